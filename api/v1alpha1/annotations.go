@@ -1,0 +1,47 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// AnnotationRollout holds a Rollout as JSON.
+	AnnotationRollout = "healthgate.dev/rollout"
+	// AnnotationOverrideUntil holds the RFC 3339 time until which every rule only warns about this object.
+	AnnotationOverrideUntil = "healthgate.dev/override-until"
+	// AnnotationOverrideReason says why. An override without it does not count.
+	AnnotationOverrideReason = "healthgate.dev/override-reason"
+	// LabelMode on a Namespace holds a Mode, which can only soften the policy's.
+	LabelMode = "healthgate.dev/mode"
+
+	// MaxOverride is how far ahead an override may end.
+	MaxOverride = 24 * time.Hour
+)
+
+// Rollout records the last admitted rollout of a ManagedResource or Shoot.
+type Rollout struct {
+	// At is when it was admitted.
+	At metav1.Time `json:"at"`
+	// Before is the object's health state at that time.
+	Before string `json:"before"`
+	// Brought lists the images and versions that it introduced.
+	Brought []Release `json:"brought,omitempty"`
+	// Rolled names the workloads (Kind/namespace/name) or worker pools that were rolled since the object was last
+	// healthy. Changing one of them counts as a repair. RolledUnknown stands for all of them.
+	Rolled []string `json:"rolled,omitempty"`
+}
+
+// RolledUnknown in Rollout.Rolled means that healthgate could not tell what a rollout changed.
+const RolledUnknown = "*"
+
+// Release is an image or version that a rollout gave to one part of an object.
+type Release struct {
+	// To is a workload or a worker pool, named as in Rollout.Rolled. It is empty for a Shoot's control plane.
+	To string `json:"to,omitempty"`
+	// Image is a container image, or a machine image as name:version.
+	Image string `json:"image,omitempty"`
+	// Kubernetes is a Kubernetes version.
+	Kubernetes string `json:"kubernetes,omitempty"`
+}

@@ -1,0 +1,76 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// PolicyName is the name of the one HealthGatePolicy of a cluster.
+const PolicyName = "default"
+
+// HealthGatePolicy configures healthgate. Changes take effect at once.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=hgp
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="the policy must be named default"
+type HealthGatePolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Spec PolicySpec `json:"spec"`
+}
+
+// PolicySpec holds the settings.
+type PolicySpec struct {
+	// Mode applies to every rule that has no entry in rules. "off" is the kill switch, which no entry overrules:
+	// healthgate removes its webhooks and stops writing.
+	// +optional
+	// +kubebuilder:default=enforce
+	Mode Mode `json:"mode,omitempty"`
+
+	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	Rules map[RuleID]Mode `json:"rules,omitempty"`
+
+	// GracePeriod is how long something must have been unhealthy before it holds a rollout.
+	// +optional
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m, and not negative"
+	GracePeriod *metav1.Duration `json:"gracePeriod,omitempty"`
+
+	// MaxHold is how long a ManagedResource's ill health may hold its rollouts. After that the health rules only warn.
+	// +optional
+	// +kubebuilder:default="6h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 6h, and not negative"
+	MaxHold *metav1.Duration `json:"maxHold,omitempty"`
+}
+
+// Default fills in what is unset, with the values that the API server would use.
+func (s *PolicySpec) Default() {
+	if s.Mode == "" {
+		s.Mode = ModeEnforce
+	}
+	if s.GracePeriod == nil {
+		s.GracePeriod = &metav1.Duration{Duration: 5 * time.Minute}
+	}
+	if s.MaxHold == nil {
+		s.MaxHold = &metav1.Duration{Duration: 6 * time.Hour}
+	}
+}
+
+// HealthGatePolicyList is a list of policies.
+//
+// +kubebuilder:object:root=true
+type HealthGatePolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []HealthGatePolicy `json:"items"`
+}
