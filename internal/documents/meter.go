@@ -1,0 +1,107 @@
+package documents
+
+import (
+	"bytes"
+	"errors"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+)
+
+// Aliases can be measured only by parsing. These bounds keep that to a fraction of a second for all documents together.
+const (
+	MaxAliasedBytes  = 4 << 20
+	MaxAliasedTokens = 250_000
+)
+
+// MaxTokens is the most keys and list items of a document that is safe to parse. Each costs some hundred bytes of memory.
+const MaxTokens = 500_000
+
+// ErrTooMuchAliasing means that the documents with aliases are too large to be measured.
+var ErrTooMuchAliasing = errors.New("too many documents with aliases")
+
+// Meter measures what YAML aliases add to a series of documents, without expanding them. The zero value is ready.
+type Meter struct {
+	bytes, tokens int
+}
+
+// Expansion returns the number of bytes that the document's aliases stand for, capped at a terabyte.
+func (m *Meter) Expansion(d *Document) (int64, error) {
+	if d.json || d.err != nil || !mayUseAliases(d.Bytes) {
+		return 0, nil
+	}
+	m.bytes, m.tokens = m.bytes+len(d.Bytes), m.tokens+d.Tokens()
+	if m.bytes > MaxAliasedBytes || m.tokens > MaxAliasedTokens {
+		return 0, ErrTooMuchAliasing
+	}
+	var root yamlv3.Node
+	if err := yamlv3.Unmarshal(d.yaml(), &root); err != nil {
+		// What could not be measured must not be expanded.
+		d.err = d.explain(err)
+		return 0, nil
+	}
+	sizes := anchorSizes{}
+	_, added := sizes.measure(&root)
+	return added, nil
+}
+
+// Tokens estimates the number of keys and list items from above, by counting the punctuation that each needs.
+func (d Document) Tokens() int {
+	n := 0
+	for _, mark := range []string{",", ":", "- ", "-\n", "?", "[", "{"} {
+		n += bytes.Count(d.Bytes, []byte(mark))
+	}
+	return n
+}
+
+type anchorSizes map[*yamlv3.Node]int64
+
+// measure returns a node's expanded size, and the part of it that comes from aliases. An anchor precedes its aliases,
+// so one pass is enough.
+func (sizes anchorSizes) measure(node *yamlv3.Node) (size, added int64) {
+	const ceiling, punctuation = 1 << 40, 3
+	if node.Kind == yamlv3.AliasNode {
+		return sizes[node.Alias], sizes[node.Alias]
+	}
+	size = int64(len(node.Value)) + punctuation
+	for _, child := range node.Content {
+		childSize, childAdded := sizes.measure(child)
+		size, added = min(size+childSize, ceiling), min(added+childAdded, ceiling)
+	}
+	if node.Anchor != "" {
+		sizes[node] = size
+	}
+	return size, added
+}
+
+// mayUseAliases reports whether some name follows both & and *. That spares nearly all real documents a second parse.
+func mayUseAliases(text []byte) bool {
+	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return true // go-yaml reads UTF-16, and this search does not.
+	}
+	if bytes.IndexByte(text, '&') < 0 || bytes.IndexByte(text, '*') < 0 {
+		return false
+	}
+	anchors := map[string]bool{}
+	for i := 0; i < len(text); i++ {
+		mark := text[i]
+		if mark != '&' && mark != '*' {
+			continue
+		}
+		start := i + 1
+		for i+1 < len(text) && isAnchorByte(text[i+1]) {
+			i++
+		}
+		name := text[start : i+1]
+		switch known := anchors[string(name)]; {
+		case mark == '*' && known, len(anchors) > MaxAliasedTokens:
+			return true
+		case mark == '&' && !known && len(name) > 0:
+			anchors[string(name)] = true
+		}
+	}
+	return false
+}
+
+func isAnchorByte(c byte) bool {
+	return c == '-' || c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}

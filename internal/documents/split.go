@@ -1,0 +1,163 @@
+// Package documents reads a stream of YAML or JSON documents with the same result as apimachinery's
+// YAMLOrJSONDecoder, which kubectl and gardener-resource-manager use. Unlike that decoder it keeps each document's
+// bytes and line, can be measured before it is parsed, and has errors that quote no value.
+package documents
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Document is one unparsed document of a stream.
+type Document struct {
+	Bytes []byte
+	// Line is where it starts in the stream, from 1.
+	Line int
+
+	json bool
+	// err is set if the document is already known to be broken from how it ends.
+	err *Error
+}
+
+// sniffLength is how far the resource manager looks for the brace that makes a stream JSON.
+const sniffLength = 1024
+
+// Split yields the documents of a stream, without those that hold only blanks and comments.
+func Split(stream []byte) iter.Seq[Document] {
+	return func(yield func(Document) bool) {
+		s := splitter{rest: stream, line: 1, yield: yield}
+		head := bytes.TrimLeftFunc(stream[:min(len(stream), sniffLength)], unicode.IsSpace)
+		if bytes.HasPrefix(head, []byte("{")) && !s.splitJSON() {
+			return
+		}
+		s.splitYAML()
+	}
+}
+
+type splitter struct {
+	rest  []byte
+	line  int
+	yield func(Document) bool
+}
+
+func (s *splitter) take(n int) Document {
+	doc := Document{Bytes: s.rest[:n:n], Line: s.line}
+	s.rest, s.line = s.rest[n:], s.line+bytes.Count(doc.Bytes, []byte("\n"))
+	return doc
+}
+
+// splitJSON reports whether the rest is to be read as YAML. The decoder falls back to YAML only until it has read
+// two values.
+func (s *splitter) splitJSON() bool {
+	decoder, size := json.NewDecoder(bytes.NewReader(s.rest)), len(s.rest)
+	for count := 0; ; count++ {
+		err := decoder.Decode(&struct{}{})
+		if errors.Is(err, io.EOF) {
+			return false
+		}
+		if err != nil && count <= 1 {
+			return s.skipToYAML()
+		}
+		s.take(len(s.rest) - len(bytes.TrimLeft(s.rest, " \t\r\n")))
+		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !wrongType {
+			s.stall()
+			return false
+		}
+		doc := s.take(int(decoder.InputOffset()) - (size - len(s.rest)))
+		doc.json = true
+		if !s.yield(doc) {
+			return false
+		}
+	}
+}
+
+// skipToYAML drops the blanks up to the end of the line. The decoder does so four bytes at a time, and gives up for
+// good on a shorter rest.
+func (s *splitter) skipToYAML() bool {
+	for {
+		r, size := utf8.DecodeRune(s.rest)
+		if len(s.rest) < utf8.UTFMax || r == utf8.RuneError {
+			s.stall()
+			return false
+		}
+		if !unicode.IsSpace(r) {
+			return true
+		}
+		if s.take(size); r == '\n' {
+			return true
+		}
+	}
+}
+
+func (s *splitter) stall() {
+	doc := s.take(len(s.rest))
+	doc.err = &Error{Line: doc.Line, Problem: "not valid JSON", Stalls: true}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(doc.Bytes, &struct{}{})); ok {
+		doc.err.Line += bytes.Count(doc.Bytes[:max(syntax.Offset-1, 0)], []byte("\n"))
+	}
+	s.yield(doc)
+}
+
+func (s *splitter) splitYAML() {
+	for len(s.rest) > 0 {
+		// The decoder leaves a separator with nothing before it in the document. YAML reads that as a start marker,
+		// except in the form "---#", which is text.
+		start := 0
+		if first := s.rest[:lineLength(s.rest)]; bytes.HasPrefix(first, []byte("---#")) {
+			start = len(first)
+		} else if bytes.HasPrefix(first, []byte("---")) && isCleanSeparator(first) {
+			s.take(len(first))
+		}
+		doc := s.take(start + indexSeparator(s.rest[start:]))
+		if separator := s.take(lineLength(s.rest)); !isCleanSeparator(separator.Bytes) {
+			doc.Bytes = append(doc.Bytes, separator.Bytes...)
+			doc.err = &Error{Line: separator.Line, Problem: "only a comment may follow the separator ---"}
+		}
+		if !isBlank(doc.Bytes) && !s.yield(doc) {
+			return
+		}
+	}
+}
+
+func isCleanSeparator(line []byte) bool {
+	trailer := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("---")))
+	return len(trailer) == 0 || trailer[0] == '#'
+}
+
+func indexSeparator(text []byte) int {
+	if bytes.HasPrefix(text, []byte("---")) {
+		return 0
+	}
+	if i := bytes.Index(text, []byte("\n---")); i >= 0 {
+		return i + 1
+	}
+	return len(text)
+}
+
+func lineLength(text []byte) int {
+	if i := bytes.IndexByte(text, '\n'); i >= 0 {
+		return i + 1
+	}
+	return len(text)
+}
+
+// isBlank errs towards false, and leaves tabs and unusual characters for the parser to judge.
+func isBlank(text []byte) bool {
+	inComment := false
+	for _, c := range text {
+		switch {
+		case c == '\n' || c == '\r':
+			inComment = false
+		case c == '#':
+			inComment = true
+		case c != ' ' && (!inComment || c < ' ' || c > '~'):
+			return false
+		}
+	}
+	return true
+}
