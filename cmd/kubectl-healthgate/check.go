@@ -1,0 +1,209 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/live"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/snapshot"
+)
+
+var (
+	managedResourceKind = resourcesv1alpha1.SchemeGroupVersion.WithKind("ManagedResource")
+	shootKind           = gardencorev1beta1.SchemeGroupVersion.WithKind("Shoot")
+)
+
+type checkCommand struct {
+	*options
+	update, state []string
+	policy        string
+}
+
+func newCheckCommand(o *options) *cobra.Command {
+	c := &checkCommand{options: o}
+	cmd := &cobra.Command{
+		Use:   "check -f UPDATE [--state FILE] [--policy FILE]",
+		Short: "Give the webhook's verdict on an update, without making it",
+		Long: "Give the webhook's verdict on the ManagedResource or Shoot in UPDATE, which may also hold the Secrets that " +
+			"are written with it. Nothing is written.",
+		Example: "  kubectl healthgate check -f update.yaml\n  kubectl healthgate check -f examples/typo/update.yaml --state examples/typo/state.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+	}
+	cmd.Flags().StringArrayVarP(&c.update, "filename", "f", nil, "File, folder or - with the update")
+	cmd.Flags().StringArrayVar(&c.state, "state", nil, "File or folder that stands for the whole cluster, so that none is contacted")
+	cmd.Flags().StringVar(&c.policy, "policy", "", "File with a HealthGatePolicy to use instead of the cluster's")
+	return cmd
+}
+
+func (c *checkCommand) run(ctx context.Context) error {
+	if len(c.update) == 0 {
+		return errors.New("name the update with -f")
+	}
+	inputs := slices.Concat(c.update, c.state, []string{c.policy})
+	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
+		return errors.New("standard input can be read only once")
+	}
+	objects, err := snapshot.Read(c.update, c.In)
+	if err != nil {
+		return err
+	}
+	subject, err := subjectIn(objects, c.update)
+	if err != nil {
+		return err
+	}
+	stored, namespace, err := c.cluster()
+	if err != nil {
+		return err
+	}
+	policy, err := c.loadPolicy(ctx, stored.Reader)
+	if err != nil {
+		return err
+	}
+
+	// The update's Secrets are written first, so that the webhook would find them in the cluster.
+	secrets := slices.DeleteFunc(objects, func(obj snapshot.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret })
+	cluster := stored
+	cluster.Reader = snapshot.New(secrets, namespace, stored.Reader)
+	if subject.GetNamespace() == "" {
+		subject.SetNamespace(namespace)
+	}
+
+	g := &gate.Gate{Cluster: cluster, Policy: policy, Now: c.now}
+	var verdict gate.Verdict
+	if subject.GroupVersionKind() == shootKind {
+		verdict, err = judge(ctx, c, stored.Reader, subject, g.JudgeShoot)
+	} else {
+		c.noteEditsInPlace(ctx, secrets, stored)
+		verdict, err = judge(ctx, c, stored.Reader, subject, g.JudgeManagedResource)
+	}
+	if err != nil {
+		return err
+	}
+	return c.print(subject, verdict)
+}
+
+func subjectIn(objects []snapshot.Object, paths []string) (snapshot.Object, error) {
+	var found []snapshot.Object
+	for _, obj := range objects {
+		if gvk := obj.GroupVersionKind(); gvk == managedResourceKind || gvk == shootKind {
+			found = append(found, obj)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return snapshot.Object{}, fmt.Errorf("%s: there is no ManagedResource (%s) or Shoot (%s) to check",
+			paths[0], managedResourceKind.GroupVersion(), shootKind.GroupVersion())
+	case 1:
+		return found[0], nil
+	default:
+		return snapshot.Object{}, fmt.Errorf("%s: a second ManagedResource or Shoot, after the one in %s; check one at a time", found[1].Origin, found[0].Origin)
+	}
+}
+
+// cluster returns the state before the update, and the namespace for objects that name none.
+func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
+	if len(c.state) > 0 {
+		objects, err := snapshot.Read(c.state, c.In)
+		if err == nil {
+			err = checkPolicies(objects)
+		}
+		return snapshot.New(objects, c.fileNamespace(), nil).Cluster(), c.fileNamespace(), err
+	}
+	conn, err := c.connect()
+	if err != nil {
+		return lookup.Cluster{}, "", err
+	}
+	target, err := live.NewTarget(conn.config)
+	return lookup.Cluster{Reader: conn, Self: target}, conn.namespace, err
+}
+
+func judge[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, c *checkCommand, stored client.Reader, subject snapshot.Object, judge func(context.Context, *T, *T) gate.Verdict) (gate.Verdict, error) {
+	updated := P(new(T))
+	if err := kinds.Unmarshal(subject.Unstructured, updated); err != nil {
+		return gate.Verdict{}, fmt.Errorf("%s: %w", subject.Origin, err)
+	}
+	old, err := lookup.Get[T, P](ctx, stored, subject.GetNamespace(), subject.GetName())
+	if err != nil {
+		return gate.Verdict{}, fmt.Errorf("reading the stored %s: %w", subject.GetKind(), err)
+	}
+	if old == nil {
+		fmt.Fprintf(c.ErrOut, "note: there is no %s %q in namespace %q, so this is checked as a creation\n", subject.GetKind(), subject.GetName(), subject.GetNamespace())
+	} else if len(c.state) == 0 {
+		keepOverride(P(old), updated)
+	}
+	return judge(ctx, old, updated), nil
+}
+
+// keepOverride does what kubectl apply would do with an override that was set on the live object.
+func keepOverride(old, updated metav1.Object) {
+	annotations := map[string]string{}
+	for _, key := range []string{v1alpha1.AnnotationOverrideUntil, v1alpha1.AnnotationOverrideReason} {
+		if value, ok := old.GetAnnotations()[key]; ok {
+			annotations[key] = value
+		}
+	}
+	updated.SetAnnotations(labels.Merge(annotations, updated.GetAnnotations()))
+}
+
+func (c *checkCommand) noteEditsInPlace(ctx context.Context, secrets []snapshot.Object, stored lookup.Cluster) {
+	for _, obj := range secrets {
+		var secret corev1.Secret
+		old, _ := stored.Secret(ctx, obj.GetNamespace(), obj.GetName()) // Only a note depends on it.
+		if old != nil && kinds.Unmarshal(obj.Unstructured, &secret) == nil && !reflect.DeepEqual(old.Data, secret.Data) {
+			fmt.Fprintf(c.ErrOut, "note: Secret %q is edited in place, which admission cannot see; give the new content a new name to have it checked\n", secret.Name)
+		}
+	}
+}
+
+type checkResult struct {
+	Allowed  bool           `json:"allowed"`
+	Findings []gate.Finding `json:"findings"`
+}
+
+func (c *checkCommand) print(subject snapshot.Object, verdict gate.Verdict) error {
+	if c.asJSON {
+		// Lists are empty rather than null, so that scripts can range over them.
+		result := checkResult{Allowed: verdict.Allowed(), Findings: []gate.Finding{}}
+		for _, f := range verdict.Findings {
+			f.Codes = append([]gardencorev1beta1.ErrorCode{}, f.Codes...)
+			result.Findings = append(result.Findings, f)
+		}
+		if err := printJSON(c.options, result); err != nil {
+			return err
+		}
+	} else {
+		outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
+		fmt.Fprintf(c.Out, "%s %q: %s\n", subject.GetKind(), subject.GetNamespace()+"/"+subject.GetName(), outcome)
+		for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {
+			for _, line := range verdict.Lines(action) {
+				fmt.Fprintf(c.Out, "  %-5s %s\n", action, line)
+			}
+		}
+		if !verdict.Allowed() {
+			fmt.Fprintln(c.Out, verdict.WayOut)
+		}
+	}
+	if !verdict.Allowed() {
+		return errNegative
+	}
+	return nil
+}

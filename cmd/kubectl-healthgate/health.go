@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/snapshot"
+)
+
+type healthCommand struct {
+	*options
+	files []string
+}
+
+func newHealthCommand(o *options) *cobra.Command {
+	c := &healthCommand{options: o}
+	cmd := &cobra.Command{
+		Use:     "health (KIND/NAME... | -f FILE)",
+		Short:   "Show the health of objects, and what is wrong with them",
+		Example: "  kubectl healthgate health deployment/api mr/addon -n shoot--demo--a\n  kubectl get deployments -o yaml | kubectl healthgate health -f -",
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+	}
+	cmd.Flags().StringArrayVarP(&c.files, "filename", "f", nil, "File, folder or - with objects and their status")
+	return cmd
+}
+
+type healthRow struct {
+	APIVersion string       `json:"apiVersion"`
+	Kind       string       `json:"kind"`
+	Namespace  string       `json:"namespace"`
+	Name       string       `json:"name"`
+	State      health.State `json:"state"`
+	Reason     string       `json:"reason"`
+	Message    string       `json:"message"`
+	age        string
+}
+
+func (c *healthCommand) row(obj *unstructured.Unstructured, status health.Status) healthRow {
+	row := healthRow{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName(), status.State, status.Reason, status.Message, "-"}
+	if !status.Since.IsZero() {
+		row.age = duration.HumanDuration(c.now.Sub(status.Since))
+	}
+	return row
+}
+
+func (c *healthCommand) run(ctx context.Context, args []string) error {
+	var (
+		rows []healthRow
+		err  error
+	)
+	switch {
+	case (len(args) == 0) == (len(c.files) == 0):
+		return errors.New("name the objects either as KIND/NAME or with -f")
+	case len(args) > 0:
+		rows, err = c.fromCluster(ctx, args)
+	default:
+		rows, err = c.fromFiles()
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.print(rows); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(rows, func(row healthRow) bool { return row.State == health.Unhealthy }) {
+		return errNegative
+	}
+	return nil
+}
+
+func (c *healthCommand) fromFiles() ([]healthRow, error) {
+	objects, err := snapshot.Read(c.files, c.In)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, fmt.Errorf("%s: there is no object", strings.Join(c.files, ", "))
+	}
+	rows := make([]healthRow, len(objects))
+	for i, obj := range objects {
+		rows[i] = c.row(obj.Unstructured, health.Of(obj.Unstructured, c.now))
+	}
+	return rows, nil
+}
+
+func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healthRow, error) {
+	conn, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	var rows []healthRow
+	for _, arg := range args {
+		obj, err := c.resolve(conn, arg)
+		if err != nil {
+			return nil, err
+		}
+		switch err := conn.Get(ctx, client.ObjectKeyFromObject(obj), obj); {
+		case apierrors.IsNotFound(err):
+			rows = append(rows, c.row(obj, health.Status{State: health.Unhealthy, Reason: "Missing", Message: "does not exist"}))
+		case err != nil:
+			return nil, err
+		default:
+			rows = append(rows, c.row(obj, health.Of(obj, c.now)))
+		}
+	}
+	return rows, nil
+}
+
+func (c *healthCommand) print(rows []healthRow) error {
+	if c.asJSON {
+		return printJSON(c.options, rows)
+	}
+	table := tabwriter.NewWriter(c.Out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "NAMESPACE\tOBJECT\tSTATE\tSINCE\tMESSAGE")
+	for _, row := range rows {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", oneLine(row.Namespace), oneLine(row.Kind+"/"+row.Name), row.State, row.age, oneLine(row.Message))
+	}
+	return table.Flush()
+}
+
+// oneLine keeps an object's text from breaking the table or steering the terminal.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/lookup"
+)
+
+// options are the flags that all commands share.
+type options struct {
+	genericiooptions.IOStreams
+	kube   *genericclioptions.ConfigFlags
+	asJSON bool
+	now    time.Time
+}
+
+func newOptions(root *cobra.Command, streams genericiooptions.IOStreams) *options {
+	o := &options{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true), now: time.Now()}
+	o.kube.WrapConfigFn = func(config *rest.Config) *rest.Config {
+		config.QPS, config.Timeout = -1, cmp.Or(config.Timeout, 30*time.Second)
+		return config
+	}
+	flags := root.PersistentFlags()
+	o.kube.AddFlags(flags)
+	output := flags.StringP("output", "o", "", "Output format: json, or text if left out")
+	now := flags.String("now", "", "Take this RFC 3339 time as the present")
+
+	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
+		if o.asJSON = *output == "json"; !o.asJSON && *output != "" {
+			return fmt.Errorf("--output %q is not supported; use json, or leave it out", *output)
+		}
+		if *now != "" {
+			if o.now, err = time.Parse(time.RFC3339, *now); err != nil {
+				return fmt.Errorf("--now %q is not an RFC 3339 time such as 2026-03-01T12:00:00Z", *now)
+			}
+		}
+		return nil
+	}
+	return o
+}
+
+// fileNamespace is where objects from files go when no cluster is involved.
+func (o *options) fileNamespace() string { return cmp.Or(*o.kube.Namespace, metav1.NamespaceDefault) }
+
+// connection is the cluster of the kubeconfig.
+type connection struct {
+	client.Client
+	config    *rest.Config
+	namespace string
+}
+
+func (o *options) connect() (*connection, error) {
+	config, err := o.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	namespace, _, err := o.kube.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(config, client.Options{Scheme: lookup.Scheme})
+	return &connection{Client: c, config: config, namespace: namespace}, err
+}
+
+// resolve turns KIND/NAME into an empty object of that kind and name. Kinds are spelled as for kubectl.
+func (o *options) resolve(c *connection, arg string) (*unstructured.Unstructured, error) {
+	kind, name, _ := strings.Cut(arg, "/")
+	if kind == "" || name == "" {
+		return nil, fmt.Errorf("%q is not of the form KIND/NAME, such as mr/addon or shoot/a", arg)
+	}
+	mapper, err := o.kube.ToRESTMapper()
+	if err != nil {
+		return nil, err
+	}
+	versioned, resource := schema.ParseResourceArg(strings.ToLower(kind))
+	gvk, err := mapper.KindFor(resource.WithVersion(""))
+	if versioned != nil && meta.IsNoMatchError(err) {
+		gvk, err = mapper.KindFor(*versioned)
+	}
+	if meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("the cluster has no kind %q", kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(gvk)
+	obj.SetName(name)
+	namespaced, err := c.IsObjectNamespaced(obj)
+	if namespaced {
+		obj.SetNamespace(c.namespace)
+	}
+	return obj, err
+}
+
+func printJSON[T any](o *options, value T) error {
+	encoder := json.NewEncoder(o.Out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"strings"
+
+	"go.uber.org/zap/zapcore"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+
+	"github.com/healthgate/healthgate/webhooks"
+)
+
+type options struct {
+	bindAddress, metricsAddress, probeAddress string
+	port                                      int
+	namespace, certSecret                     string
+	leaderElect                               bool
+	logLevel                                  zapcore.Level
+	logFormat                                 string
+	registration                              webhooks.Registration
+	// host is the name under which the API server calls.
+	host string
+}
+
+func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
+	o := &options{}
+	r := &o.registration
+	config.RegisterFlags(flags)
+	flags.StringVar(&o.bindAddress, "bind-address", "", "Address on which the webhooks listen (default all)")
+	flags.IntVar(&o.port, "port", 9443, "Port on which the webhooks listen")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Address of /metrics, or 0 for none")
+	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "healthgate-system"), "Namespace of the Service, the certificate Secret and the Lease; taken from $POD_NAMESPACE if that is set")
+	flags.StringVar(&o.certSecret, "cert-secret", "healthgate-certs", "Secret in which the CA and the serving certificate are kept")
+	flags.StringVar(&r.URL, "url", "", "Register by this https URL instead of by Service")
+	flags.StringVar(&r.Service.Name, "service-name", "healthgate", "Service through which the API server calls")
+	servicePort := flags.Int("service-port", 443, "Port of that Service")
+	flags.BoolVar(&r.FailClosed, "fail-closed", false, "Refuse rollouts while healthgate cannot be reached")
+	own := flags.String("own-managed-resource", "", "NAMESPACE/NAME of the ManagedResource that deploys healthgate, which is never judged")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one replica at a time run the reconcilers")
+	flags.TextVar(&o.logLevel, "log-level", zapcore.InfoLevel, "One of debug, info and error")
+	flags.StringVar(&o.logFormat, "log-format", "json", "One of json and console")
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+
+	switch {
+	case flags.NArg() > 0:
+		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case o.port < 1 || o.port > math.MaxUint16 || *servicePort < 1 || *servicePort > math.MaxUint16:
+		return nil, errors.New("--port and --service-port must be between 1 and 65535")
+	case o.logFormat != "json" && o.logFormat != "console":
+		return nil, fmt.Errorf("--log-format %q is neither json nor console", o.logFormat)
+	}
+	r.Service.Namespace, r.ServicePort = o.namespace, int32(*servicePort) //nolint:gosec // The range is checked above.
+
+	var err error
+	if r.Own, err = parseOwn(*own); err != nil {
+		return nil, err
+	}
+	o.host, err = calledHost(r)
+	return o, err
+}
+
+func parseOwn(value string) (types.NamespacedName, error) {
+	namespace, name, _ := strings.Cut(value, "/")
+	if value != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return types.NamespacedName{}, fmt.Errorf("--own-managed-resource %q is not of the form NAMESPACE/NAME", value)
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}, nil
+}
+
+func calledHost(r *webhooks.Registration) (string, error) {
+	if r.URL == "" {
+		return r.Service.Name + "." + r.Service.Namespace + ".svc", nil
+	}
+	parsed, err := url.Parse(r.URL)
+	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(r.URL, "?#") {
+		return "", errors.New("--url must be of the form https://HOST[:PORT][/PATH], with no user, query or fragment")
+	}
+	return parsed.Hostname(), nil
+}

@@ -1,0 +1,101 @@
+// Package gate decides whether an update of a ManagedResource or Shoot may go ahead. It is the one engine behind the
+// webhook and the command line, and sees the world only through a Cluster.
+package gate
+
+import (
+	"context"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+)
+
+// Gate judges updates under one policy at one moment.
+type Gate struct {
+	Cluster Cluster
+	// Policy must have its defaults filled in.
+	Policy v1alpha1.PolicySpec
+	Now    time.Time
+	// Own is the ManagedResource that deploys healthgate, if any. It is never judged.
+	Own types.NamespacedName
+}
+
+// JudgeManagedResource gives the verdict on an update, or on a creation if old is nil.
+func (g *Gate) JudgeManagedResource(ctx context.Context, old, mr *resourcesv1alpha1.ManagedResource) Verdict {
+	if !g.startsRollout(old, mr) {
+		return Verdict{}
+	}
+	subject := subject{ObjectMeta: &mr.ObjectMeta, resource: "mr", exists: old != nil}
+	return judge(ctx, g, subject, payloadRules, func(ctx context.Context) *payloadUpdate { return g.readPayloadUpdate(ctx, old, mr) })
+}
+
+// JudgeShoot gives the verdict on an update. A creation, for which old is nil, is always allowed.
+func (g *Gate) JudgeShoot(ctx context.Context, old, shoot *gardencorev1beta1.Shoot) Verdict {
+	if !g.mayRollShoot(old, shoot) {
+		return Verdict{}
+	}
+	subject := subject{ObjectMeta: &shoot.ObjectMeta, resource: "shoot", exists: true}
+	return judge(ctx, g, subject, shootRules, func(context.Context) *shootUpdate { return g.newShootUpdate(old, shoot) })
+}
+
+// subject is the object under judgement.
+type subject struct {
+	*metav1.ObjectMeta
+	// resource is what kubectl calls its kind.
+	resource string
+	exists   bool
+}
+
+// update is what the rules of one kind look at.
+type update interface {
+	// exemption says why the health rules only warn about this update, if they do.
+	exemption(ctx context.Context) string
+}
+
+// judge runs the rules, and then decides what becomes of their findings. Whatever can soften a finding is looked up
+// only if there is one.
+func judge[U update](ctx context.Context, g *Gate, s subject, rules []rule[U], read func(context.Context) U) Verdict {
+	checkCtx, cancel := leaveTimeToDecide(ctx)
+	defer cancel()
+	u := read(checkCtx)
+
+	var findings []Finding
+	for _, r := range rules {
+		if g.modeOf(r.id) == v1alpha1.ModeOff {
+			continue
+		}
+		for _, f := range capped(r.check(u, checkCtx)) {
+			f.Rule = r.id
+			f.WouldDeny = !f.unproven && (r.class != advice || g.Policy.Rules[r.id] == v1alpha1.ModeEnforce)
+			if r.class == payloadRule && !f.unchecked {
+				f.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
+			}
+			if r.class == healthRule && f.WouldDeny {
+				f.excuse(u.exemption(ctx))
+			}
+			findings = append(findings, f)
+		}
+	}
+	if len(findings) == 0 {
+		return Verdict{}
+	}
+	return g.decide(ctx, s, findings)
+}
+
+// leaveTimeToDecide keeps a quarter of the time from the rules, so that a slow target cannot starve the lookups that
+// soften their findings.
+func leaveTimeToDecide(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, time.Until(deadline)*3/4)
+	}
+	return context.WithCancel(ctx)
+}
+
+// pastGrace reports whether a fault that began at since has lasted long enough to gate. An undated one never has.
+func (g *Gate) pastGrace(since time.Time) bool {
+	return !since.IsZero() && g.Now.Sub(since) > g.Policy.GracePeriod.Duration
+}

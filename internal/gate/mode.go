@@ -1,0 +1,58 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+)
+
+// Modes lists the modes from the strictest to the softest.
+var Modes = []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeWarn, v1alpha1.ModeAudit, v1alpha1.ModeOff}
+
+// softer ignores b if it is no mode.
+func softer(a, b v1alpha1.Mode) v1alpha1.Mode {
+	if slices.Index(Modes, b) > slices.Index(Modes, a) {
+		return b
+	}
+	return a
+}
+
+func (g *Gate) modeOf(id v1alpha1.RuleID) v1alpha1.Mode {
+	if mode, ok := g.Policy.Rules[id]; ok {
+		return mode
+	}
+	return g.Policy.Mode
+}
+
+// decide gives each finding its action, under the object's override and the modes of the policy and the namespace.
+func (g *Gate) decide(ctx context.Context, s subject, findings []Finding) Verdict {
+	excuse, flaw := g.override(s)
+	labels, err := g.Cluster.NamespaceLabels(ctx, s.Namespace)
+	if err != nil && excuse == "" {
+		excuse = fmt.Sprintf("the namespace's mode could not be read (%s)", causeOf(err))
+	}
+
+	var verdict Verdict
+	for _, f := range findings {
+		if f.WouldDeny {
+			f.excuse(excuse)
+		}
+		switch mode := softer(g.modeOf(f.Rule), v1alpha1.Mode(labels[v1alpha1.LabelMode])); {
+		case mode == v1alpha1.ModeOff:
+			continue
+		case mode == v1alpha1.ModeAudit:
+			f.Action = Audit
+		case mode == v1alpha1.ModeEnforce && f.WouldDeny:
+			f.Action = Deny
+		default:
+			f.Action = Warn
+		}
+		verdict.Findings = append(verdict.Findings, f)
+	}
+	if !verdict.Allowed() {
+		verdict.WayOut = flaw + wayOut(s)
+	}
+	return verdict
+}

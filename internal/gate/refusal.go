@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/healthgate/healthgate/internal/kinds"
+)
+
+// refusal is one reason why an object is not accepted, cleared of the object's values.
+type refusal struct {
+	field, reason string
+	immutable     bool
+	// taken is set if another object holds the port or address.
+	taken bool
+	// byAdmission is set if a policy or webhook refused, and not Kubernetes' own validation.
+	byAdmission bool
+}
+
+func (r refusal) String() string {
+	if r.field == "" {
+		return r.reason
+	}
+	return word(r.field) + " " + r.reason
+}
+
+var (
+	admissionText = regexp.MustCompile(`(admission webhook "[\w.-]+"|AdmissionPolicy '[\w.-]+')`)
+	immutableText = regexp.MustCompile(`immutable|may not change once set|cannot change roleRef|may not be changed in an update|updates to .* are forbidden|pod updates may not`)
+	quotedText    = regexp.MustCompile("\"([^\"]+)\"|'([^']+)'|`([^`]+)`")
+)
+
+// refusalsIn reads a dry run's error. Only a 400 or 422 is a refusal of the object itself.
+func refusalsIn(err error, obj *unstructured.Unstructured) []refusal {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return nil
+	}
+	refused := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	if by := admissionText.FindString(err.Error()); by != "" && (refused || apierrors.IsForbidden(err)) {
+		return []refusal{{reason: "the " + strings.Replace(by, "AdmissionPolicy", "admission policy", 1) + " refuses it", byAdmission: true}}
+	}
+	if !refused {
+		return nil
+	}
+	var refusals []refusal
+	if details := status.ErrStatus.Details; details != nil {
+		for _, cause := range details.Causes {
+			refusals = append(refusals, refusalFor(cause, obj))
+		}
+	}
+	if len(refusals) == 0 {
+		return []refusal{{reason: "the API server cannot decode it"}}
+	}
+	return refusals
+}
+
+var causeTexts = map[metav1.CauseType]string{
+	metav1.CauseTypeFieldValueRequired:     "is required",
+	metav1.CauseTypeFieldValueDuplicate:    "is a duplicate",
+	metav1.CauseTypeFieldValueNotFound:     "names something that does not exist",
+	metav1.CauseTypeFieldValueNotSupported: "is not supported",
+	metav1.CauseTypeForbidden:              "is forbidden",
+	metav1.CauseTypeTooLong:                "is too long",
+	metav1.CauseTypeTooMany:                "has too many items",
+	metav1.CauseTypeTypeInvalid:            "has the wrong type",
+}
+
+func refusalFor(cause metav1.StatusCause, obj *unstructured.Unstructured) refusal {
+	detail := detailOf(cause)
+	r := refusal{
+		field: strings.TrimPrefix(cause.Field, "<nil>"), reason: "is invalid",
+		immutable: immutableText.MatchString(detail), taken: strings.Contains(detail, "already allocated"),
+	}
+	if text, ok := causeTexts[cause.Type]; ok {
+		r.reason = text
+	}
+	// A list of supported values comes from the schema. Any other detail may be built from the object.
+	if detail != "" && (cause.Type == metav1.CauseTypeFieldValueNotSupported || !quotesObject(detail, obj)) {
+		r.reason += " (" + shorten(detail) + ")"
+	}
+	return r
+}
+
+// detailOf cuts a cause of the form "Invalid value: VALUE: detail" down to the first line of its detail. It returns
+// nothing if it cannot tell where the value ends.
+func detailOf(cause metav1.StatusCause) string {
+	_, rest, _ := strings.Cut(cause.Message, ": ")
+	switch cause.Type {
+	case metav1.CauseTypeFieldValueRequired, metav1.CauseTypeForbidden, metav1.CauseTypeTooLong:
+	default:
+		decoder := json.NewDecoder(strings.NewReader(rest))
+		if quoted, err := strconv.QuotedPrefix(rest); err == nil {
+			rest = rest[len(quoted):]
+		} else if decoder.Decode(&json.RawMessage{}) == nil {
+			rest = rest[decoder.InputOffset():]
+		} else if !immutableText.MatchString(rest) {
+			return ""
+		}
+	}
+	rest, _, _ = strings.Cut(strings.TrimPrefix(rest, ": "), "\n")
+	rest, _, _ = strings.Cut(rest, " (e.g.")
+	rest, _, _ = strings.Cut(rest, " (regex")
+	return strings.Map(func(r rune) rune {
+		if strconv.IsPrint(r) {
+			return r
+		}
+		return -1
+	}, rest)
+}
+
+// quotesObject reports whether a detail may give away a value: it holds one, or quotes part of one. Values of up to
+// three characters are passed over, since they turn up in any sentence.
+func quotesObject(detail string, obj *unstructured.Unstructured) bool {
+	if obj.GroupVersionKind().GroupKind() == kinds.Secret {
+		return true // Its values are encoded, and so cannot be recognised.
+	}
+	const shortest = 4
+	quotes := quotedText.FindAllString(detail, -1)
+	return anyValue(obj.Object, func(value string) bool {
+		for _, quote := range quotes {
+			if len(quote) >= shortest+2 && strings.Contains(value, quote[1:len(quote)-1]) {
+				return true
+			}
+		}
+		return len(value) >= shortest && strings.Contains(detail, value)
+	})
+}
+
+func anyValue(node any, test func(string) bool) bool {
+	switch node := node.(type) {
+	case map[string]any:
+		for _, child := range node {
+			if anyValue(child, test) {
+				return true
+			}
+		}
+	case []any:
+		for _, child := range node {
+			if anyValue(child, test) {
+				return true
+			}
+		}
+	case string:
+		return test(node)
+	case float64:
+		return test(strconv.FormatFloat(node, 'f', -1, 64))
+	}
+	return false
+}
+
+// causeOf words why something could not be read or tried. It leaves out the API server's message, which can quote
+// the request.
+func causeOf(err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return "time ran out"
+	case ok:
+		return strings.TrimSpace(fmt.Sprintf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason))
+	default:
+		return strings.Join(strings.Fields(err.Error()), " ")
+	}
+}

@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// unhealthy-rollout: the update restarts a healthy workload and leaves an unhealthy one of the same ManagedResource
+// untouched. That risks what still works, for a change that cannot be the cure.
+func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
+	if !u.after.complete() || u.movesTarget() {
+		return nil
+	}
+	if u.before.err != nil {
+		return []Finding{notChecked("the stored payload", u.before.err)}
+	}
+	restarted := u.restartedWorkloads(ctx)
+	if len(restarted) == 0 {
+		return nil
+	}
+
+	var unhealthy, unread []workload
+	for _, w := range u.workloads(ctx) {
+		switch {
+		case w.err != nil:
+			unread = append(unread, w)
+		case w.State == health.Unhealthy:
+			unhealthy = append(unhealthy, w)
+		}
+	}
+	if u.isRepair(unhealthy) {
+		return nil
+	}
+	if len(unread) > 0 {
+		// What could not be read may be what the update repairs.
+		if err := unread[0].err; !errors.Is(err, ErrUnknownTarget) || !u.reportedIllSince().IsZero() {
+			return []Finding{notChecked("the health of "+u.name(unread[0].Ref()), err)}
+		}
+		return nil
+	}
+
+	var findings []Finding
+	for _, w := range unhealthy {
+		if u.pastGrace(w.Since) {
+			findings = append(findings, Finding{
+				Object: key(w.Ref()),
+				Message: fmt.Sprintf("this update restarts %s while %s has been unhealthy for %s (%s). Fix %q first.",
+					u.names(restarted), u.name(w.Ref()), u.age(w.Since), w.Message, shorten(w.GetName())),
+			})
+		}
+	}
+	return findings
+}
+
+// isRepair reports whether the update may be the cure for one of the unhealthy workloads.
+func (u *payloadUpdate) isRepair(unhealthy []workload) bool {
+	if u.applied() == gardencorev1beta1.ConditionFalse || !u.before.complete() {
+		return true
+	}
+	last := lastRollout(u.old)
+	return slices.ContainsFunc(u.touchedWorkloads(), func(touched string) bool {
+		return wasRolled(last, touched) || slices.ContainsFunc(unhealthy, func(w workload) bool { return key(w.Ref()) == touched })
+	})
+}
+
+// rollingKinds replace their pods when their template changes.
+var rollingKinds = []schema.GroupKind{kinds.DaemonSet, kinds.Deployment, kinds.StatefulSet}
+
+// restartedWorkloads returns the workloads that the update restarts and that are healthy, or could not be read.
+func (u *payloadUpdate) restartedWorkloads(ctx context.Context) []managedresources.Ref {
+	candidates := slices.DeleteFunc(slices.Clone(u.changes), func(c managedresources.Change) bool {
+		return c.Old == nil || c.New == nil || !judged(c.New) || !slices.Contains(rollingKinds, c.Ref().GroupKind())
+	})
+	refs := make([]managedresources.Ref, len(candidates))
+	each(candidates, func(i int, change managedresources.Change) {
+		live, err := u.live(ctx, change.Old.Ref())
+		if err != nil {
+			live = change.Old.Unstructured
+		} else if live == nil || health.Of(live, u.Now).State != health.Healthy {
+			return
+		}
+		if u.restartsPods(change, live) {
+			refs[i] = change.Ref()
+		}
+	})
+	return slices.DeleteFunc(refs, func(ref managedresources.Ref) bool { return ref.Name == "" })
+}
+
+// restartsPods reports whether the pod template changes in a workload that acts on it.
+func (u *payloadUpdate) restartsPods(change managedresources.Change, live *unstructured.Unstructured) bool {
+	sent, typeErr := u.apply(change.New, live).Request()
+	if typeErr != nil {
+		return false
+	}
+	paused, _, _ := unstructured.NestedBool(sent.Object, "spec", "paused")
+	strategy, _, _ := unstructured.NestedString(sent.Object, "spec", "updateStrategy", "type")
+	replicas, scaled, _ := unstructured.NestedInt64(sent.Object, "spec", "replicas")
+	if paused || strategy == "OnDelete" || scaled && replicas == 0 {
+		return false
+	}
+	return changesField(u.storedRequest(change.Old, live), sent, live, "spec", "template")
+}

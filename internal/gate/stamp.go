@@ -1,0 +1,124 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+)
+
+// StampManagedResource returns the record of the rollout that an update starts, or nil if it starts none. A creation
+// does not count, or every workload would pass as a suspect for ever.
+func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alpha1.ManagedResource) *v1alpha1.Rollout {
+	if old == nil || !g.startsRollout(old, mr) {
+		return nil
+	}
+	u := g.readPayloadUpdate(ctx, old, mr)
+	if !u.before.complete() || !u.after.complete() {
+		return g.BlindStamp()
+	}
+	if len(u.changes) == 0 && !u.relabels() {
+		return nil
+	}
+
+	var brought []v1alpha1.Release
+	for _, change := range u.changes {
+		if change.New == nil || !isWorkload(change.New) {
+			continue
+		}
+		var had []string
+		if change.Old != nil {
+			had = images(change.Old)
+		}
+		for _, image := range images(change.New) {
+			if !slices.Contains(had, image) {
+				brought = append(brought, v1alpha1.Release{To: key(change.Ref()), Image: shorten(image)})
+			}
+		}
+	}
+	return g.stamp(old, u.healthBefore(ctx), brought, u.touchedWorkloads())
+}
+
+func (u *payloadUpdate) healthBefore(ctx context.Context) health.State {
+	if u.applied() == gardencorev1beta1.ConditionFalse {
+		return health.Unhealthy
+	}
+	state := health.Healthy
+	if u.old.Status.ObservedGeneration < u.old.Generation {
+		state = health.Progressing // The workloads do not show the last rollout yet.
+	}
+	for _, w := range u.workloads(ctx) {
+		if w.State != health.Suspended {
+			state = health.Worse(state, w.State)
+		}
+	}
+	return state
+}
+
+// StampShoot returns the record of the rollout that an update starts, or nil if it starts none.
+func (g *Gate) StampShoot(old, shoot *gardencorev1beta1.Shoot) *v1alpha1.Rollout {
+	if !g.mayRollShoot(old, shoot) {
+		return nil
+	}
+	var (
+		brought []v1alpha1.Release
+		rolled  []string
+	)
+	version := shoot.Spec.Kubernetes.Version
+	if version != old.Spec.Kubernetes.Version {
+		brought = append(brought, v1alpha1.Release{Kubernetes: version})
+	}
+	for _, pool := range poolUpdates(old, shoot) {
+		if pool.new.kubernetes != pool.old.kubernetes && (pool.new.kubernetes != version || version == old.Spec.Kubernetes.Version) {
+			brought = append(brought, v1alpha1.Release{To: pool.name, Kubernetes: pool.new.kubernetes})
+		}
+		if pool.new.image != pool.old.image {
+			brought = append(brought, v1alpha1.Release{To: pool.name, Image: pool.new.image.String()})
+		}
+		if _, replaced := pool.replacesNodes(); replaced {
+			rolled = append(rolled, pool.name)
+		}
+	}
+	if len(brought)+len(rolled) == 0 {
+		return nil
+	}
+	return g.stamp(old, health.Shoot(old).State, brought, rolled)
+}
+
+// BlindStamp records a rollout whose content is not known. Any update may then be its revert.
+func (g *Gate) BlindStamp() *v1alpha1.Rollout {
+	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(health.Unknown), Rolled: []string{v1alpha1.RolledUnknown}}
+}
+
+func (g *Gate) stamp(old metav1.Object, before health.State, brought []v1alpha1.Release, rolled []string) *v1alpha1.Rollout {
+	// This keeps the stamp far below the 256 KiB that all annotations share.
+	const most = 64
+	if before != health.Healthy {
+		rolled = append(rolled, lastRollout(old).Rolled...)
+	}
+	slices.Sort(rolled)
+	if rolled = slices.Compact(rolled); len(rolled) > most || slices.Contains(rolled, v1alpha1.RolledUnknown) {
+		rolled = []string{v1alpha1.RolledUnknown}
+	}
+	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(before), Brought: brought[:min(len(brought), most)], Rolled: rolled}
+}
+
+// lastRollout reads the stored object's stamp. A missing or garbled one is empty.
+func lastRollout(old metav1.Object) v1alpha1.Rollout {
+	var rollout v1alpha1.Rollout
+	if json.Unmarshal([]byte(old.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout) != nil {
+		return v1alpha1.Rollout{}
+	}
+	return rollout
+}
+
+// wasRolled reports whether a workload or pool was rolled since the object was last healthy.
+func wasRolled(last v1alpha1.Rollout, name string) bool {
+	return slices.Contains(last.Rolled, name) || slices.Contains(last.Rolled, v1alpha1.RolledUnknown)
+}

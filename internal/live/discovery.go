@@ -1,0 +1,79 @@
+package live
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+)
+
+// Discovery looks up kinds one group version at a time. Unlike a RESTMapper it keeps to the caller's deadline, and
+// never answers "not served" from memory, because that answer can deny an update.
+type Discovery struct {
+	client rest.Interface
+	served *cache.LRUExpireCache
+}
+
+func newDiscovery(config *rest.Config, httpClient *http.Client) (*Discovery, error) {
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	const mostGroupVersions = 256
+	return &Discovery{client: client.RESTClient(), served: cache.NewLRUExpireCache(mostGroupVersions)}, nil
+}
+
+// Has reports whether the cluster has the API. An aggregated API whose server is down still counts.
+func (d *Discovery) Has(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
+	resources, err := d.fetch(ctx, gvk.GroupVersion())
+	if apierrors.IsServiceUnavailable(err) {
+		return true, nil
+	}
+	return find(resources, gvk.Kind) != nil, err
+}
+
+// resource returns nil if the kind is not served.
+func (d *Discovery) resource(ctx context.Context, gvk schema.GroupVersionKind) (*metav1.APIResource, error) {
+	if cached, ok := d.served.Get(gvk.GroupVersion()); ok {
+		resources, _ := cached.([]metav1.APIResource)
+		if resource := find(resources, gvk.Kind); resource != nil {
+			return resource, nil
+		}
+	}
+	resources, err := d.fetch(ctx, gvk.GroupVersion())
+	return find(resources, gvk.Kind), err
+}
+
+func (d *Discovery) fetch(ctx context.Context, gv schema.GroupVersion) ([]metav1.APIResource, error) {
+	// The names come from a payload, and become a path.
+	if len(validation.IsDNS1123Label(gv.Version)) > 0 || gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0 {
+		return nil, nil
+	}
+	root := "/apis"
+	if gv.Group == "" {
+		root = "/api"
+	}
+	var list metav1.APIResourceList
+	if err := d.client.Get().AbsPath(root, gv.Group, gv.Version).MaxRetries(0).Do(ctx).Into(&list); err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	d.served.Add(gv, list.APIResources, 5*time.Minute)
+	return list.APIResources, nil
+}
+
+func find(resources []metav1.APIResource, kind string) *metav1.APIResource {
+	for i, resource := range resources {
+		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
+			return &resources[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+// Package lookup answers the gate's questions about a cluster from a client.Reader, so that a live cluster and a set
+// of files are searched in the same way.
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+)
+
+// Scheme has every kind that healthgate reads as a Go type.
+var Scheme = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme, gardencorev1beta1.AddToScheme,
+		extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme, seedmanagementv1alpha1.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}()
+
+// Cluster implements gate.Cluster.
+type Cluster struct {
+	Reader client.Reader
+	// Self is the same cluster, as the target of the class "seed".
+	Self gate.Target
+}
+
+// Get returns the object, or nil if it or its kind does not exist.
+func Get[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string) (*T, error) {
+	obj := P(new(T))
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj); err != nil {
+		return nil, unlessAbsent(err)
+	}
+	return obj, nil
+}
+
+func unlessAbsent(err error) error {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return err
+}
+
+// Policy returns the cluster's policy with its defaults, or only the defaults if it has none.
+func Policy(ctx context.Context, reader client.Reader) (v1alpha1.PolicySpec, error) {
+	policy, err := Get[v1alpha1.HealthGatePolicy](ctx, reader, "", v1alpha1.PolicyName)
+	spec := ptr.Deref(policy, v1alpha1.HealthGatePolicy{}).Spec
+	spec.Default()
+	return spec, err
+}
+
+// Secret implements gate.Cluster.
+func (c Cluster) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	return Get[corev1.Secret](ctx, c.Reader, namespace, name)
+}
+
+// NamespaceLabels implements gate.Cluster.
+func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
+	namespace, err := Get[corev1.Namespace](ctx, c.Reader, "", name)
+	if namespace == nil {
+		return nil, err
+	}
+	return namespace.Labels, nil
+}
+
+// ShootOf implements gate.Cluster.
+func (c Cluster) ShootOf(ctx context.Context, namespace string) (*gardencorev1beta1.Shoot, error) {
+	cluster, err := Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
+	if cluster == nil || len(cluster.Spec.Shoot.Raw) == 0 {
+		return nil, err
+	}
+	var shoot gardencorev1beta1.Shoot
+	if err := utiljson.Unmarshal(cluster.Spec.Shoot.Raw, &shoot); err != nil {
+		return nil, fmt.Errorf("the Shoot in Cluster %q: %w", namespace, err)
+	}
+	return &shoot, nil
+}
+
+// CloudProfile implements gate.Cluster.
+func (c Cluster) CloudProfile(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.CloudProfileSpec, error) {
+	//nolint:staticcheck // Stored Shoots may still have only the deprecated field.
+	ref := ptr.Deref(shoot.Spec.CloudProfile, gardencorev1beta1.CloudProfileReference{Name: ptr.Deref(shoot.Spec.CloudProfileName, "")})
+	if ref.Kind != v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
+		return c.globalProfile(ctx, ref.Name)
+	}
+	own, err := Get[gardencorev1beta1.NamespacedCloudProfile](ctx, c.Reader, shoot.Namespace, ref.Name)
+	if own == nil {
+		return nil, err
+	}
+	if merged := &own.Status.CloudProfileSpec; len(merged.Kubernetes.Versions) > 0 {
+		return merged, nil
+	}
+	// Gardener has not merged it with its parent yet. The first entry of a version counts.
+	parent, err := c.globalProfile(ctx, own.Spec.Parent.Name)
+	if parent == nil {
+		return nil, err
+	}
+	parent.Kubernetes.Versions = slices.Concat(ptr.Deref(own.Spec.Kubernetes, gardencorev1beta1.KubernetesSettings{}).Versions, parent.Kubernetes.Versions)
+	parent.MachineImages = slices.Concat(own.Spec.MachineImages, parent.MachineImages)
+	return parent, nil
+}
+
+func (c Cluster) globalProfile(ctx context.Context, name string) (*gardencorev1beta1.CloudProfileSpec, error) {
+	if name == "" {
+		return nil, nil
+	}
+	profile, err := Get[gardencorev1beta1.CloudProfile](ctx, c.Reader, "", name)
+	if profile == nil {
+		return nil, err
+	}
+	return &profile.Spec, nil
+}
+
+// RegisteredSeed implements gate.Cluster.
+func (c Cluster) RegisteredSeed(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.Seed, error) {
+	// Gardener allows ManagedSeeds in this namespace only.
+	if shoot.Namespace != v1beta1constants.GardenNamespace {
+		return nil, nil
+	}
+	var managedSeeds seedmanagementv1alpha1.ManagedSeedList
+	if err := c.Reader.List(ctx, &managedSeeds, client.InNamespace(shoot.Namespace)); err != nil {
+		return nil, unlessAbsent(err)
+	}
+	for _, managedSeed := range managedSeeds.Items {
+		if managedSeed.Spec.Shoot != nil && managedSeed.Spec.Shoot.Name == shoot.Name {
+			return Get[gardencorev1beta1.Seed](ctx, c.Reader, "", managedSeed.Name)
+		}
+	}
+	return nil, nil
+}
+
+// Target implements gate.Cluster.
+func (c Cluster) Target(_ context.Context, mr *resourcesv1alpha1.ManagedResource) (gate.Target, error) {
+	if ptr.Deref(mr.Spec.Class, "") != v1beta1constants.SeedResourceManagerClass {
+		return nil, gate.ErrUnknownTarget
+	}
+	return c.Self, nil
+}

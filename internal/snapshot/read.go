@@ -1,0 +1,173 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/healthgate/healthgate/internal/documents"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// Object is an object from a file.
+type Object struct {
+	*unstructured.Unstructured
+	// Origin is the file and the line at which its document starts.
+	Origin string
+}
+
+// Read returns the objects in files, in the YAML and JSON files below folders, and for "-" in stdin. Errors name the
+// file and the line.
+func Read(paths []string, stdin io.Reader) ([]Object, error) {
+	var objects []Object
+	for _, path := range paths {
+		files, err := filesIn(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			var raw []byte
+			if file == "-" {
+				file = "standard input"
+				raw, err = io.ReadAll(stdin)
+			} else {
+				raw, err = os.ReadFile(file) //nolint:gosec // The user names the file.
+			}
+			if err != nil {
+				return nil, err
+			}
+			parsed, err := parse(file, raw)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", file, err)
+			}
+			objects = append(objects, parsed...)
+		}
+	}
+	return objects, nil
+}
+
+func filesIn(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil //nolint:nilerr // Reading the file reports it.
+	}
+	var files []string
+	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", path, err)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			files = append(files, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json file", path)
+	}
+	return files, err
+}
+
+var topLevelKind = regexp.MustCompile(`(?m)^kind:`)
+
+func parse(file string, raw []byte) ([]Object, error) {
+	text, err := plainText(raw)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		objects  []Object
+		meter    documents.Meter
+		expanded int64
+	)
+	for doc := range documents.Split(text) {
+		added, err := meter.Expansion(&doc)
+		if expanded += added; err != nil || expanded > managedresources.MaxBytes {
+			return nil, fmt.Errorf("line %d: YAML aliases make the file too large", doc.Line)
+		}
+		obj, parseErr := doc.Parse()
+		if parseErr != nil {
+			return nil, parseErr
+		}
+		if obj == nil {
+			continue
+		}
+		// YAML would let the second object overwrite the first.
+		if at := topLevelKind.FindAllIndex(doc.Bytes, 2); len(at) == 2 {
+			return nil, fmt.Errorf("line %d: a second kind in one document; is a --- missing?", doc.Line+bytes.Count(doc.Bytes[:at[1][0]], []byte("\n")))
+		}
+		items, err := flatten(obj)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", doc.Line, err)
+		}
+		for _, item := range items {
+			objects = append(objects, Object{item, fmt.Sprintf("%s: line %d", file, doc.Line)})
+		}
+	}
+	return objects, nil
+}
+
+// flatten expands lists, and checks each object.
+func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	itemKind, namedList := strings.CutSuffix(obj.GetKind(), "List")
+	if !namedList || itemKind != "" && !obj.IsList() {
+		checked, err := check(obj)
+		return []*unstructured.Unstructured{checked}, err
+	}
+	items, ok := obj.Object["items"].([]any)
+	if !ok && obj.Object["items"] != nil {
+		return nil, errors.New("the List's items are not a list")
+	}
+	var objects []*unstructured.Unstructured
+	for i, content := range items {
+		item := &unstructured.Unstructured{}
+		if item.Object, ok = content.(map[string]any); !ok {
+			return nil, fmt.Errorf("items[%d] is not an object", i)
+		}
+		// The API server leaves these out in the items of a typed list.
+		if itemKind != "" {
+			item.SetKind(cmp.Or(item.GetKind(), itemKind))
+			item.SetAPIVersion(cmp.Or(item.GetAPIVersion(), obj.GetAPIVersion()))
+		}
+		nested, err := flatten(item)
+		if err != nil {
+			return nil, fmt.Errorf("items[%d]: %w", i, err)
+		}
+		objects = append(objects, nested...)
+	}
+	return objects, nil
+}
+
+// check returns the object as a client would have it, with whole numbers as integers. Unknown fields are no error.
+func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	gvk := obj.GroupVersionKind()
+	switch {
+	case gvk.Version == "" || gvk.Kind == "":
+		return nil, errors.New("the object has no valid apiVersion and kind")
+	case obj.GetName() == "":
+		return nil, fmt.Errorf("the %s has no metadata.name", gvk.Kind)
+	}
+	decode := func(part *unstructured.Unstructured) error {
+		if typed, err := lookup.Scheme.New(gvk); err == nil {
+			return kinds.Unmarshal(part, typed)
+		}
+		return nil
+	}
+	if decode(obj) != nil {
+		return nil, fmt.Errorf("%s %q: %s has a value of the wrong type or form", gvk.Kind, obj.GetName(), kinds.Misfit(obj, decode))
+	}
+	checked := &unstructured.Unstructured{}
+	return checked, kinds.Unmarshal(obj, &checked.Object)
+}

@@ -1,0 +1,44 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// Cluster returns the snapshot as the gate sees it.
+func (s *Snapshot) Cluster() lookup.Cluster { return lookup.Cluster{Reader: s, Self: target{s}} }
+
+type target struct{ *Snapshot }
+
+// Kind counts a kind as served if it is built in or Gardener's, or if the files have its CRD or an object of it.
+func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (gate.Kind, error) {
+	if kinds.IsBuiltInGroup(gvk.Group) && kinds.IsServed(gvk) {
+		return gate.BuiltInKind(gvk), nil
+	}
+	served := t.defined[gvk.GroupKind()].Serves(gvk.Version) ||
+		!kinds.IsBuiltInGroup(gvk.Group) && lookup.Scheme.Recognizes(gvk) ||
+		slices.ContainsFunc(t.objects, func(obj Object) bool { return obj.GroupVersionKind() == gvk })
+	return gate.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
+}
+
+func (t target) Get(_ context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
+	return t.byName[objectName{ref.GroupKind(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}}].Unstructured, nil
+}
+
+// IsAutoscaled matters only for reading a dry run.
+func (t target) IsAutoscaled(context.Context, managedresources.Ref) (bool, error) {
+	return false, gate.ErrNoDryRun
+}
+
+func (t target) DryRun(context.Context, *unstructured.Unstructured, bool) error {
+	return gate.ErrNoDryRun
+}

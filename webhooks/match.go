@@ -1,0 +1,56 @@
+package webhooks
+
+import (
+	"fmt"
+	"strings"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// The match conditions keep inside the API server what the gate would not judge. They may let through too much, but
+// never too little.
+
+var notBeingDeleted = admissionregistrationv1.MatchCondition{Name: "not-being-deleted", Expression: "!has(object.metadata.deletionTimestamp)"}
+
+func matchManagedResources(own types.NamespacedName) []admissionregistrationv1.MatchCondition {
+	conditions := []admissionregistrationv1.MatchCondition{
+		notBeingDeleted,
+		{
+			Name: "not-ignored",
+			// These are the values that the resource manager parses as true.
+			Expression: fmt.Sprintf(`!(object.metadata.?annotations[?%q].orValue("") in ["1", "t", "T", "true", "True", "TRUE"])`, resourcesv1alpha1.Ignore),
+		},
+		{
+			Name: "starts-rollout",
+			Expression: "oldObject == null || " + anyDiffers("%s.?spec.?secretRefs", "%s.?spec.?class", "%s.?spec.?injectLabels",
+				"%s.?spec.?equivalences", "%s.?spec.?forceOverwriteLabels", "%s.?spec.?forceOverwriteAnnotations"),
+		},
+	}
+	if own.Name != "" {
+		conditions = append(conditions, admissionregistrationv1.MatchCondition{
+			Name:       "not-healthgate",
+			Expression: fmt.Sprintf(`request.namespace != %q || object.metadata.?name.orValue("") != %q`, own.Namespace, own.Name),
+		})
+	}
+	return conditions
+}
+
+// matchShoots compares pools by position, which is linear in their number. Adding or reordering pools matches too.
+func matchShoots(types.NamespacedName) []admissionregistrationv1.MatchCondition {
+	fields := []string{"%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet"}
+	for _, field := range []string{"name", "machine", "volume", "cri", "kubernetes"} {
+		fields = append(fields, "%s.spec.provider.?workers.orValue([]).map(pool, pool.?"+field+")")
+	}
+	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {Name: "starts-rollout", Expression: anyDiffers(fields...)}}
+}
+
+// anyDiffers takes expressions in which %s stands for the object.
+func anyDiffers(expressions ...string) string {
+	comparisons := make([]string, len(expressions))
+	for i, expression := range expressions {
+		comparisons[i] = fmt.Sprintf(expression, "object") + " != " + fmt.Sprintf(expression, "oldObject")
+	}
+	return strings.Join(comparisons, " || ")
+}

@@ -1,0 +1,99 @@
+package webhooks
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+)
+
+// Registration says how the API server is to call the webhooks.
+type Registration struct {
+	// URL is the server's base address. If it is empty, the API server goes through Service and ServicePort.
+	URL         string
+	Service     types.NamespacedName
+	ServicePort int32
+	// FailClosed refuses updates while the validating webhooks cannot be reached.
+	FailClosed bool
+	// Own is the ManagedResource that deploys healthgate, if any.
+	Own types.NamespacedName
+	// CABundle returns the current bundle.
+	CABundle func() []byte
+	// HasAPI reports whether the cluster has a kind. Only those get webhooks.
+	HasAPI func(context.Context, schema.GroupVersionKind) (bool, error)
+}
+
+// Webhooks returns the entries of the two webhook configurations. Every field that the API server would default is
+// set, so that they compare equal to the stored ones.
+func (r Registration) Webhooks(ctx context.Context) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
+	var (
+		validating []admissionregistrationv1.ValidatingWebhook
+		mutating   []admissionregistrationv1.MutatingWebhook
+		present    = map[schema.GroupVersionKind]bool{}
+	)
+	for _, h := range hooks {
+		if _, asked := present[h.kind]; !asked {
+			var err error
+			if present[h.kind], err = r.HasAPI(ctx, h.kind); err != nil {
+				return nil, nil, fmt.Errorf("discovering %s: %w", h.resource, err)
+			}
+		}
+		if !present[h.kind] {
+			continue
+		}
+		w := r.webhook(h)
+		if !h.mutating {
+			validating = append(validating, w)
+			continue
+		}
+		mutating = append(mutating, admissionregistrationv1.MutatingWebhook{
+			Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
+			NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, MatchConditions: w.MatchConditions,
+			SideEffects: w.SideEffects, TimeoutSeconds: w.TimeoutSeconds, AdmissionReviewVersions: w.AdmissionReviewVersions,
+			ReinvocationPolicy: new(admissionregistrationv1.NeverReinvocationPolicy),
+		})
+	}
+	return validating, mutating, nil
+}
+
+func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook {
+	failurePolicy := admissionregistrationv1.Ignore
+	if r.FailClosed && !h.mutating {
+		failurePolicy = admissionregistrationv1.Fail
+	}
+	clientConfig := admissionregistrationv1.WebhookClientConfig{CABundle: r.CABundle()}
+	if r.URL != "" {
+		clientConfig.URL = new(strings.TrimSuffix(r.URL, "/") + h.path())
+	} else {
+		clientConfig.Service = &admissionregistrationv1.ServiceReference{
+			Namespace: r.Service.Namespace, Name: r.Service.Name, Port: new(r.ServicePort), Path: new(h.path()),
+		}
+	}
+	return admissionregistrationv1.ValidatingWebhook{
+		Name:         h.name(),
+		ClientConfig: clientConfig,
+		Rules: []admissionregistrationv1.RuleWithOperations{{
+			Operations: h.operations,
+			Rule: admissionregistrationv1.Rule{
+				APIGroups: []string{h.kind.Group}, APIVersions: []string{h.kind.Version}, Resources: []string{h.resource},
+				Scope: new(admissionregistrationv1.NamespacedScope),
+			},
+		}},
+		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: v1alpha1.LabelMode, Operator: metav1.LabelSelectorOpNotIn, Values: []string{string(v1alpha1.ModeOff)}},
+		}},
+		ObjectSelector:          &metav1.LabelSelector{},
+		MatchConditions:         h.matches(r.Own),
+		MatchPolicy:             new(admissionregistrationv1.Equivalent),
+		FailurePolicy:           &failurePolicy,
+		SideEffects:             new(admissionregistrationv1.SideEffectClassNoneOnDryRun),
+		TimeoutSeconds:          new(int32(timeoutSeconds)),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}

@@ -1,0 +1,153 @@
+package webhooks
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/live"
+	"github.com/healthgate/healthgate/internal/lookup"
+)
+
+const (
+	// timeoutSeconds is how long the API server waits. The checks end at checkDeadline, and whatever does not heed
+	// that is left behind a little later.
+	timeoutSeconds = 3
+	checkDeadline  = 2 * time.Second
+	abandonAfter   = 200 * time.Millisecond
+)
+
+// Serve adds the routes to the manager's webhook server. own is the ManagedResource that deploys healthgate, if any.
+func Serve(mgr manager.Manager, own types.NamespacedName) error {
+	self, err := live.NewTarget(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	s := &server{
+		cluster:  lookup.Cluster{Reader: mgr.GetAPIReader(), Self: self},
+		policies: mgr.GetCache(),
+		recorder: mgr.GetEventRecorder("healthgate"),
+		own:      own,
+		deadline: checkDeadline,
+		now:      time.Now,
+	}
+	for _, h := range hooks {
+		mgr.GetWebhookServer().Register(h.path(), s.route(h))
+	}
+	return nil
+}
+
+type server struct {
+	cluster  gate.Cluster
+	policies client.Reader
+	recorder events.EventRecorder
+	own      types.NamespacedName
+	deadline time.Duration
+	now      func() time.Time
+}
+
+// review is a request that is fit to be judged.
+type review struct {
+	admission.Request
+	*server
+	gate *gate.Gate
+}
+
+// handler answers a review. An error means that it could not, and lets the request pass.
+type handler func(context.Context, review) (admission.Response, error)
+
+func (s *server) route(h hook) http.Handler {
+	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+		if err := wellFormed(h, req); err != nil {
+			return admission.Errored(http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err))
+		}
+		if req.SubResource != "" || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
+			return admission.Allowed("")
+		}
+		response, err := s.answer(ctx, h, req)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Admitting the request unchecked", "route", h.path())
+			unchecked.WithLabelValues(h.path()).Inc()
+			return admission.Allowed("").WithWarnings("healthgate let this request pass unchecked: " + err.Error())
+		}
+		return response
+	})}
+}
+
+func wellFormed(h hook, req admission.Request) error {
+	isObject := func(raw []byte) bool { return bytes.HasPrefix(raw, []byte("{")) }
+	switch {
+	case req.UID == "" || req.Operation == "":
+		return errors.New("request.uid and request.operation are required")
+	case schema.GroupVersionKind(req.Kind) != h.kind:
+		return fmt.Errorf("%s takes the kind %q, not %q", h.path(), h.kind, req.Kind)
+	case (req.Operation == admissionv1.Create || req.Operation == admissionv1.Update) && !isObject(req.Object.Raw):
+		return errors.New("request.object is missing or is not an object")
+	case req.Operation == admissionv1.Update && !isObject(req.OldObject.Raw):
+		return errors.New("request.oldObject is missing or is not an object")
+	default:
+		return nil
+	}
+}
+
+func (s *server) answer(ctx context.Context, h hook, req admission.Request) (admission.Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.deadline)
+	defer cancel()
+	policy, err := lookup.Policy(ctx, s.policies)
+	if err != nil {
+		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
+	}
+	return h.handle(ctx, review{req, s, &gate.Gate{Cluster: s.cluster, Policy: policy, Now: s.now(), Own: s.own}})
+}
+
+// decode returns the stored object, which is nil for a creation, and the submitted one.
+func decode[T any](r review) (old, updated *T, err error) {
+	if r.Operation == admissionv1.Update {
+		err = utiljson.Unmarshal(r.OldObject.Raw, &old)
+	}
+	if err = errors.Join(err, utiljson.Unmarshal(r.Object.Raw, &updated)); err != nil {
+		return nil, nil, fmt.Errorf("the %s could not be decoded: %w", r.Kind.Kind, err)
+	}
+	return old, updated, nil
+}
+
+// contain runs a part of the gate so that neither a panic nor a hang reaches the API server.
+func contain[T any](ctx context.Context, run func() T) (T, error) {
+	var nothing T
+	result := make(chan T, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				log.FromContext(ctx).Error(nil, "Recovered from a panic", "panic", cause, "stack", string(debug.Stack()))
+			}
+			close(result)
+		}()
+		result <- run()
+	}()
+
+	deadline, _ := ctx.Deadline()
+	select {
+	case value, ok := <-result:
+		if !ok {
+			return nothing, errors.New("a rule failed with an internal error")
+		}
+		return value, nil
+	case <-time.After(time.Until(deadline) + abandonAfter):
+		return nothing, errors.New("time ran out")
+	}
+}
