@@ -1,0 +1,55 @@
+.DEFAULT_GOAL := build
+TOOLS := bin/tools
+
+.PHONY: build
+build: ## Put both programs in bin/
+	go build -o bin/ ./cmd/...
+
+.PHONY: demo sandbox
+demo: ## Start the sandbox and play a short story on it
+	@echo "Building the demo. The first time, Go fetches and compiles its libraries, which takes a few minutes."
+	@go -C test build -o ../.sandbox/bin/demo ./demo
+	@exec .sandbox/bin/demo
+
+sandbox: ## Run real Kubernetes and Gardener with healthgate until Ctrl-C
+	@echo "Building the sandbox. The first time, Go fetches and compiles its libraries, which takes a few minutes."
+	@go -C test build -o ../.sandbox/bin/sandbox ./sandbox/cmd/sandbox
+	@exec .sandbox/bin/sandbox
+
+.PHONY: test test-unit test-e2e
+test: test-unit test-e2e ## Run all tests
+
+test-unit:
+	go test -race ./...
+
+test-e2e:
+	go -C test test -count=1 -timeout=60m -v ./e2e
+
+.PHONY: lint vet
+lint: $(TOOLS)/golangci-lint ## Lint all code
+	$(TOOLS)/golangci-lint run ./...
+	cd test && ../$(TOOLS)/golangci-lint run ./...
+
+vet:
+	go vet ./...
+	go -C test vet ./...
+
+.PHONY: generate verify
+generate: $(TOOLS)/controller-gen ## Write the generated files
+	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir=manifests/crds
+
+verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
+	diff -ru manifests/crds "$$fresh/crds" && diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
+	{ echo "Generated files are stale. Run: make generate"; exit 1; }
+	go mod tidy -diff
+	go -C test mod tidy -diff
+
+$(TOOLS)/golangci-lint $(TOOLS)/controller-gen: tools/go.mod tools/go.sum
+	go -C tools build -o ../$(TOOLS)/ tool
+	@touch $(TOOLS)/*
+
+.PHONY: help
+help: ## List the targets
+	@grep -E '^[a-z0-9-]+:.*##' Makefile | sed -E 's/:.*## /\t/' | expand -t 12

@@ -1,0 +1,112 @@
+// Command demo starts the sandbox and plays a short story on it with the real kubectl. It fails if a step goes
+// otherwise than told.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/test/fixture"
+	"github.com/healthgate/healthgate/test/sandbox"
+)
+
+const (
+	namespace = "shoot--demo--a"
+	// gracePeriod is five minutes by default.
+	gracePeriod = 2 * time.Second
+)
+
+func main() {
+	sandbox.Main(func(ctx context.Context, programs sandbox.Programs) error {
+		s, err := sandbox.Start(ctx, programs, "demo", os.Stdout, sandbox.Everything...)
+		if err != nil {
+			return err
+		}
+		defer s.Stop()
+
+		p := &player{ctx: ctx, Sandbox: s, err: s.EnsureNamespace(ctx, namespace)}
+		for _, act := range []func(*player){typo, heldRollout, heldUpgrade} {
+			act(p)
+		}
+		if p.err == nil {
+			fmt.Println("\nEvery step went as told.")
+		}
+		return p.err
+	})
+}
+
+func deployment(name, tag string) string { return fixture.Deployment(namespace, name, tag) }
+
+func typo(p *player) {
+	good := []string{deployment("api", "1"), deployment("worker", "1")}
+	bad := []string{fixture.WithTypo(deployment("api", "2")), deployment("worker", "1")}
+
+	p.act("1. One blank too many")
+	p.tell(`With the gate off, a ManagedResource ships the Deployments "api" and "worker".`)
+	p.setPolicy(v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff})
+	p.rollOut(admitted, good...)
+	p.until(healthy, "healthgate", "health", "deployment/api", "deployment/worker", "-n", namespace)
+
+	p.tell(`The next version of "api" has one line indented wrongly. Gardener takes it, and deletes the running Deployment.`)
+	p.rollOut(admitted, bad...)
+	p.until(answer{1, "NotFound"}, "get", "deployment/api", "-n", namespace)
+
+	p.tell("Now the good payload is back, and the gate is on.")
+	p.rollOut(admitted, good...)
+	p.setPolicy(v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: gracePeriod}})
+	p.until(healthy, "healthgate", "health", "deployment/api", "mr/addon", "-n", namespace)
+
+	p.tell("The same typo is denied, and the Deployment keeps running.")
+	p.rollOut(answer{1, "payload-undecodable"}, bad...)
+	p.run(healthy, "", "healthgate", "health", "deployment/api", "-n", namespace)
+}
+
+func heldRollout(p *player) {
+	p.act("2. A rollout beside a broken workload")
+	p.tell(`The pods of "worker" start to crash. For this demo the grace period is 2 seconds instead of 5 minutes.`)
+	p.do(func() error { return p.SetPodsWorking(p.ctx, namespace, "worker", false) })
+	p.until(answer{1, "0 of 2 replicas available"}, "healthgate", "health", "deployment/api", "deployment/worker", "-n", namespace)
+	p.do(func() error { time.Sleep(gracePeriod + time.Second); return nil })
+
+	p.tell(`A new version of "api" would restart the one part that still works. It is held.`)
+	p.rollOut(answer{1, "unhealthy-rollout"}, deployment("api", "2"), deployment("worker", "1"))
+
+	p.tell(`A new version of "worker" may be the repair. It is admitted, and it is.`)
+	p.rollOut(admitted, deployment("api", "1"), deployment("worker", "2"))
+	p.until(healthy, "healthgate", "health", "deployment/worker", "mr/addon", "-n", namespace)
+
+	p.tell(`Now "api" may roll too.`)
+	p.rollOut(admitted, deployment("api", "2"), deployment("worker", "2"))
+}
+
+func heldUpgrade(p *player) {
+	shoot := fixture.Shoot("garden", "a")
+	report := func(failing ...gardencorev1beta1.ConditionType) {
+		p.do(func() error {
+			patch := client.MergeFrom(shoot.DeepCopy())
+			shoot.Status.ObservedGeneration, shoot.Status.Conditions = shoot.Generation, fixture.ShootConditions(failing...)
+			return p.Client.Status().Patch(p.ctx, shoot, patch)
+		})
+	}
+	upgrade := []string{"patch", "shoot/a", "-n", "garden", "-p", `{"spec":{"kubernetes":{"version":"` + fixture.NextMinor + `"}}}`}
+
+	p.act("3. An upgrade that cannot be undone")
+	p.tell("A Shoot's API server has been down for half an hour. No gardenlet runs here, so the demo writes that status.")
+	p.do(func() error { return p.Client.Create(p.ctx, shoot) })
+	report(gardencorev1beta1.ShootAPIServerAvailable)
+	p.run(answer{1, "Unhealthy"}, "", "healthgate", "health", "shoot/a", "-n", "garden")
+
+	p.tell("Its upgrade to the next minor version is denied.")
+	p.run(answer{1, "unhealthy-upgrade"}, "", upgrade...)
+
+	p.tell("The Shoot recovers, and the same request is admitted.")
+	report()
+	p.run(answer{0, "patched"}, "", upgrade...)
+}

@@ -1,0 +1,56 @@
+// Command sandbox runs the sandbox in the foreground until it is interrupted.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/healthgate/healthgate/test/sandbox"
+)
+
+func main() { sandbox.Main(run) }
+
+func run(ctx context.Context, programs sandbox.Programs) error {
+	kubeconfig := filepath.Join(programs.Root, ".sandbox", "kubeconfig")
+	lock, err := os.Create(filepath.Join(programs.Root, ".sandbox", "lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		return errors.New("a sandbox is already running in this checkout")
+	}
+	// The file is the sign that all is ready, so none may be there before or after.
+	if err := os.RemoveAll(kubeconfig); err != nil {
+		return err
+	}
+	defer os.Remove(kubeconfig)
+
+	s, err := sandbox.Start(ctx, programs, "sandbox", os.Stdout, sandbox.Everything...)
+	if err != nil {
+		return err
+	}
+	defer s.Stop()
+
+	content, err := os.ReadFile(s.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.WriteFile(kubeconfig+".new", content, 0o600), os.Rename(kubeconfig+".new", kubeconfig)); err != nil {
+		return err
+	}
+	fmt.Printf(`
+The sandbox is ready. In another terminal, from the checkout:
+
+  export KUBECONFIG="$PWD/.sandbox/kubeconfig" PATH="$PWD/.sandbox/bin:$PATH"
+  kubectl get healthgatepolicy
+
+Logs are in .sandbox/logs/sandbox. Press Ctrl-C to stop.
+`)
+	<-ctx.Done()
+	return nil
+}

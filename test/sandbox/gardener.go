@@ -1,0 +1,140 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// AddSeedAPIs installs the CRDs of ManagedResource and Cluster.
+func (s *Sandbox) AddSeedAPIs(context.Context) error {
+	return s.AddGardenerCRDs("resources.gardener.cloud_managedresources", "extensions.gardener.cloud_clusters")
+}
+
+// AddGardenerCRDs installs CRDs, named as GROUP_PLURAL, from those that Gardener puts into a seed.
+func (s *Sandbox) AddGardenerCRDs(names ...string) error {
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, filepath.Join(s.gardener, "example", "seed-crds", "10-crd-"+name+".yaml"))
+	}
+	return s.installCRDs(paths...)
+}
+
+func (s *Sandbox) installCRDs(paths ...string) error {
+	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute})
+	return err
+}
+
+var gardenAPIs = []schema.GroupVersion{
+	{Group: "core.gardener.cloud", Version: "v1"},
+	{Group: "core.gardener.cloud", Version: "v1beta1"},
+	{Group: "operations.gardener.cloud", Version: "v1alpha1"},
+	{Group: "security.gardener.cloud", Version: "v1alpha1"},
+	{Group: "seedmanagement.gardener.cloud", Version: "v1alpha1"},
+}
+
+// landscapePlugins want projects, credentials and extensions. Without them a Shoot needs only a namespace.
+const landscapePlugins = "DeletionConfirmation,ExtensionValidator,ManagedSeed,ManagedSeedShoot,ResourceReferenceManager,SeedValidator," +
+	"ShootDNS,ShootManagedSeed,ShootMutator,ShootQuotaValidator,ShootResourceReservation,ShootTolerationRestriction,ShootValidator"
+
+// AddGardenAPIs starts gardener-apiserver and aggregates it.
+func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
+	const name = "gardener-apiserver"
+	s.say(name)
+	port, portErr := freePort()
+	serving, servingErr := s.issue(name, s.ca)
+	kubeconfig, kubeconfigErr := s.kubeconfigFor(name)
+	if err := errors.Join(portErr, servingErr, kubeconfigErr, s.EnsureNamespace(ctx, "garden")); err != nil {
+		return err
+	}
+	apiServer, err := s.launch(name, name, nil,
+		"--etcd-servers=http://"+address(s.etcdPort), "--bind-address="+loopback, fmt.Sprint("--secure-port=", port),
+		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile, "--cluster-identity=sandbox",
+		"--kubeconfig="+kubeconfig, "--authentication-kubeconfig="+kubeconfig, "--authorization-kubeconfig="+kubeconfig,
+		"--disable-admission-plugins="+landscapePlugins)
+	if err != nil {
+		return err
+	}
+	httpClient, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return err
+	}
+	if err := apiServer.await(ctx, answers(httpClient, "https://"+address(port)+"/readyz")); err != nil {
+		return err
+	}
+
+	errs := []error{s.ExposeAsService(ctx, metav1.NamespaceSystem, name)}
+	for _, gv := range gardenAPIs {
+		errs = append(errs, s.Client.Create(ctx, &apiregistrationv1.APIService{
+			ObjectMeta: metav1.ObjectMeta{Name: gv.Version + "." + gv.Group},
+			Spec: apiregistrationv1.APIServiceSpec{
+				Service: &apiregistrationv1.ServiceReference{Namespace: metav1.NamespaceSystem, Name: name, Port: new(int32(port))},
+				Group:   gv.Group, Version: gv.Version, GroupPriorityMinimum: 100, VersionPriority: 100, CABundle: s.ca.certPEM,
+			},
+		}))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return apiServer.await(ctx, func(ctx context.Context) error {
+		errs := []error{s.Client.List(ctx, &gardencorev1beta1.ShootList{}), s.Client.List(ctx, &seedmanagementv1alpha1.ManagedSeedList{})}
+		for _, gv := range gardenAPIs {
+			errs = append(errs, answers(httpClient, s.Config.Host+"/apis/"+gv.String())(ctx))
+		}
+		return errors.Join(errs...)
+	})
+}
+
+// ExposeAsService creates a Service through which the API server reaches any port on loopback.
+func (s *Sandbox) ExposeAsService(ctx context.Context, namespace, name string) error {
+	return s.Client.Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
+	})
+}
+
+const resourceManagerConfig = `
+apiVersion: resourcemanager.config.gardener.cloud/v1alpha1
+kind: ResourceManagerConfiguration
+sourceClientConnection: {qps: 500, burst: 1000}
+leaderElection: {leaderElect: false}
+server:
+  healthProbes: {bindAddress: %[1]s, port: %[2]d}
+  metrics: {bindAddress: %[1]s, port: %[3]d}
+  webhooks: {bindAddress: %[1]s, port: %[4]d, tls: {serverCertDir: %[5]q}}
+controllers:
+  resourceClass: seed
+`
+
+func (s *Sandbox) startResourceManager(ctx context.Context) error {
+	const name = "gardener-resource-manager"
+	s.say(name)
+	var probePort, metricsPort, webhookPort int
+	kubeconfig, kubeconfigErr := s.kubeconfigFor(name)
+	_, servingErr := s.issue("tls", s.ca) // It looks for tls.crt and tls.key.
+	if err := errors.Join(kubeconfigErr, servingErr, freePorts(&probePort, &metricsPort, &webhookPort)); err != nil {
+		return err
+	}
+	config := fmt.Sprintf(resourceManagerConfig, loopback, probePort, metricsPort, webhookPort, s.dir)
+	if err := os.WriteFile(s.file(name+".yaml"), []byte(config), 0o600); err != nil {
+		return err
+	}
+	manager, err := s.launch(name, name, []string{"KUBECONFIG=" + kubeconfig, "TARGET_KUBECONFIG=" + kubeconfig}, "--config="+s.file(name+".yaml"))
+	if err != nil {
+		return err
+	}
+	return manager.await(ctx, answers(http.DefaultClient, "http://"+address(probePort)+"/readyz"))
+}

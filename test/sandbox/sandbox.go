@@ -1,0 +1,123 @@
+// Package sandbox runs real Kubernetes and Gardener components on loopback, with healthgate in front of them.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Sandbox is one control plane. It is a seed and a garden at once.
+type Sandbox struct {
+	Programs
+	// Kubeconfig, Config and Client are an administrator's.
+	Kubeconfig string
+	Config     *rest.Config
+	Client     client.WithWatch
+	// Healthgate is the server that was started last.
+	Healthgate *Healthgate
+
+	progress          io.Writer
+	dir, logs         string
+	ca                *credential
+	etcdPort, apiPort int
+	apiServer         *server
+
+	mutex    sync.Mutex
+	cleanups []func()
+}
+
+// Part is something that runs on top of etcd and kube-apiserver.
+type Part func(*Sandbox, context.Context) error
+
+// Everything is the whole sandbox, in the order in which it starts.
+var Everything = []Part{(*Sandbox).AddSeedAPIs, (*Sandbox).AddGardenAPIs, (*Sandbox).AddControllers, (*Sandbox).AddHealthgate}
+
+// Start returns once Kubernetes and the parts are ready. The context bounds only that: the sandbox runs until Stop.
+// The name is that of its log folder.
+func Start(ctx context.Context, programs Programs, name string, progress io.Writer, parts ...Part) (*Sandbox, error) {
+	s := &Sandbox{Programs: programs, progress: progress, logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
+	for _, part := range slices.Concat([]Part{(*Sandbox).makeFolders, (*Sandbox).startEtcd, (*Sandbox).startAPIServer}, parts) {
+		if err := part(s, ctx); err != nil {
+			s.Stop()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Sandbox) makeFolders(context.Context) (err error) {
+	if s.dir, err = os.MkdirTemp("", "healthgate-sandbox-"); err != nil {
+		return err
+	}
+	s.onStop(func() { _ = os.RemoveAll(s.dir) }) // At worst, a temporary folder stays.
+	return errors.Join(os.RemoveAll(s.logs), os.MkdirAll(s.logs, 0o750))
+}
+
+// Stop ends all processes and deletes their state. Nothing in it is worth a graceful shutdown.
+func (s *Sandbox) Stop() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+	s.cleanups = nil
+}
+
+func (s *Sandbox) onStop(cleanup func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.cleanups = append(s.cleanups, cleanup)
+}
+
+func (s *Sandbox) file(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *Sandbox) say(what string) { fmt.Fprintln(s.progress, "Starting", what) }
+
+// Kubectl runs the real kubectl, with the plugin on its path, and returns all that it printed and its exit code.
+func (s *Sandbox) Kubectl(ctx context.Context, stdin string, args ...string) (string, int, error) {
+	cmd := exec.CommandContext(ctx, s.Path("kubectl"), args...)
+	cmd.Env = []string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + s.dir, "PATH=" + s.Path("")}
+	cmd.Stdin = strings.NewReader(stdin)
+	output, err := cmd.CombinedOutput()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return string(output), exit.ExitCode(), nil
+	}
+	return string(output), 0, err
+}
+
+// get returns the body of a successful answer.
+func get(ctx context.Context, httpClient *http.Client, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s: %s: %s", url, response.Status, body)
+	}
+	return string(body), err
+}
+
+func answers(httpClient *http.Client, url string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := get(ctx, httpClient, url)
+		return err
+	}
+}
