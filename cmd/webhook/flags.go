@@ -60,7 +60,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	case o.logFormat != "json" && o.logFormat != "console":
 		return nil, fmt.Errorf("--log-format %q is neither json nor console", o.logFormat)
 	}
-	r.Service.Namespace, r.ServicePort = o.namespace, int32(*servicePort) //nolint:gosec // The range is checked above.
+	r.Service.Namespace, r.ServicePort = o.namespace, int32(*servicePort)
 
 	var err error
 	if r.Own, err = parseOwn(*own); err != nil {

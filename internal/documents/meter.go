@@ -27,7 +27,7 @@ type Meter struct {
 // Expansion returns the number of bytes that the document's aliases stand for, capped at a terabyte.
 func (m *Meter) Expansion(d *Document) (int64, error) {
 	if d.json || d.err != nil || !mayUseAliases(d.Bytes) {
-		return 0, nil
+		return 0, nil //nolint:nilerr // Parse reports a document's own error.
 	}
 	m.bytes, m.tokens = m.bytes+len(d.Bytes), m.tokens+d.Tokens()
 	if m.bytes > MaxAliasedBytes || m.tokens > MaxAliasedTokens {
@@ -47,7 +47,7 @@ func (m *Meter) Expansion(d *Document) (int64, error) {
 // Tokens estimates the number of keys and list items from above, by counting the punctuation that each needs.
 func (d Document) Tokens() int {
 	n := 0
-	for _, mark := range []string{",", ":", "- ", "-\n", "?", "[", "{"} {
+	for _, mark := range []string{",", ":", "-", "?", "[", "{"} {
 		n += bytes.Count(d.Bytes, []byte(mark))
 	}
 	return n

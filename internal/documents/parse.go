@@ -52,6 +52,9 @@ func (d Document) Parse() (*unstructured.Unstructured, *Error) {
 // yaml returns the text with its lines ended as the decoder ends them, which shows in block scalars.
 func (d Document) yaml() []byte {
 	text := d.Bytes
+	if d.marked {
+		text = append([]byte("---\n"), text...)
+	}
 	if bytes.Contains(text, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
@@ -79,8 +82,11 @@ func (d Document) explain(err error) *Error {
 	}
 	line, _ := strconv.Atoi(match[1]) // No line means the first.
 	if !parserProblem.MatchString(match[2]) {
-		line = max(line-1, 0)
+		line--
+	}
+	if d.marked {
+		line--
 	}
 	last := bytes.Count(bytes.TrimRight(d.Bytes, "\r\n"), []byte("\n"))
-	return &Error{Line: d.Line + min(line, last), Problem: match[2]}
+	return &Error{Line: d.Line + max(0, min(line, last)), Problem: match[2]}
 }

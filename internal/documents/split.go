@@ -20,6 +20,8 @@ type Document struct {
 	Line int
 
 	json bool
+	// marked is set if the line before is a start marker, which the parser must see.
+	marked bool
 	// err is set if the document is already known to be broken from how it ends.
 	err *Error
 }
@@ -107,13 +109,15 @@ func (s *splitter) splitYAML() {
 	for len(s.rest) > 0 {
 		// The decoder leaves a separator with nothing before it in the document. YAML reads that as a start marker,
 		// except in the form "---#", which is text.
-		start := 0
+		start, marked := 0, false
 		if first := s.rest[:lineLength(s.rest)]; bytes.HasPrefix(first, []byte("---#")) {
 			start = len(first)
 		} else if bytes.HasPrefix(first, []byte("---")) && isCleanSeparator(first) {
 			s.take(len(first))
+			marked = true
 		}
 		doc := s.take(start + indexSeparator(s.rest[start:]))
+		doc.marked = marked
 		if separator := s.take(lineLength(s.rest)); !isCleanSeparator(separator.Bytes) {
 			doc.Bytes = append(doc.Bytes, separator.Bytes...)
 			doc.err = &Error{Line: separator.Line, Problem: "only a comment may follow the separator ---"}

@@ -48,6 +48,7 @@ func (g *Gate) offered(versions []gardencorev1beta1.ExpirableVersion, version st
 	if i < 0 {
 		return false
 	}
+	//nolint:staticcheck // Most profiles still use the deprecated date.
 	if date := versions[i].ExpirationDate; date != nil && !date.After(g.Now) {
 		return false
 	}

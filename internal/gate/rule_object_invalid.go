@@ -125,7 +125,7 @@ func claims(obj *unstructured.Unstructured) []string {
 	if kinds.Unmarshal(obj, &service) != nil {
 		return nil
 	}
-	claims := append(service.Spec.ClusterIPs, service.Spec.ClusterIP, strconv.Itoa(int(service.Spec.HealthCheckNodePort)))
+	claims := append([]string{service.Spec.ClusterIP, strconv.Itoa(int(service.Spec.HealthCheckNodePort))}, service.Spec.ClusterIPs...)
 	for _, port := range service.Spec.Ports {
 		claims = append(claims, strconv.Itoa(int(port.NodePort)))
 	}

@@ -18,11 +18,15 @@ import (
 // unhealthy-rollout: the update restarts a healthy workload and leaves an unhealthy one of the same ManagedResource
 // untouched. That risks what still works, for a change that cannot be the cure.
 func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
-	if !u.after.complete() || u.movesTarget() {
+	switch {
+	case !u.after.complete(), u.movesTarget():
 		return nil
-	}
-	if u.before.err != nil {
+	case u.applied() == gardencorev1beta1.ConditionFalse:
+		return nil // Any new payload may be the repair.
+	case u.before.err != nil:
 		return []Finding{notChecked("the stored payload", u.before.err)}
+	case len(u.before.missing) > 0:
+		return []Finding{notChecked("the stored payload", fmt.Errorf("Secret %q does not exist", shorten(u.before.missing[0])))}
 	}
 	restarted := u.restartedWorkloads(ctx)
 	if len(restarted) == 0 {
@@ -64,9 +68,6 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 
 // isRepair reports whether the update may be the cure for one of the unhealthy workloads.
 func (u *payloadUpdate) isRepair(unhealthy []workload) bool {
-	if u.applied() == gardencorev1beta1.ConditionFalse || !u.before.complete() {
-		return true
-	}
 	last := lastRollout(u.old)
 	return slices.ContainsFunc(u.touchedWorkloads(), func(touched string) bool {
 		return wasRolled(last, touched) || slices.ContainsFunc(unhealthy, func(w workload) bool { return key(w.Ref()) == touched })

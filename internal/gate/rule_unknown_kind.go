@@ -43,8 +43,8 @@ func (u *payloadUpdate) unknownKind(ctx context.Context) []Finding {
 		ref := obj.Ref()
 		finding := Finding{
 			Object: key(ref), Field: "kind",
-			Message: fmt.Sprintf("the target cluster has no kind %s in %s, as %q has it (%s).",
-				word(ref.Kind), word(obj.GetAPIVersion()), shorten(ref.Name), obj.Source),
+			Message: fmt.Sprintf("%q (%s) has the kind %s in %s, which the target cluster does not serve.",
+				shorten(ref.Name), obj.Source, word(ref.Kind), word(obj.GetAPIVersion())),
 		}
 		if i := slices.IndexFunc(lost, func(l managedresources.Ref) bool {
 			return l.Name == ref.Name && (l.Namespace == "" || l.Namespace == ref.Namespace)
@@ -52,7 +52,7 @@ func (u *payloadUpdate) unknownKind(ctx context.Context) []Finding {
 			finding.Message += fmt.Sprintf(" The resource manager would delete the live %s.", u.name(lost[i]))
 			finding.excuse(u.oldDefect(u.isStored(obj)))
 		} else {
-			finding.Message += " The resource manager cannot apply it until the kind is served."
+			finding.Message += " The resource manager cannot apply it as long as that is so."
 			finding.unproven = true
 		}
 		findings = append(findings, finding)

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -108,9 +107,9 @@ func parse(file string, raw []byte) ([]Object, error) {
 		if at := topLevelKind.FindAllIndex(doc.Bytes, 2); len(at) == 2 {
 			return nil, fmt.Errorf("line %d: a second kind in one document; is a --- missing?", doc.Line+bytes.Count(doc.Bytes[:at[1][0]], []byte("\n")))
 		}
-		items, err := flatten(obj)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", doc.Line, err)
+		items, flaw := flatten(obj)
+		if flaw != nil {
+			return nil, fmt.Errorf("line %d: %s", doc.LineOf(flaw.field), flaw.problem)
 		}
 		for _, item := range items {
 			objects = append(objects, Object{item, fmt.Sprintf("%s: line %d", file, doc.Line)})
@@ -119,8 +118,13 @@ func parse(file string, raw []byte) ([]Object, error) {
 	return objects, nil
 }
 
+// flaw is what is wrong with a document that parses, and where.
+type flaw struct {
+	field, problem string
+}
+
 // flatten expands lists, and checks each object.
-func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, *flaw) {
 	itemKind, namedList := strings.CutSuffix(obj.GetKind(), "List")
 	if !namedList || itemKind != "" && !obj.IsList() {
 		checked, err := check(obj)
@@ -128,13 +132,13 @@ func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, erro
 	}
 	items, ok := obj.Object["items"].([]any)
 	if !ok && obj.Object["items"] != nil {
-		return nil, errors.New("the List's items are not a list")
+		return nil, &flaw{"items", "the List's items are not a list"}
 	}
 	var objects []*unstructured.Unstructured
 	for i, content := range items {
-		item := &unstructured.Unstructured{}
+		item, path := &unstructured.Unstructured{}, fmt.Sprintf("items[%d]", i)
 		if item.Object, ok = content.(map[string]any); !ok {
-			return nil, fmt.Errorf("items[%d] is not an object", i)
+			return nil, &flaw{path, path + " is not an object"}
 		}
 		// The API server leaves these out in the items of a typed list.
 		if itemKind != "" {
@@ -143,7 +147,7 @@ func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, erro
 		}
 		nested, err := flatten(item)
 		if err != nil {
-			return nil, fmt.Errorf("items[%d]: %w", i, err)
+			return nil, &flaw{path + "." + err.field, err.problem}
 		}
 		objects = append(objects, nested...)
 	}
@@ -151,13 +155,13 @@ func flatten(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, erro
 }
 
 // check returns the object as a client would have it, with whole numbers as integers. Unknown fields are no error.
-func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, *flaw) {
 	gvk := obj.GroupVersionKind()
 	switch {
 	case gvk.Version == "" || gvk.Kind == "":
-		return nil, errors.New("the object has no valid apiVersion and kind")
+		return nil, &flaw{"", "the object has no valid apiVersion and kind"}
 	case obj.GetName() == "":
-		return nil, fmt.Errorf("the %s has no metadata.name", gvk.Kind)
+		return nil, &flaw{"metadata.name", fmt.Sprintf("the %s's metadata.name is missing or is not text", gvk.Kind)}
 	}
 	decode := func(part *unstructured.Unstructured) error {
 		if typed, err := lookup.Scheme.New(gvk); err == nil {
@@ -166,8 +170,15 @@ func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		return nil
 	}
 	if decode(obj) != nil {
-		return nil, fmt.Errorf("%s %q: %s has a value of the wrong type or form", gvk.Kind, obj.GetName(), kinds.Misfit(obj, decode))
+		field, hint := kinds.Misfit(obj, decode), ""
+		if _, isBool, _ := unstructured.NestedBool(obj.Object, strings.Split(field, ".")...); isBool {
+			hint = " (off, on, yes and no need quotes in YAML)"
+		}
+		return nil, &flaw{field, fmt.Sprintf("%s %q: %s has a value of the wrong type or form%s", gvk.Kind, obj.GetName(), field, hint)}
 	}
 	checked := &unstructured.Unstructured{}
-	return checked, kinds.Unmarshal(obj, &checked.Object)
+	if kinds.Unmarshal(obj, &checked.Object) != nil {
+		return nil, &flaw{"", "the object has no JSON form"}
+	}
+	return checked, nil
 }

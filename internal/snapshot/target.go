@@ -2,9 +2,11 @@ package snapshot
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,8 +32,21 @@ func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (gate.Kind,
 	return gate.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
 }
 
+// Get passes a built-in object through its Go type as an API server would, so that 0.5 and 500m are one quantity.
 func (t target) Get(_ context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
-	return t.byName[objectName{ref.GroupKind(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}}].Unstructured, nil
+	obj, ok := t.byName[objectName{ref.GroupKind(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}}]
+	if !ok {
+		return nil, nil
+	}
+	typed, builtIn := kinds.New(obj.GroupVersionKind())
+	if !builtIn {
+		return obj.Unstructured, nil
+	}
+	if err := kinds.Unmarshal(obj.Unstructured, typed); err != nil {
+		return nil, fmt.Errorf("%s: not a valid %s", obj.Origin, ref.Kind)
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return &unstructured.Unstructured{Object: content}, err
 }
 
 // IsAutoscaled matters only for reading a dry run.
