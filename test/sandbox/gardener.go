@@ -33,6 +33,11 @@ func (s *Sandbox) AddGardenerCRDs(names ...string) error {
 	return s.installCRDs(paths...)
 }
 
+// AddIstioCRDs installs those that Gardener ships for Istio.
+func (s *Sandbox) AddIstioCRDs() error {
+	return s.installCRDs(filepath.Join(s.gardener, "pkg", "component", "networking", "istio", "charts", "istio", "istio-crds", "crd-all.gen.yaml"))
+}
+
 func (s *Sandbox) installCRDs(paths ...string) error {
 	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute})
 	return err

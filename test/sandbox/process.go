@@ -68,7 +68,7 @@ func (s *Sandbox) launch(name, program string, env []string, args ...string) (*s
 	defer log.Close()
 	cmd := exec.Command(s.Path(program), args...)
 	// The user's own kubeconfig and proxy must not lead a component out of the sandbox.
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append(env, "HOME="+s.dir), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append([]string{"HOME=" + s.dir}, env...), log, log
 	p, err := startProcess(cmd)
 	if err != nil {
 		return nil, err

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,11 +14,19 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-func main() { sandbox.Main(run) }
+var (
+	kubeconfigFlag = flag.String("write-kubeconfig", "", "Where to write the kubeconfig (default .sandbox/kubeconfig)")
+	name           = flag.String("name", "sandbox", "Name of the folder in .sandbox/logs")
+)
+
+func main() {
+	flag.Parse()
+	sandbox.Main(run)
+}
 
 func run(ctx context.Context, programs sandbox.Programs) error {
-	kubeconfig := filepath.Join(programs.Root, ".sandbox", "kubeconfig")
-	lock, err := os.Create(filepath.Join(programs.Root, ".sandbox", "lock"))
+	kubeconfig := cmp.Or(*kubeconfigFlag, filepath.Join(programs.Root, ".sandbox", "kubeconfig"))
+	lock, err := os.Create(kubeconfig + ".lock")
 	if err != nil {
 		return err
 	}
@@ -30,7 +40,7 @@ func run(ctx context.Context, programs sandbox.Programs) error {
 	}
 	defer os.Remove(kubeconfig)
 
-	s, err := sandbox.Start(ctx, programs, "sandbox", os.Stdout, sandbox.Everything...)
+	s, err := sandbox.Start(ctx, programs, *name, os.Stdout, sandbox.Everything...)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,120 @@
+// Package e2e tests the built programs on the sandbox.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/test/sandbox"
+)
+
+var (
+	programs sandbox.Programs
+
+	// shared is the whole sandbox. Top-level tests take turns on it, because the policy is cluster-wide.
+	shared = sync.OnceValues(func() (*sandbox.Sandbox, error) {
+		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, sandbox.Everything...)
+	})
+)
+
+func TestMain(m *testing.M) {
+	sandbox.Main(func(ctx context.Context, built sandbox.Programs) error {
+		programs = built
+		defer stopAll()
+		exitCode := make(chan int)
+		go func() { exitCode <- m.Run() }()
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case code := <-exitCode:
+			if code != 0 {
+				return fmt.Errorf("tests failed; the logs are in %s", filepath.Join(programs.Root, ".sandbox", "logs"))
+			}
+			return nil
+		}
+	})
+}
+
+// running holds every sandbox, so that an interrupt can stop them.
+var running sync.Map
+
+func stopAll() {
+	for s := range running.Range {
+		s.(*sandbox.Sandbox).Stop()
+	}
+}
+
+// env is a sandbox as one test uses it. Its methods fail the test on an error.
+type env struct {
+	*testing.T
+	*sandbox.Sandbox
+	// ns is the test's own namespace.
+	ns string
+}
+
+// noGrace lets any fault gate at once.
+var noGrace = v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{}}
+
+// onShared gives the test a namespace on the shared sandbox, under that policy.
+func onShared(t *testing.T, policy v1alpha1.PolicySpec) env {
+	t.Helper()
+	s, err := shared()
+	if err != nil {
+		t.Fatal(err)
+	}
+	running.Store(s, true)
+	e := env{T: t, Sandbox: s}.in(t)
+	e.must(e.SetPolicy(t.Context(), policy))
+	return e
+}
+
+// onOwn starts a sandbox for this test alone.
+func onOwn(t *testing.T, parts ...sandbox.Part) env {
+	t.Helper()
+	s, err := sandbox.Start(t.Context(), programs, t.Name(), io.Discard, parts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	running.Store(s, true)
+	t.Cleanup(s.Stop)
+	return env{T: t, Sandbox: s}.in(t)
+}
+
+var namespaces atomic.Int32
+
+// in returns the environment for a subtest, with a new namespace.
+func (e env) in(t *testing.T) env {
+	t.Helper()
+	e.T, e.ns = t, fmt.Sprintf("shoot--e2e--%d", namespaces.Add(1))
+	e.must(e.EnsureNamespace(t.Context(), e.ns))
+	return e
+}
+
+func (e env) must(err error) {
+	e.Helper()
+	if err != nil {
+		e.Fatal(err)
+	}
+}
+
+func (e env) eventually(check func() error) {
+	e.Helper()
+	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(150 * time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			e.Fatalf("still not so: %v", err)
+		}
+	}
+}
