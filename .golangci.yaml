@@ -21,6 +21,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    gosec:
+      excludes: [G104] # errcheck does that.
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -1,4 +1,5 @@
-// Package health tells the state of a Kubernetes object from what the object itself reports.
+// Package health tells the state of a Kubernetes object from what the object itself reports, and runs checks that sum
+// such states up as Gardener conditions.
 package health
 
 import (
@@ -48,9 +49,7 @@ func Worse(a, b State) State {
 
 var severity = map[State]int{Healthy: 0, Suspended: 1, Progressing: 2, Unknown: 3, Unhealthy: 4}
 
-type assessor func(obj *unstructured.Unstructured, now time.Time) Status
-
-var assessors = map[schema.GroupKind]assessor{
+var assessors = map[schema.GroupKind]Assessor{
 	{Kind: "Node"}:                  typed(node),
 	{Kind: "PersistentVolumeClaim"}: typed(persistentVolumeClaim),
 	{Kind: "Pod"}:                   typed(pod),
@@ -87,11 +86,14 @@ func Of(obj *unstructured.Unstructured, now time.Time) Status {
 	return byConvention(obj)
 }
 
-func typed[T any](assess func(*T) Status) assessor {
+// IsBuiltIn reports whether Of has an assessment of its own for the kind.
+func IsBuiltIn(kind schema.GroupKind) bool { return assessors[kind] != nil }
+
+func typed[T any](assess func(*T) Status) Assessor {
 	return timed(func(obj *T, _ time.Time) Status { return assess(obj) })
 }
 
-func timed[T any](assess func(*T, time.Time) Status) assessor {
+func timed[T any](assess func(*T, time.Time) Status) Assessor {
 	return func(obj *unstructured.Unstructured, now time.Time) Status {
 		var converted T
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &converted); err != nil {
@@ -115,7 +117,7 @@ func notObserved(generation int64) Status {
 }
 
 // ratio words a count such as "0 of 2 replicas".
-func ratio(have, want int32, noun string) string {
+func ratio[N int | int32](have, want N, noun string) string {
 	if want != 1 {
 		noun += "s"
 	}

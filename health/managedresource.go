@@ -3,10 +3,19 @@ package health
 import (
 	"strconv"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
+
+// ApplyIsFailing reports whether the resource manager's last attempt at the payload failed. While it tries again, it
+// turns ResourcesApplied to Progressing and keeps the reason.
+func ApplyIsFailing(mr *resourcesv1alpha1.ManagedResource) bool {
+	applied := FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
+	return applied.Status == gardencorev1beta1.ConditionFalse ||
+		applied.Reason == resourcesv1alpha1.ConditionApplyFailed || applied.Reason == resourcesv1alpha1.ConditionDeletionFailed
+}
 
 // A ManagedResource is unhealthy when its payload could not be applied, or an object of it is unhealthy.
 func managedResource(mr *resourcesv1alpha1.ManagedResource) Status {
@@ -18,7 +27,7 @@ func managedResource(mr *resourcesv1alpha1.ManagedResource) Status {
 	workloads, progressing := conds.get(v1alpha1.ConditionWorkloadsHealthy), conds.get("ResourcesProgressing")
 
 	switch {
-	case applied.isFalse():
+	case ApplyIsFailing(mr):
 		// This comes first because the resource manager leaves observedGeneration behind while an apply fails.
 		return applied.means(Unhealthy)
 	case mr.Status.ObservedGeneration < mr.Generation:

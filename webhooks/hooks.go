@@ -3,56 +3,64 @@
 package webhooks
 
 import (
-	"context"
+	"path"
+	"strings"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // hook is one webhook. Its route and its registration both come from here.
 type hook struct {
 	guarded
-	mutating   bool
-	operations []admissionregistrationv1.OperationType
-	handle     handler
+	subresource string
+	operations  []admissionregistrationv1.OperationType
+	matches     func(own types.NamespacedName) []admissionregistrationv1.MatchCondition
+	handle      handler
+	// mutating hooks always fail open. Validating ones fail closed on request if they are gates.
+	mutating, isGate bool
 }
 
-// guarded is a kind of object that healthgate guards.
+// guarded is a kind of object that healthgate has webhooks for.
 type guarded struct {
 	kind     schema.GroupVersionKind
 	resource string
-	matches  func(own types.NamespacedName) []admissionregistrationv1.MatchCondition
 }
 
 var (
-	managedResources = guarded{resourcesv1alpha1.SchemeGroupVersion.WithKind("ManagedResource"), "managedresources", matchManagedResources}
-	shoots           = guarded{gardencorev1beta1.SchemeGroupVersion.WithKind("Shoot"), "shoots", matchShoots}
+	managedResources = guarded{kinds.ManagedResource, "managedresources"}
+	shoots           = guarded{kinds.Shoot, "shoots"}
+	policies         = guarded{v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies"}
 
 	onUpdate         = []admissionregistrationv1.OperationType{admissionregistrationv1.Update}
 	onCreateOrUpdate = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
 )
 
 var hooks = []hook{
-	{guarded: managedResources, operations: onCreateOrUpdate, handle: validate((*gate.Gate).JudgeManagedResource)},
-	{guarded: shoots, operations: onUpdate, handle: validate((*gate.Gate).JudgeShoot)},
-	{guarded: managedResources, operations: onUpdate, mutating: true, handle: stamp((*gate.Gate).StampManagedResource)},
-	{guarded: shoots, operations: onUpdate, mutating: true, handle: stamp(
-		func(g *gate.Gate, _ context.Context, old, shoot *gardencorev1beta1.Shoot) *v1alpha1.Rollout {
-			return g.StampShoot(old, shoot)
-		})},
+	{guarded: managedResources, operations: onCreateOrUpdate, matches: matchManagedResources, isGate: true, handle: validate((*gate.Gate).JudgeManagedResource)},
+	{guarded: managedResources, operations: onUpdate, matches: matchManagedResources, mutating: true, handle: stamp((*gate.Gate).StampManagedResource)},
+	{guarded: managedResources, subresource: "status", operations: onUpdate, matches: matchManagedResourceStatus, mutating: true, handle: inject(injectManagedResource)},
+
+	{guarded: shoots, operations: onUpdate, matches: matchShoots, isGate: true, handle: validate((*gate.Gate).JudgeShoot)},
+	{guarded: shoots, operations: onUpdate, matches: matchShoots, mutating: true, handle: stamp((*gate.Gate).StampShoot)},
+	{guarded: shoots, subresource: "status", operations: onUpdate, matches: matchShootStatus, mutating: true, handle: inject(injectShoot)},
+
+	{guarded: policies, operations: onCreateOrUpdate, matches: matchAll, handle: validatePolicy},
 }
 
-func (h hook) name() string { return h.resource + ".healthgate.dev" }
+// endpoint is the resource as a rule names it.
+func (h hook) endpoint() string { return path.Join(h.resource, h.subresource) }
+
+func (h hook) name() string { return strings.ReplaceAll(h.endpoint(), "/", "-") + ".healthgate.dev" }
 
 func (h hook) path() string {
 	if h.mutating {
-		return "/mutate/" + h.resource
+		return "/mutate/" + h.endpoint()
 	}
-	return "/validate/" + h.resource
+	return "/validate/" + h.endpoint()
 }

@@ -7,21 +7,32 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/controllers"
 )
 
 // The match conditions keep inside the API server what the gate would not judge. They may let through too much, but
 // never too little.
 
-var notBeingDeleted = admissionregistrationv1.MatchCondition{Name: "not-being-deleted", Expression: "!has(object.metadata.deletionTimestamp)"}
+var (
+	notBeingDeleted = admissionregistrationv1.MatchCondition{Name: "not-being-deleted", Expression: "!has(object.metadata.deletionTimestamp)"}
+	notIgnored      = admissionregistrationv1.MatchCondition{
+		Name: "not-ignored",
+		// These are the values that the resource manager parses as true.
+		Expression: fmt.Sprintf(`!(object.metadata.?annotations[?%q].orValue("") in ["1", "t", "T", "true", "True", "TRUE"])`, resourcesv1alpha1.Ignore),
+	}
+	notByReconciler = admissionregistrationv1.MatchCondition{
+		Name: "not-by-healthgate", Expression: fmt.Sprintf(`request.?options.?fieldManager.orValue("") != %q`, controllers.FieldManager),
+	}
+)
+
+func matchAll(types.NamespacedName) []admissionregistrationv1.MatchCondition { return nil }
 
 func matchManagedResources(own types.NamespacedName) []admissionregistrationv1.MatchCondition {
 	conditions := []admissionregistrationv1.MatchCondition{
 		notBeingDeleted,
-		{
-			Name: "not-ignored",
-			// These are the values that the resource manager parses as true.
-			Expression: fmt.Sprintf(`!(object.metadata.?annotations[?%q].orValue("") in ["1", "t", "T", "true", "True", "TRUE"])`, resourcesv1alpha1.Ignore),
-		},
+		notIgnored,
 		{
 			Name: "starts-rollout",
 			Expression: "oldObject == null || " + anyDiffers("%s.?spec.?secretRefs", "%s.?spec.?class", "%s.?spec.?injectLabels",
@@ -44,6 +55,31 @@ func matchShoots(types.NamespacedName) []admissionregistrationv1.MatchCondition 
 		fields = append(fields, "%s.spec.provider.?workers.orValue([]).map(pool, pool.?"+field+")")
 	}
 	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {Name: "starts-rollout", Expression: anyDiffers(fields...)}}
+}
+
+func matchManagedResourceStatus(types.NamespacedName) []admissionregistrationv1.MatchCondition {
+	return []admissionregistrationv1.MatchCondition{notBeingDeleted, notIgnored, notByReconciler, {
+		Name: "health-changes",
+		Expression: anyDiffers(verdictsIn("conditions")) +
+			orLacks("conditions", v1alpha1.ConditionWorkloadsHealthy) + orLacks("conditions", v1alpha1.ConditionConfigurationValid),
+	}}
+}
+
+func matchShootStatus(types.NamespacedName) []admissionregistrationv1.MatchCondition {
+	return []admissionregistrationv1.MatchCondition{notBeingDeleted, notByReconciler, {
+		Name: "health-changes",
+		Expression: anyDiffers(verdictsIn("conditions"), verdictsIn("constraints"), "%s.?status.?lastErrors.orValue([]).filter(e, has(e.codes)).map(e, e.codes)") +
+			orLacks("constraints", v1alpha1.ConstraintUpgradeAllowed),
+	}}
+}
+
+// verdictsIn reduces a list of conditions to what is left without messages and times.
+func verdictsIn(list string) string {
+	return "%s.?status.?" + list + ".orValue([]).map(c, [c.?type, c.?status, c.?codes])"
+}
+
+func orLacks(list, typ string) string {
+	return fmt.Sprintf(` || !object.?status.?%s.orValue([]).exists(c, c.?type.orValue("") == %q)`, list, typ)
 }
 
 // anyDiffers takes expressions in which %s stands for the object.

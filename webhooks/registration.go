@@ -64,7 +64,7 @@ func (r Registration) Webhooks(ctx context.Context) ([]admissionregistrationv1.V
 
 func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook {
 	failurePolicy := admissionregistrationv1.Ignore
-	if r.FailClosed && !h.mutating {
+	if r.FailClosed && h.isGate {
 		failurePolicy = admissionregistrationv1.Fail
 	}
 	clientConfig := admissionregistrationv1.WebhookClientConfig{CABundle: r.CABundle()}
@@ -81,8 +81,8 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 		Rules: []admissionregistrationv1.RuleWithOperations{{
 			Operations: h.operations,
 			Rule: admissionregistrationv1.Rule{
-				APIGroups: []string{h.kind.Group}, APIVersions: []string{h.kind.Version}, Resources: []string{h.resource},
-				Scope: new(admissionregistrationv1.NamespacedScope),
+				APIGroups: []string{h.kind.Group}, APIVersions: []string{h.kind.Version}, Resources: []string{h.endpoint()},
+				Scope: new(admissionregistrationv1.AllScopes),
 			},
 		}},
 		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{

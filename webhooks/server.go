@@ -14,14 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/events"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/healthgate/healthgate/internal/controllers"
 	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/live"
-	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
 )
 
 const (
@@ -32,29 +31,24 @@ const (
 	abandonAfter   = 200 * time.Millisecond
 )
 
-// Serve adds the routes to the manager's webhook server. own is the ManagedResource that deploys healthgate, if any.
-func Serve(mgr manager.Manager, own types.NamespacedName) error {
-	self, err := live.NewTarget(mgr.GetConfig())
-	if err != nil {
-		return err
-	}
+// Serve adds the routes to the manager's webhook server. It shares its view of the cluster with the reconcilers.
+func Serve(mgr manager.Manager, shared controllers.Options) {
 	s := &server{
-		cluster:  lookup.Cluster{Reader: mgr.GetAPIReader(), Self: self},
-		policies: mgr.GetCache(),
+		cluster:  shared.Cluster,
+		policies: shared.Policies,
 		recorder: mgr.GetEventRecorder("healthgate"),
-		own:      own,
+		own:      shared.Own,
 		deadline: checkDeadline,
 		now:      time.Now,
 	}
 	for _, h := range hooks {
 		mgr.GetWebhookServer().Register(h.path(), s.route(h))
 	}
-	return nil
 }
 
 type server struct {
 	cluster  gate.Cluster
-	policies client.Reader
+	policies *policy.Source
 	recorder events.EventRecorder
 	own      types.NamespacedName
 	deadline time.Duration
@@ -76,7 +70,7 @@ func (s *server) route(h hook) http.Handler {
 		if err := wellFormed(h, req); err != nil {
 			return admission.Errored(http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err))
 		}
-		if req.SubResource != "" || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
+		if req.SubResource != h.subresource || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
 			return admission.Allowed("")
 		}
 		response, err := s.answer(ctx, h, req)
@@ -108,11 +102,11 @@ func wellFormed(h hook, req admission.Request) error {
 func (s *server) answer(ctx context.Context, h hook, req admission.Request) (admission.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.deadline)
 	defer cancel()
-	policy, err := lookup.Policy(ctx, s.policies)
+	current, err := s.policies.Current(ctx)
 	if err != nil {
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
 	}
-	return h.handle(ctx, review{req, s, &gate.Gate{Cluster: s.cluster, Policy: policy, Now: s.now(), Own: s.own}})
+	return h.handle(ctx, review{req, s, &gate.Gate{Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own}})
 }
 
 // decode returns the stored object, which is nil for a creation, and the submitted one.

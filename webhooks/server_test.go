@@ -22,6 +22,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/snapshot"
 )
 
@@ -49,7 +50,7 @@ func (c secrets) Secret(_ context.Context, _, name string) (*corev1.Secret, erro
 func newServer(t *testing.T) (*server, *events.FakeRecorder) {
 	t.Helper()
 	empty, recorder := snapshot.New(nil, "", nil), events.NewFakeRecorder(10)
-	return &server{cluster: secrets{empty.Cluster(), t.Context().Done()}, policies: empty, recorder: recorder, deadline: time.Minute, now: time.Now}, recorder
+	return &server{cluster: secrets{empty.Cluster(), t.Context().Done()}, policies: &policy.Source{Reader: empty}, recorder: recorder, deadline: time.Minute, now: time.Now}, recorder
 }
 
 func managedResource(metadata, secret string) string {
@@ -154,7 +155,7 @@ func TestTheStampAppliesToAnyObjectAndTouchesNothingElse(t *testing.T) {
 		}
 
 		stamp := after.GetAnnotations()[v1alpha1.AnnotationRollout]
-		before.SetAnnotations(labels.Merge(before.GetAnnotations(), labels.Set{v1alpha1.AnnotationRollout: stamp}))
+		before.SetAnnotations(labels.Merge(before.GetAnnotations(), labels.Set{v1alpha1.AnnotationRollout: stamp, v1alpha1.AnnotationHealth: "progressing"}))
 		if diff := cmp.Diff(before, after); diff != "" || !strings.Contains(stamp, `"before":"Healthy"`) {
 			t.Errorf("%s: stamp %s\n%s", metadata, stamp, diff)
 		}

@@ -9,6 +9,10 @@ import (
 const (
 	// AnnotationRollout holds a Rollout as JSON.
 	AnnotationRollout = "healthgate.dev/rollout"
+	// AnnotationHealth holds the object's health state in lower case.
+	AnnotationHealth = "healthgate.dev/health"
+	// AnnotationSeedConditions on a Shoot lists, with commas, the condition types that were copied from its Seed.
+	AnnotationSeedConditions = "healthgate.dev/seed-conditions"
 	// AnnotationOverrideUntil holds the RFC 3339 time until which every rule only warns about this object.
 	AnnotationOverrideUntil = "healthgate.dev/override-until"
 	// AnnotationOverrideReason says why. An override without it does not count.

@@ -1,4 +1,16 @@
 package v1alpha1
 
-// ConditionWorkloadsHealthy on a ManagedResource says whether the workloads of its payload are healthy.
-const ConditionWorkloadsHealthy = "WorkloadsHealthy"
+const (
+	// ConditionWorkloadsHealthy on a ManagedResource says whether the workloads of its payload are healthy.
+	ConditionWorkloadsHealthy = "WorkloadsHealthy"
+	// ConditionConfigurationValid on a ManagedResource is False while its payload has a defect that no retry cures.
+	ConditionConfigurationValid = "ConfigurationValid"
+	// ConstraintUpgradeAllowed on a Shoot says whether a minor upgrade would be admitted now.
+	ConstraintUpgradeAllowed = "UpgradeAllowed"
+	// ConditionValid on the policy says whether its spec compiles.
+	ConditionValid = "Valid"
+
+	// ReasonPrefix starts the reason of every condition that healthgate computes for another object. It is how
+	// healthgate knows which conditions it may change or remove.
+	ReasonPrefix = "HealthGate"
+)

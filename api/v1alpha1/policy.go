@@ -14,6 +14,8 @@ const PolicyName = "default"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=hgp
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Valid",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="the policy must be named default"
 type HealthGatePolicy struct {
@@ -23,6 +25,24 @@ type HealthGatePolicy struct {
 	// +optional
 	// +kubebuilder:default={}
 	Spec PolicySpec `json:"spec"`
+
+	// +optional
+	Status PolicyStatus `json:"status,omitzero"`
+}
+
+// PolicyStatus says whether the policy is in force.
+type PolicyStatus struct {
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// LastValid is the last spec that compiled. It stays in force while the present one does not.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	LastValid *PolicySpec `json:"lastValid,omitempty"`
 }
 
 // PolicySpec holds the settings.
@@ -36,7 +56,7 @@ type PolicySpec struct {
 	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
-	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])",message="every key must be a rule ID, such as unhealthy-rollout"
 	Rules map[RuleID]Mode `json:"rules,omitempty"`
 
 	// GracePeriod is how long something must have been unhealthy before it holds a rollout.
@@ -50,6 +70,25 @@ type PolicySpec struct {
 	// +kubebuilder:default="6h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 6h, and not negative"
 	MaxHold *metav1.Duration `json:"maxHold,omitempty"`
+
+	// SyncPeriod is how often conditions are computed anew when no watch has asked for it.
+	// +optional
+	// +kubebuilder:default="30s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
+	SyncPeriod *metav1.Duration `json:"syncPeriod,omitempty"`
+
+	// Checks give objects conditions from the health of other objects.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=100
+	Checks []Check `json:"checks,omitempty"`
+
+	// CustomHealth tells the health of kinds for which healthgate has no assessment of its own.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	CustomHealth []CustomHealth `json:"customHealth,omitempty"`
 }
 
 // Default fills in what is unset, with the values that the API server would use.
@@ -62,6 +101,9 @@ func (s *PolicySpec) Default() {
 	}
 	if s.MaxHold == nil {
 		s.MaxHold = &metav1.Duration{Duration: 6 * time.Hour}
+	}
+	if s.SyncPeriod == nil {
+		s.SyncPeriod = &metav1.Duration{Duration: 30 * time.Second}
 	}
 }
 

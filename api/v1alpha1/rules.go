@@ -5,18 +5,19 @@ type RuleID string
 
 // The rules.
 const (
-	RulePayloadUndecodable RuleID = "payload-undecodable"
-	RulePayloadTooLarge    RuleID = "payload-too-large"
-	RuleUnknownKind        RuleID = "unknown-kind"
-	RuleImmutableField     RuleID = "immutable-field"
-	RuleObjectInvalid      RuleID = "object-invalid"
-	RulePayloadDuplicate   RuleID = "payload-duplicate"
-	RuleObjectRemoved      RuleID = "object-removed"
-	RuleSecretMissing      RuleID = "secret-missing"
-	RuleUnhealthyRollout   RuleID = "unhealthy-rollout"
-	RuleUnhealthyUpgrade   RuleID = "unhealthy-upgrade"
-	RuleUnhealthyNodeRoll  RuleID = "unhealthy-node-roll"
-	RuleConfigurationError RuleID = "configuration-error"
+	RulePayloadUndecodable  RuleID = "payload-undecodable"
+	RulePayloadTooLarge     RuleID = "payload-too-large"
+	RuleUnknownKind         RuleID = "unknown-kind"
+	RuleImmutableField      RuleID = "immutable-field"
+	RuleObjectInvalid       RuleID = "object-invalid"
+	RulePayloadDuplicate    RuleID = "payload-duplicate"
+	RuleObjectRemoved       RuleID = "object-removed"
+	RuleSecretMissing       RuleID = "secret-missing"
+	RuleUnhealthyRollout    RuleID = "unhealthy-rollout"
+	RuleDependencyUnhealthy RuleID = "dependency-unhealthy"
+	RuleUnhealthyUpgrade    RuleID = "unhealthy-upgrade"
+	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
+	RuleConfigurationError  RuleID = "configuration-error"
 )
 
 // Mode says what becomes of a rule's findings.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,14 +17,8 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/snapshot"
-)
-
-var (
-	managedResourceKind = resourcesv1alpha1.SchemeGroupVersion.WithKind("ManagedResource")
-	shootKind           = gardencorev1beta1.SchemeGroupVersion.WithKind("Shoot")
 )
 
 type checkCommand struct {
@@ -71,7 +64,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	policy, err := c.loadPolicy(ctx, stored.Reader)
+	policy, err := c.loadPolicy(ctx, c.policy, stored.Reader)
 	if err != nil {
 		return err
 	}
@@ -86,7 +79,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 
 	g := &gate.Gate{Cluster: cluster, Policy: policy, Now: c.now}
 	var verdict gate.Verdict
-	if subject.GroupVersionKind() == shootKind {
+	if subject.GroupVersionKind() == kinds.Shoot {
 		verdict, err = judge(ctx, c, stored.Reader, subject, g.JudgeShoot)
 	} else {
 		c.noteEditsInPlace(ctx, secrets, stored)
@@ -101,14 +94,14 @@ func (c *checkCommand) run(ctx context.Context) error {
 func subjectIn(objects []snapshot.Object, paths []string) (snapshot.Object, error) {
 	var found []snapshot.Object
 	for _, obj := range objects {
-		if gvk := obj.GroupVersionKind(); gvk == managedResourceKind || gvk == shootKind {
+		if gvk := obj.GroupVersionKind(); gvk == kinds.ManagedResource || gvk == kinds.Shoot {
 			found = append(found, obj)
 		}
 	}
 	switch len(found) {
 	case 0:
 		return snapshot.Object{}, fmt.Errorf("%s: there is no ManagedResource (%s) or Shoot (%s) to check",
-			paths[0], managedResourceKind.GroupVersion(), shootKind.GroupVersion())
+			paths[0], kinds.ManagedResource.GroupVersion(), kinds.Shoot.GroupVersion())
 	case 1:
 		return found[0], nil
 	default:
@@ -129,8 +122,8 @@ func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
 	if err != nil {
 		return lookup.Cluster{}, "", err
 	}
-	target, err := live.NewTarget(conn.config)
-	return lookup.Cluster{Reader: conn, Self: target}, conn.namespace, err
+	cluster, err := conn.cluster()
+	return cluster, conn.namespace, err
 }
 
 func judge[T any, P interface {

@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
@@ -21,7 +18,8 @@ import (
 
 type healthCommand struct {
 	*options
-	files []string
+	files  []string
+	policy string
 }
 
 func newHealthCommand(o *options) *cobra.Command {
@@ -33,6 +31,7 @@ func newHealthCommand(o *options) *cobra.Command {
 		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
 	cmd.Flags().StringArrayVarP(&c.files, "filename", "f", nil, "File, folder or - with objects and their status")
+	cmd.Flags().StringVar(&c.policy, "policy", "", "File with a HealthGatePolicy whose customHealth to use instead of the cluster's")
 	return cmd
 }
 
@@ -48,11 +47,7 @@ type healthRow struct {
 }
 
 func (c *healthCommand) row(obj *unstructured.Unstructured, status health.Status) healthRow {
-	row := healthRow{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName(), status.State, status.Reason, status.Message, "-"}
-	if !status.Since.IsZero() {
-		row.age = duration.HumanDuration(c.now.Sub(status.Since))
-	}
-	return row
+	return healthRow{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName(), status.State, status.Reason, status.Message, c.age(status.Since)}
 }
 
 func (c *healthCommand) run(ctx context.Context, args []string) error {
@@ -66,7 +61,7 @@ func (c *healthCommand) run(ctx context.Context, args []string) error {
 	case len(args) > 0:
 		rows, err = c.fromCluster(ctx, args)
 	default:
-		rows, err = c.fromFiles()
+		rows, err = c.fromFiles(ctx)
 	}
 	if err != nil {
 		return err
@@ -80,7 +75,7 @@ func (c *healthCommand) run(ctx context.Context, args []string) error {
 	return nil
 }
 
-func (c *healthCommand) fromFiles() ([]healthRow, error) {
+func (c *healthCommand) fromFiles(ctx context.Context) ([]healthRow, error) {
 	objects, err := snapshot.Read(c.files, c.In)
 	if err != nil {
 		return nil, err
@@ -88,15 +83,23 @@ func (c *healthCommand) fromFiles() ([]healthRow, error) {
 	if len(objects) == 0 {
 		return nil, fmt.Errorf("%s: there is no object", strings.Join(c.files, ", "))
 	}
+	policy, err := c.loadPolicy(ctx, c.policy, nil)
+	if err != nil {
+		return nil, err
+	}
 	rows := make([]healthRow, len(objects))
 	for i, obj := range objects {
-		rows[i] = c.row(obj.Unstructured, health.Of(obj.Unstructured, c.now))
+		rows[i] = c.row(obj.Unstructured, policy.Assess(obj.Unstructured, c.now))
 	}
 	return rows, nil
 }
 
 func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healthRow, error) {
 	conn, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	policy, err := c.loadPolicy(ctx, c.policy, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healt
 		case err != nil:
 			return nil, err
 		default:
-			rows = append(rows, c.row(obj, health.Of(obj, c.now)))
+			rows = append(rows, c.row(obj, policy.Assess(obj, c.now)))
 		}
 	}
 	return rows, nil
@@ -122,15 +125,10 @@ func (c *healthCommand) print(rows []healthRow) error {
 	if c.asJSON {
 		return printJSON(c.options, rows)
 	}
-	table := tabwriter.NewWriter(c.Out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "NAMESPACE\tOBJECT\tSTATE\tSINCE\tMESSAGE")
+	table := newTable("NAMESPACE", "OBJECT", "STATE", "SINCE", "MESSAGE")
 	for _, row := range rows {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", oneLine(row.Namespace), oneLine(row.Kind+"/"+row.Name), row.State, row.age, oneLine(row.Message))
+		table.add(row.Namespace, row.Kind+"/"+row.Name, string(row.State), row.age, row.Message)
 	}
-	return table.Flush()
-}
-
-// oneLine keeps an object's text from breaking the table or steering the terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	table.print(c.Out, c.painter())
+	return nil
 }

@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
 )
 
@@ -76,28 +78,25 @@ func (o *options) connect() (*connection, error) {
 	return &connection{Client: c, config: config, namespace: namespace}, err
 }
 
+// cluster returns the connection as the gate sees it.
+func (c *connection) cluster() (lookup.Cluster, error) {
+	self, err := live.NewTarget(c.config)
+	// A person's way to a shoot is longer than the server's.
+	options := live.DefaultShootOptions
+	options.Timeout = 5 * time.Second
+	return lookup.Cluster{Reader: c, Self: self, Shoots: live.NewShoots(c, options)}, err
+}
+
 // resolve turns KIND/NAME into an empty object of that kind and name. Kinds are spelled as for kubectl.
 func (o *options) resolve(c *connection, arg string) (*unstructured.Unstructured, error) {
 	kind, name, _ := strings.Cut(arg, "/")
 	if kind == "" || name == "" {
 		return nil, fmt.Errorf("%q is not of the form KIND/NAME, such as mr/addon or shoot/a", arg)
 	}
-	mapper, err := o.kube.ToRESTMapper()
+	gvk, err := o.kindFor(kind)
 	if err != nil {
 		return nil, err
 	}
-	versioned, resource := schema.ParseResourceArg(strings.ToLower(kind))
-	gvk, err := mapper.KindFor(resource.WithVersion(""))
-	if versioned != nil && meta.IsNoMatchError(err) {
-		gvk, err = mapper.KindFor(*versioned)
-	}
-	if meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("the cluster has no kind %q", kind)
-	}
-	if err != nil {
-		return nil, err
-	}
-
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(gvk)
 	obj.SetName(name)
@@ -106,6 +105,31 @@ func (o *options) resolve(c *connection, arg string) (*unstructured.Unstructured
 		obj.SetNamespace(c.namespace)
 	}
 	return obj, err
+}
+
+func (o *options) kindFor(kind string) (schema.GroupVersionKind, error) {
+	mapper, err := o.kube.ToRESTMapper()
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	versioned, resource := schema.ParseResourceArg(strings.ToLower(kind))
+	gvk, err := mapper.KindFor(resource.WithVersion(""))
+	if versioned != nil && meta.IsNoMatchError(err) {
+		gvk, err = mapper.KindFor(*versioned)
+	}
+	if meta.IsNoMatchError(err) {
+		err = fmt.Errorf("the cluster has no kind %q", kind)
+	}
+	return gvk, err
+}
+
+// guardedKind returns ManagedResource or Shoot.
+func (o *options) guardedKind(kind string) (string, error) {
+	gvk, err := o.kindFor(kind)
+	if gk := gvk.GroupKind(); err == nil && gk != kinds.ManagedResource.GroupKind() && gk != kinds.Shoot.GroupKind() {
+		err = fmt.Errorf("healthgate guards ManagedResources and Shoots, and %q is a %s", kind, gvk.Kind)
+	}
+	return gvk.Kind, err
 }
 
 func printJSON[T any](o *options, value T) error {

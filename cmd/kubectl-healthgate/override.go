@@ -56,8 +56,9 @@ func (c *overrideCommand) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	if kind := obj.GroupVersionKind().GroupKind(); kind != managedResourceKind.GroupKind() && kind != shootKind.GroupKind() {
-		return fmt.Errorf("healthgate guards ManagedResources and Shoots, and %q is a %s", arg, kind.Kind)
+	kind, _, _ := strings.Cut(arg, "/")
+	if _, err := c.guardedKind(kind); err != nil {
+		return err
 	}
 
 	until := c.now.Add(c.period).UTC().Format(time.RFC3339)

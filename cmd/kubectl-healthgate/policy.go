@@ -2,44 +2,48 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/snapshot"
 )
 
 var policyKind = v1alpha1.GroupVersion.WithKind("HealthGatePolicy")
 
-func (c *checkCommand) loadPolicy(ctx context.Context, stored client.Reader) (v1alpha1.PolicySpec, error) {
-	if c.policy == "" {
-		policy, err := lookup.Policy(ctx, stored)
+// loadPolicy returns the policy in a file if one is named, else that of the cluster, which may be nil.
+func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Reader) (*policy.Policy, error) {
+	switch {
+	case file == "" && cluster == nil:
+		return policy.InForce(nil), nil
+	case file == "":
+		current, err := (&policy.Source{Reader: cluster}).Current(ctx)
 		if apierrors.IsForbidden(err) {
-			fmt.Fprintln(c.ErrOut, "note: you may not read the HealthGatePolicy, so the defaults apply")
-			return policy, nil
+			fmt.Fprintln(o.ErrOut, "note: you may not read the HealthGatePolicy, so the defaults apply")
+			return policy.InForce(nil), nil
 		}
-		return policy, err
+		return current, err
 	}
-	objects, err := snapshot.Read([]string{c.policy}, c.In)
+	objects, err := snapshot.Read([]string{file}, o.In)
 	if err != nil {
-		return v1alpha1.PolicySpec{}, err
+		return nil, err
 	}
 	objects = slices.DeleteFunc(objects, func(obj snapshot.Object) bool { return obj.GroupVersionKind() != policyKind })
 	if len(objects) != 1 {
-		return v1alpha1.PolicySpec{}, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", c.policy, v1alpha1.GroupVersion, len(objects))
+		return nil, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", file, v1alpha1.GroupVersion, len(objects))
 	}
 	return policyIn(objects[0])
 }
 
-// checkPolicies refuses a state that no API server would hold.
+// checkPolicies refuses a state whose policy would not be in force.
 func checkPolicies(objects []snapshot.Object) error {
 	for _, obj := range objects {
 		if obj.GroupVersionKind() == policyKind {
@@ -51,34 +55,19 @@ func checkPolicies(objects []snapshot.Object) error {
 	return nil
 }
 
-func policyIn(obj snapshot.Object) (v1alpha1.PolicySpec, error) {
-	var policy v1alpha1.HealthGatePolicy
-	err := kinds.Unmarshal(obj.Unstructured, &policy)
-	if err == nil {
-		policy.Spec.Default()
-		err = validatePolicy(policy.Spec)
+func policyIn(obj snapshot.Object) (*policy.Policy, error) {
+	var stored v1alpha1.HealthGatePolicy
+	if err := kinds.Unmarshal(obj.Unstructured, &stored); err != nil {
+		return nil, fmt.Errorf("%s: %w", obj.Origin, err)
 	}
-	if err != nil {
-		return v1alpha1.PolicySpec{}, fmt.Errorf("%s: %w", obj.Origin, err)
-	}
-	return policy.Spec, nil
-}
-
-// validatePolicy checks for a file what the CRD's schema checks in a cluster.
-func validatePolicy(spec v1alpha1.PolicySpec) error {
-	if !slices.Contains(gate.Modes, spec.Mode) {
-		return fmt.Errorf("spec.mode %q is not one of %q", spec.Mode, gate.Modes)
-	}
-	for _, id := range slices.Sorted(maps.Keys(spec.Rules)) {
+	compiled, errs := policy.Compile(stored.Spec)
+	for _, id := range slices.Sorted(maps.Keys(stored.Spec.Rules)) {
 		if !slices.Contains(gate.Rules(), id) {
-			return fmt.Errorf("spec.rules: %q is not one of %q", id, gate.Rules())
-		}
-		if !slices.Contains(gate.Modes, spec.Rules[id]) {
-			return fmt.Errorf("spec.rules.%s: %q is not one of %q", id, spec.Rules[id], gate.Modes)
+			errs = append(errs, field.NotSupported(field.NewPath("spec", "rules"), string(id), gate.Rules()))
 		}
 	}
-	if spec.GracePeriod.Duration < 0 || spec.MaxHold.Duration < 0 {
-		return errors.New("spec.gracePeriod and spec.maxHold must not be negative")
+	if len(errs) > 0 {
+		return nil, fmt.Errorf("%s: %w", obj.Origin, errs.ToAggregate())
 	}
-	return nil
+	return compiled, nil
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
+	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/webhooks"
 )
 
@@ -25,6 +26,7 @@ type options struct {
 	leaderElect                               bool
 	logLevel                                  zapcore.Level
 	logFormat                                 string
+	shoots                                    live.ShootOptions
 	registration                              webhooks.Registration
 	// host is the name under which the API server calls.
 	host string
@@ -45,6 +47,9 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	servicePort := flags.Int("service-port", 443, "Port of that Service")
 	flags.BoolVar(&r.FailClosed, "fail-closed", false, "Refuse rollouts while healthgate cannot be reached")
 	own := flags.String("own-managed-resource", "", "NAMESPACE/NAME of the ManagedResource that deploys healthgate, which is never judged")
+	qps := flags.Float64("shoot-qps", float64(live.DefaultShootOptions.QPS), "Requests per second to each shoot")
+	flags.IntVar(&o.shoots.Burst, "shoot-burst", live.DefaultShootOptions.Burst, "Burst of requests to each shoot")
+	flags.DurationVar(&o.shoots.Timeout, "shoot-timeout", live.DefaultShootOptions.Timeout, "How long a shoot may take to answer before it counts as down")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one replica at a time run the reconcilers")
 	flags.TextVar(&o.logLevel, "log-level", zapcore.InfoLevel, "One of debug, info and error")
 	flags.StringVar(&o.logFormat, "log-format", "json", "One of json and console")
@@ -57,10 +62,13 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.port < 1 || o.port > math.MaxUint16 || *servicePort < 1 || *servicePort > math.MaxUint16:
 		return nil, errors.New("--port and --service-port must be between 1 and 65535")
+	case *qps <= 0 || o.shoots.Burst <= 0 || o.shoots.Timeout <= 0:
+		return nil, errors.New("--shoot-qps, --shoot-burst and --shoot-timeout must be more than 0")
 	case o.logFormat != "json" && o.logFormat != "console":
 		return nil, fmt.Errorf("--log-format %q is neither json nor console", o.logFormat)
 	}
 	r.Service.Namespace, r.ServicePort = o.namespace, int32(*servicePort)
+	o.shoots.QPS = float32(*qps)
 
 	var err error
 	if r.Own, err = parseOwn(*own); err != nil {

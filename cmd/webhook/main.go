@@ -12,12 +12,9 @@ import (
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -28,6 +25,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controllers"
 	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/webhooks"
 )
 
@@ -84,31 +82,30 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 	// Every replica reads the policy, not only the leader with its reconcilers.
-	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.HealthGatePolicy{}); meta.IsNoMatchError(err) {
+	policies, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.HealthGatePolicy{})
+	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("the HealthGatePolicy CRD is not installed; apply manifests/crds first: %w", err)
 	} else if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		mgr.Add(keeper),
-		webhooks.Serve(mgr, o.registration.Own),
-		controllers.AddPolicy(mgr),
-		controllers.AddRegistration(mgr, o.registration.Webhooks),
-		addProbes(mgr, o, keeper),
-	); err != nil {
+	shared := controllers.Options{
+		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
+		Policies: &policy.Source{Reader: mgr.GetCache()},
+		Own:      o.registration.Own,
+		Webhooks: o.registration.Webhooks,
+		Kinds:    self.Kinds,
+	}
+	webhooks.Serve(mgr, shared)
+	if err := errors.Join(mgr.Add(keeper), controllers.Add(mgr, shared), addProbes(mgr, o, keeper, policies.HasSynced)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
 func managerOptions(o *options, keeper *certs.Keeper) manager.Options {
-	ours := cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", controllers.ConfigurationName)}
 	return manager.Options{
 		Scheme: lookup.Scheme,
-		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{
-			&admissionregistrationv1.ValidatingWebhookConfiguration{}: ours,
-			&admissionregistrationv1.MutatingWebhookConfiguration{}:   ours,
-		}},
+		Cache:  controllers.CacheOptions(),
 		WebhookServer: webhook.NewServer(webhook.Options{Host: o.bindAddress, Port: o.port, TLSOpts: []func(*tls.Config){
 			func(c *tls.Config) { c.GetCertificate, c.MinVersion = keeper.GetCertificate, tls.VersionTLS12 },
 		}}),

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -18,7 +17,7 @@ import (
 
 const probeTimeout = time.Second
 
-func addProbes(mgr manager.Manager, o *options, keeper *certs.Keeper) error {
+func addProbes(mgr manager.Manager, o *options, keeper *certs.Keeper, policySynced func() bool) error {
 	// This is the API server's own handshake: its name for us, and the CA that it was given.
 	handshake := func(req *http.Request) error {
 		roots := x509.NewCertPool()
@@ -33,11 +32,10 @@ func addProbes(mgr manager.Manager, o *options, keeper *certs.Keeper) error {
 		}
 		return conn.Close()
 	}
-	synced := func(req *http.Request) error {
-		ctx, cancel := context.WithTimeout(req.Context(), probeTimeout)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the caches have not synced")
+	// Admission reads no other cache. Waiting for the reconcilers' would take the gate down with any one of their APIs.
+	synced := func(*http.Request) error {
+		if !policySynced() {
+			return errors.New("the policy's cache has not synced")
 		}
 		return nil
 	}

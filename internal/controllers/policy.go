@@ -1,35 +1,67 @@
-// Package controllers holds healthgate's reconcilers. They run in the leader only.
 package controllers
 
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
 )
 
-// AddPolicy adds the reconciler that creates the default policy whenever there is none.
-func AddPolicy(mgr manager.Manager) error {
-	c := mgr.GetClient()
-	return builder.ControllerManagedBy(mgr).
+func (s *set) addPolicy() error {
+	return builder.ControllerManagedBy(s.mgr).
 		For(&v1alpha1.HealthGatePolicy{}).
 		WatchesRawSource(atStart(v1alpha1.PolicyName)).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-			if stored, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, c, "", v1alpha1.PolicyName); stored != nil || err != nil {
-				return reconcile.Result{}, err
-			}
-			// The CRD fills in the defaults.
-			policy := &v1alpha1.HealthGatePolicy{}
-			policy.Name = v1alpha1.PolicyName
-			return reconcile.Result{}, client.IgnoreAlreadyExists(c.Create(ctx, policy))
+			return reconcile.Result{}, s.reconcilePolicy(ctx)
 		}))
+}
+
+// reconcilePolicy creates the default policy whenever there is none, and reports whether the spec compiles.
+func (s *set) reconcilePolicy(ctx context.Context) error {
+	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, s.client, "", v1alpha1.PolicyName)
+	switch {
+	case err != nil:
+		return err
+	case stored == nil:
+		// The CRD fills in the defaults.
+		return client.IgnoreAlreadyExists(s.client.Create(ctx, &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}))
+	case stored.Spec.Mode == v1alpha1.ModeOff:
+		return nil
+	}
+
+	updated := stored.DeepCopy()
+	valid := metav1.Condition{Type: v1alpha1.ConditionValid, ObservedGeneration: stored.Generation}
+	if _, errs := policy.Compile(stored.Spec); errs == nil {
+		valid.Status, valid.Reason, valid.Message = metav1.ConditionTrue, "Compiled", "The policy is in force."
+		updated.Status.LastValid = &updated.Spec
+	} else {
+		valid.Status, valid.Reason = metav1.ConditionFalse, "DoesNotCompile"
+		valid.Message = errs[0].Error() + ". The spec in status.lastValid, or else this one without its expressions, is in force."
+	}
+	meta.SetStatusCondition(&updated.Status.Conditions, valid)
+	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
+		return nil
+	}
+	return unlessOutdated(s.client.Status().Patch(ctx, updated, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})))
+}
+
+// unlessOutdated drops the error of a write to an object that has changed or gone, because that brings its own event.
+func unlessOutdated(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // atStart asks for one reconciliation of an object that may not exist, and so would cause no event.

@@ -14,29 +14,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/lookup"
 )
 
 // ConfigurationName is the name of both webhook configurations.
 const ConfigurationName = "healthgate"
 
-// rediscoverEvery is how soon a new API or CA is noticed. Neither has a watch.
-const rediscoverEvery = 5 * time.Second
-
 // Webhooks returns the wanted entries of the two configurations.
 type Webhooks func(context.Context) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
 
-// AddRegistration adds the reconciler that keeps the webhook configurations right, and removes them when the policy's
+// addRegistration adds the reconciler that keeps the webhook configurations right, and removes them when the policy's
 // mode is "off".
-func AddRegistration(mgr manager.Manager, wanted Webhooks) error {
+func (s *set) addRegistration() error {
 	enqueue := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: ConfigurationName}}}
 	})
-	return builder.ControllerManagedBy(mgr).
+	return builder.ControllerManagedBy(s.mgr).
 		Named("registration").
 		WithOptions(controller.Options{
 			ReconciliationTimeout: 30 * time.Second,
@@ -46,16 +41,13 @@ func AddRegistration(mgr manager.Manager, wanted Webhooks) error {
 		Watches(&admissionregistrationv1.MutatingWebhookConfiguration{}, enqueue).
 		Watches(&v1alpha1.HealthGatePolicy{}, enqueue).
 		WatchesRawSource(atStart(ConfigurationName)).
-		Complete(&registration{mgr.GetClient(), wanted})
+		Complete(registration{s})
 }
 
-type registration struct {
-	client client.Client
-	wanted Webhooks
-}
+type registration struct{ *set }
 
-func (r *registration) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	policy, err := lookup.Policy(ctx, r.client)
+func (r registration) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	policy, err := r.Policies.Current(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -66,7 +58,7 @@ func (r *registration) Reconcile(ctx context.Context, _ reconcile.Request) (reco
 		return reconcile.Result{}, errors.Join(r.remove(ctx, validating), r.remove(ctx, mutating))
 	}
 
-	validatingHooks, mutatingHooks, err := r.wanted(ctx)
+	validatingHooks, mutatingHooks, err := r.Webhooks(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -80,7 +72,7 @@ func (r *registration) Reconcile(ctx context.Context, _ reconcile.Request) (reco
 	return reconcile.Result{RequeueAfter: rediscoverEvery}, nil
 }
 
-func (r *registration) ensure(ctx context.Context, obj client.Object, set func()) error {
+func (r registration) ensure(ctx context.Context, obj client.Object, set func()) error {
 	result, err := controllerutil.CreateOrUpdate(ctx, r.client, obj, func() error { set(); return nil })
 	if err == nil && result != controllerutil.OperationResultNone {
 		log.FromContext(ctx).Info("Registered webhooks", "result", result)
@@ -89,7 +81,7 @@ func (r *registration) ensure(ctx context.Context, obj client.Object, set func()
 	return client.IgnoreAlreadyExists(err)
 }
 
-func (r *registration) remove(ctx context.Context, obj client.Object) error {
+func (r registration) remove(ctx context.Context, obj client.Object) error {
 	if err := r.client.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
 		return client.IgnoreNotFound(err)
 	}

@@ -3,13 +3,17 @@ package gate
 import (
 	"context"
 	"errors"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -27,6 +31,21 @@ type Cluster interface {
 	RegisteredSeed(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.Seed, error)
 	// Target returns the cluster that the ManagedResource's payload goes to.
 	Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (Target, error)
+	// RunChecks runs checks in this cluster, and in the shoot of the subject's namespace.
+	RunChecks(ctx context.Context, subject health.Subject, checks []health.Check, now time.Time) []health.Result
+}
+
+// TargetOf tells where a ManagedResource's class sends its payload. In the namespace "garden", the shoot is the
+// virtual garden.
+func TargetOf(mr *resourcesv1alpha1.ManagedResource) (where health.Target, known bool) {
+	switch ptr.Deref(mr.Spec.Class, "") {
+	case v1beta1constants.SeedResourceManagerClass:
+		return health.TargetSeed, true
+	case "":
+		return health.TargetShoot, true
+	default:
+		return "", false
+	}
 }
 
 // Target is a cluster that payloads are applied to. Its methods are called concurrently.
@@ -46,8 +65,8 @@ type Kind struct {
 }
 
 var (
-	// ErrUnknownTarget means that healthgate has no way into the cluster of this ManagedResource's class.
-	ErrUnknownTarget = errors.New("healthgate cannot see the cluster that this class of ManagedResource targets")
+	// ErrUnknownTarget means that healthgate has no way into a cluster.
+	ErrUnknownTarget = errors.New("healthgate cannot see the target cluster")
 	// ErrNoDryRun means that the target does no dry run of this object, by design.
 	ErrNoDryRun = errors.New("no dry run")
 )

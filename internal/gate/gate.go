@@ -12,16 +12,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/policy"
 )
 
 // Gate judges updates under one policy at one moment.
 type Gate struct {
 	Cluster Cluster
-	// Policy must have its defaults filled in.
-	Policy v1alpha1.PolicySpec
-	Now    time.Time
+	Policy  *policy.Policy
+	Now     time.Time
 	// Own is the ManagedResource that deploys healthgate, if any. It is never judged.
 	Own types.NamespacedName
+
+	// clockless makes messages say since when instead of for how long, and speak of an update that is yet to be made.
+	clockless bool
 }
 
 // JudgeManagedResource gives the verdict on an update, or on a creation if old is nil.

@@ -3,11 +3,11 @@ package gate
 import (
 	"context"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -33,13 +33,12 @@ func (u *payloadUpdate) trackedObjects() []tracked {
 		objects = append(objects, tracked{refOf(entry), record, true})
 		listed[u.before.Find(refOf(entry))] = true
 	}
-	if len(objects) > 0 && u.applied() == gardencorev1beta1.ConditionFalse {
+	if len(objects) > 0 && health.ApplyIsFailing(u.old) {
 		return objects
 	}
-	vouched := u.applied() == gardencorev1beta1.ConditionTrue && u.old.Status.ObservedGeneration == u.old.Generation
 	for _, obj := range u.before.Objects {
 		if !listed[obj] && !resourcemanager.Releases(obj) && u.before.Find(obj.Ref()) == obj {
-			objects = append(objects, tracked{obj.Ref(), obj.Unstructured, vouched})
+			objects = append(objects, tracked{obj.Ref(), obj.Unstructured, u.vouched()})
 		}
 	}
 	return objects

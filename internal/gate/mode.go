@@ -6,14 +6,12 @@ import (
 	"slices"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/policy"
 )
-
-// Modes lists the modes from the strictest to the softest.
-var Modes = []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeWarn, v1alpha1.ModeAudit, v1alpha1.ModeOff}
 
 // softer ignores b if it is no mode.
 func softer(a, b v1alpha1.Mode) v1alpha1.Mode {
-	if slices.Index(Modes, b) > slices.Index(Modes, a) {
+	if slices.Index(policy.Modes, b) > slices.Index(policy.Modes, a) {
 		return b
 	}
 	return a

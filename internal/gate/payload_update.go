@@ -12,12 +12,14 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -37,8 +39,9 @@ type payloadUpdate struct {
 	secrets memo[string, *corev1.Secret]
 	kinds   memo[schema.GroupVersionKind, Kind]
 	objects memo[managedresources.Ref, *unstructured.Unstructured]
-	// tried holds the result of trials.
-	tried []trial
+	// tried and checked hold the results of trials and checkResults.
+	tried   []trial
+	checked []health.Result
 }
 
 // payload is as much of a payload as could be read. It is never nil, but empty if err is set.
@@ -152,16 +155,12 @@ func (u *payloadUpdate) relabels() bool {
 
 // condition returns one of the stored ManagedResource's conditions, or the zero value.
 func (u *payloadUpdate) condition(typ gardencorev1beta1.ConditionType) gardencorev1beta1.Condition {
-	for _, c := range u.old.Status.Conditions {
-		if c.Type == typ {
-			return c
-		}
-	}
-	return gardencorev1beta1.Condition{}
+	return health.FindCondition(u.old.Status.Conditions, typ)
 }
 
-func (u *payloadUpdate) applied() gardencorev1beta1.ConditionStatus {
-	return u.condition(resourcesv1alpha1.ResourcesApplied).Status
+// vouched reports whether the status says that the stored payload is applied.
+func (u *payloadUpdate) vouched() bool {
+	return u.condition(resourcesv1alpha1.ResourcesApplied).Status == gardencorev1beta1.ConditionTrue && u.old.Status.ObservedGeneration == u.old.Generation
 }
 
 // isStored reports whether the stored payload has a document with the same bytes.
@@ -191,12 +190,12 @@ func (u *payloadUpdate) oldDefect(stored bool) string {
 }
 
 // judged reports whether the resource manager keeps the object in line with its manifest.
-func judged(obj *managedresources.Object) bool {
+func judged(obj metav1.Object) bool {
 	return !resourcemanager.Ignores(obj) && !resourcemanager.Releases(obj)
 }
 
-// worthSaying reports whether an error is news. Every update of some classes meets an unknown target, and every
-// update in files meets the lack of dry runs.
+// worthSaying reports whether an error is news. Some ManagedResources meet an unknown or sleeping target on every
+// update, and every update in files meets the lack of dry runs.
 func worthSaying(err error) bool {
-	return err != nil && !errors.Is(err, ErrUnknownTarget) && !errors.Is(err, ErrNoDryRun)
+	return err != nil && !errors.Is(err, ErrUnknownTarget) && !errors.Is(err, health.ErrHibernated) && !errors.Is(err, ErrNoDryRun)
 }

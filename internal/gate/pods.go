@@ -14,7 +14,7 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// podSpecPaths holds the workloads: the kinds that run pods.
+// podSpecPaths holds the kinds that run pods.
 var podSpecPaths = map[schema.GroupKind][]string{
 	kinds.CronJob:     {"spec", "jobTemplate", "spec", "template", "spec"},
 	kinds.DaemonSet:   {"spec", "template", "spec"},
@@ -25,15 +25,12 @@ var podSpecPaths = map[schema.GroupKind][]string{
 	kinds.StatefulSet: {"spec", "template", "spec"},
 }
 
-func isWorkload(obj *managedresources.Object) bool {
-	return podSpecPaths[obj.GroupVersionKind().GroupKind()] != nil
-}
-
 // podSpec returns a workload's pod spec, or as much of it as is valid.
 func podSpec(obj *managedresources.Object) *corev1.PodSpec {
 	var spec corev1.PodSpec
-	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, podSpecPaths[obj.GroupVersionKind().GroupKind()]...)
-	if content, ok := value.(map[string]any); ok {
+	path := podSpecPaths[obj.GroupVersionKind().GroupKind()]
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
+	if content, ok := value.(map[string]any); ok && path != nil {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(content, &spec) // object-invalid reports this.
 	}
 	return &spec

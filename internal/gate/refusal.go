@@ -168,6 +168,6 @@ func causeOf(err error) string {
 	case ok:
 		return strings.TrimSpace(fmt.Sprintf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason))
 	default:
-		return strings.Join(strings.Fields(err.Error()), " ")
+		return OneLine(err.Error())
 	}
 }

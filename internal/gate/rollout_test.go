@@ -135,7 +135,7 @@ func TestOnlyProvenIllHealthHolds(t *testing.T) {
 		{"an unknown target that is reported ill", func(r *rollout) {
 			r.old.Spec.Class, r.mr.Spec.Class = new("other"), new("other")
 			reported("ResourcesHealthy", time.Hour)(r)
-		}, warned + ": cannot see the cluster"},
+		}, warned + ": cannot see the target cluster"},
 	})
 }
 

@@ -13,7 +13,7 @@ func (u *shootUpdate) unhealthyNodeRoll(context.Context) []Finding {
 	var (
 		pools           []string
 		repair, upgrade bool
-		last            = lastRollout(u.old)
+		last            = lastRollout(u.old, u.illSince())
 	)
 	for _, pool := range u.pools {
 		if cause, replaced := pool.replacesNodes(); replaced {
@@ -26,7 +26,7 @@ func (u *shootUpdate) unhealthyNodeRoll(context.Context) []Finding {
 		return nil
 	}
 
-	roll := fmt.Sprintf("this update replaces the nodes of %s %s", plural(len(pools), "pool", "pools"), list(pools))
+	roll := fmt.Sprintf("%s the nodes of %s %s", u.thisUpdate("replaces", "replace"), plural(len(pools), "pool", "pools"), list(pools))
 	finding := Finding{Object: u.object(), Field: "spec.provider.workers"}
 	switch down, others := partition(u.faults(u.old.Status.Conditions, ""), keepsNodesOut); {
 	case down != "":

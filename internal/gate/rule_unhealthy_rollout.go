@@ -2,11 +2,9 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -21,7 +19,7 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 	switch {
 	case !u.after.complete(), u.movesTarget():
 		return nil
-	case u.applied() == gardencorev1beta1.ConditionFalse:
+	case health.ApplyIsFailing(u.old):
 		return nil // Any new payload may be the repair.
 	case u.before.err != nil:
 		return []Finding{notChecked("the stored payload", u.before.err)}
@@ -33,21 +31,13 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 		return nil
 	}
 
-	var unhealthy, unread []workload
-	for _, w := range u.workloads(ctx) {
-		switch {
-		case w.err != nil:
-			unread = append(unread, w)
-		case w.State == health.Unhealthy:
-			unhealthy = append(unhealthy, w)
-		}
-	}
-	if u.isRepair(unhealthy) {
+	unhealthy, unread := u.illWorkloads(ctx)
+	if len(unhealthy)+len(unread) == 0 || u.isRepair(ctx, unhealthy) {
 		return nil
 	}
 	if len(unread) > 0 {
 		// What could not be read may be what the update repairs.
-		if err := unread[0].err; !errors.Is(err, ErrUnknownTarget) || !u.reportedIllSince().IsZero() {
+		if err := unread[0].err; worthSaying(err) || !u.reportedIllSince().IsZero() {
 			return []Finding{notChecked("the health of "+u.name(unread[0].Ref()), err)}
 		}
 		return nil
@@ -67,8 +57,8 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 }
 
 // isRepair reports whether the update may be the cure for one of the unhealthy workloads.
-func (u *payloadUpdate) isRepair(unhealthy []workload) bool {
-	last := lastRollout(u.old)
+func (u *payloadUpdate) isRepair(ctx context.Context, unhealthy []workload) bool {
+	last := lastRollout(u.old, u.illSince(ctx))
 	return slices.ContainsFunc(u.touchedWorkloads(), func(touched string) bool {
 		return wasRolled(last, touched) || slices.ContainsFunc(unhealthy, func(w workload) bool { return key(w.Ref()) == touched })
 	})

@@ -28,6 +28,7 @@ var payloadRules = []rule[*payloadUpdate]{
 	{v1alpha1.RulePayloadUndecodable, payloadRule, (*payloadUpdate).payloadUndecodable},
 	{v1alpha1.RuleUnknownKind, payloadRule, (*payloadUpdate).unknownKind},
 	{v1alpha1.RuleUnhealthyRollout, healthRule, (*payloadUpdate).unhealthyRollout},
+	{v1alpha1.RuleDependencyUnhealthy, healthRule, (*payloadUpdate).dependencyUnhealthy},
 	{v1alpha1.RuleSecretMissing, advice, (*payloadUpdate).secretMissing},
 	{v1alpha1.RulePayloadDuplicate, advice, (*payloadUpdate).payloadDuplicate},
 	{v1alpha1.RuleObjectRemoved, advice, (*payloadUpdate).objectRemoved},

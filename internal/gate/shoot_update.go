@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -32,7 +33,7 @@ func (u *shootUpdate) object() string { return "Shoot/" + u.shoot.Namespace + "/
 // minorUpgrade words the rise of the control plane's minor version, if there is one.
 func (u *shootUpdate) minorUpgrade() (string, bool) {
 	from, to := u.old.Spec.Kubernetes.Version, u.shoot.Spec.Kubernetes.Version
-	return fmt.Sprintf("this update upgrades Kubernetes from %s to %s", word(from), word(to)), compareMinor(from, to) < 0
+	return fmt.Sprintf("%s Kubernetes from %s to %s", u.thisUpdate("upgrades", "upgrade"), word(from), word(to)), compareMinor(from, to) < 0
 }
 
 // compareMinor compares two versions without their patch level. Versions that do not parse count as equal.
@@ -73,7 +74,7 @@ func (g *Gate) faults(conditions []gardencorev1beta1.Condition, owner string) []
 		case c.Status == gardencorev1beta1.ConditionUnknown:
 			faults = append(faults, fault{c, fmt.Sprintf("%s%s is Unknown", c.Type, owner)})
 		case c.Status == gardencorev1beta1.ConditionFalse && g.pastGrace(c.LastTransitionTime.Time):
-			text := fmt.Sprintf("%s%s has been False for %s", c.Type, owner, g.age(c.LastTransitionTime.Time))
+			text := fmt.Sprintf("%s%s has been False %s", c.Type, owner, g.lasting(c.LastTransitionTime.Time))
 			if c.Reason != "" {
 				text += " (" + word(c.Reason) + ")"
 			}
@@ -90,4 +91,17 @@ func partition(faults []fault, test func(fault) bool) (passed, others string) {
 		texts[test(f)] = append(texts[test(f)], f.text)
 	}
 	return list(texts[true]), list(texts[false])
+}
+
+// illSince returns when the first of the Shoot's False conditions turned so, or zero.
+func (u *shootUpdate) illSince() time.Time { return firstFalse(u.old.Status.Conditions) }
+
+func firstFalse(conditions []gardencorev1beta1.Condition) time.Time {
+	var times []time.Time
+	for _, c := range conditions {
+		if c.Status == gardencorev1beta1.ConditionFalse {
+			times = append(times, c.LastTransitionTime.Time)
+		}
+	}
+	return earliest(times)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -29,7 +30,7 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 
 	var brought []v1alpha1.Release
 	for _, change := range u.changes {
-		if change.New == nil || !isWorkload(change.New) {
+		if change.New == nil {
 			continue
 		}
 		var had []string
@@ -42,11 +43,11 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 			}
 		}
 	}
-	return g.stamp(old, u.healthBefore(ctx), brought, u.touchedWorkloads())
+	return g.stamp(lastRollout(old, u.illSince(ctx)), u.healthBefore(ctx), brought, u.touchedWorkloads())
 }
 
 func (u *payloadUpdate) healthBefore(ctx context.Context) health.State {
-	if u.applied() == gardencorev1beta1.ConditionFalse {
+	if health.ApplyIsFailing(u.old) {
 		return health.Unhealthy
 	}
 	state := health.Healthy
@@ -58,11 +59,14 @@ func (u *payloadUpdate) healthBefore(ctx context.Context) health.State {
 			state = health.Worse(state, w.State)
 		}
 	}
+	for _, result := range u.checkResults(ctx) {
+		state = health.Worse(state, result.State())
+	}
 	return state
 }
 
 // StampShoot returns the record of the rollout that an update starts, or nil if it starts none.
-func (g *Gate) StampShoot(old, shoot *gardencorev1beta1.Shoot) *v1alpha1.Rollout {
+func (g *Gate) StampShoot(_ context.Context, old, shoot *gardencorev1beta1.Shoot) *v1alpha1.Rollout {
 	if !g.mayRollShoot(old, shoot) {
 		return nil
 	}
@@ -88,7 +92,7 @@ func (g *Gate) StampShoot(old, shoot *gardencorev1beta1.Shoot) *v1alpha1.Rollout
 	if len(brought)+len(rolled) == 0 {
 		return nil
 	}
-	return g.stamp(old, health.Shoot(old).State, brought, rolled)
+	return g.stamp(lastRollout(old, firstFalse(old.Status.Conditions)), health.Shoot(old).State, brought, rolled)
 }
 
 // BlindStamp records a rollout whose content is not known. Any update may then be its revert.
@@ -96,11 +100,11 @@ func (g *Gate) BlindStamp() *v1alpha1.Rollout {
 	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(health.Unknown), Rolled: []string{v1alpha1.RolledUnknown}}
 }
 
-func (g *Gate) stamp(old metav1.Object, before health.State, brought []v1alpha1.Release, rolled []string) *v1alpha1.Rollout {
+func (g *Gate) stamp(last v1alpha1.Rollout, before health.State, brought []v1alpha1.Release, rolled []string) *v1alpha1.Rollout {
 	// This keeps the stamp far below the 256 KiB that all annotations share.
 	const most = 64
 	if before != health.Healthy {
-		rolled = append(rolled, lastRollout(old).Rolled...)
+		rolled = append(rolled, last.Rolled...)
 	}
 	slices.Sort(rolled)
 	if rolled = slices.Compact(rolled); len(rolled) > most || slices.Contains(rolled, v1alpha1.RolledUnknown) {
@@ -109,10 +113,18 @@ func (g *Gate) stamp(old metav1.Object, before health.State, brought []v1alpha1.
 	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(before), Brought: brought[:min(len(brought), most)], Rolled: rolled}
 }
 
-// lastRollout reads the stored object's stamp. A missing or garbled one is empty.
-func lastRollout(old metav1.Object) v1alpha1.Rollout {
+// suspectFor is how long after a rollout a fault may still be its doing. Without such a bound, the workload that every
+// release changes would pass as a repair for ever.
+const suspectFor = 24 * time.Hour
+
+// lastRollout reads the stored object's stamp. It is empty if it is missing or garbled, or if the object stayed
+// healthy for long after it.
+func lastRollout(old metav1.Object, illSince time.Time) v1alpha1.Rollout {
 	var rollout v1alpha1.Rollout
 	if json.Unmarshal([]byte(old.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout) != nil {
+		return v1alpha1.Rollout{}
+	}
+	if !rollout.At.IsZero() && illSince.After(rollout.At.Add(suspectFor)) {
 		return v1alpha1.Rollout{}
 	}
 	return rollout

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -45,7 +44,7 @@ func (u *payloadUpdate) trials(ctx context.Context) []trial {
 		t := trial{Object: obj, old: !changed[obj]}
 		if t.malformed = u.malformed(obj); t.malformed == nil && (changed[obj] || u.relabels() || u.movesTarget()) {
 			// A document that applies today fails only because of the update.
-			t.old = t.old && u.applied() != gardencorev1beta1.ConditionTrue
+			t.old = t.old && !u.vouched()
 			u.try(ctx, &t)
 		}
 		u.tried[i] = t

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -63,6 +64,27 @@ func plural(n int, one, many string) string {
 
 // age words how long ago something began.
 func (g *Gate) age(since time.Time) string { return duration.HumanDuration(g.Now.Sub(since)) }
+
+// lasting completes "has been False".
+func (g *Gate) lasting(since time.Time) string {
+	if g.clockless {
+		return "since " + since.UTC().Format(time.RFC3339)
+	}
+	return "for " + g.age(since)
+}
+
+// thisUpdate is the subject of a finding's sentence.
+func (g *Gate) thisUpdate(does, wouldDo string) string {
+	if g.clockless {
+		return "an update would " + wouldDo
+	}
+	return "this update " + does
+}
+
+// OneLine fits an object's message into a warning or a table, where a control character would do harm.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
 
 // name words an object of the payload, with its namespace if that is not the ManagedResource's.
 func (u *payloadUpdate) name(ref managedresources.Ref) string {

@@ -7,6 +7,8 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
@@ -22,11 +24,42 @@ type workload struct {
 	err error
 }
 
+// hasHealth reports whether an object of a payload counts towards the ManagedResource's health.
+func (g *Gate) hasHealth(obj *unstructured.Unstructured) bool {
+	return g.isWorkload(obj.GroupVersionKind()) && judged(obj) && !resourcemanager.SkipsHealthCheck(obj)
+}
+
+// isWorkload reports whether the kind runs pods, or the policy tells its health.
+func (g *Gate) isWorkload(gvk schema.GroupVersionKind) bool {
+	return podSpecPaths[gvk.GroupKind()] != nil || g.Policy.HasCustomHealth(gvk)
+}
+
+// AssessWorkload is the policy's assessment, unless the live object has opted out.
+func (g *Gate) AssessWorkload(live *unstructured.Unstructured, now time.Time) health.Status {
+	if resourcemanager.SkipsHealthCheck(live) {
+		return health.Status{State: health.Suspended, Reason: "Skipped", Message: "has opted out of health checks"}
+	}
+	return g.Policy.Assess(live, now)
+}
+
+// illWorkloads returns those that are unhealthy, and those that could not be read.
+func (u *payloadUpdate) illWorkloads(ctx context.Context) (unhealthy, unread []workload) {
+	for _, w := range u.workloads(ctx) {
+		switch {
+		case w.err != nil:
+			unread = append(unread, w)
+		case w.State == health.Unhealthy:
+			unhealthy = append(unhealthy, w)
+		}
+	}
+	return unhealthy, unread
+}
+
 // workloads reads those that have not opted out of health checks.
 func (u *payloadUpdate) workloads(ctx context.Context) []workload {
 	var workloads []workload
 	for _, obj := range u.before.Objects {
-		if isWorkload(obj) && judged(obj) && !resourcemanager.SkipsHealthCheck(obj) && u.before.Find(obj.Ref()) == obj {
+		if u.hasHealth(obj.Unstructured) && u.before.Find(obj.Ref()) == obj {
 			workloads = append(workloads, workload{Object: obj})
 		}
 	}
@@ -36,10 +69,8 @@ func (u *payloadUpdate) workloads(ctx context.Context) []workload {
 			w.State, w.err = health.Unknown, err
 		case live == nil:
 			w.State, w.Message = health.Unhealthy, "it is missing"
-		case resourcemanager.SkipsHealthCheck(live):
-			w.State = health.Suspended
 		default:
-			w.Status = health.Of(live, u.Now)
+			w.Status = u.AssessWorkload(live, u.Now)
 		}
 		if w.State == health.Unhealthy && w.Since.IsZero() {
 			w.Since = u.reportedIllSince()
@@ -51,13 +82,7 @@ func (u *payloadUpdate) workloads(ctx context.Context) []workload {
 
 // reportedIllSince returns when the ManagedResource's own conditions first reported ill health, or zero.
 func (u *payloadUpdate) reportedIllSince() time.Time {
-	var times []time.Time
-	for _, typ := range []gardencorev1beta1.ConditionType{v1alpha1.ConditionWorkloadsHealthy, resourcesv1alpha1.ResourcesHealthy} {
-		if c := u.condition(typ); c.Status == gardencorev1beta1.ConditionFalse {
-			times = append(times, c.LastTransitionTime.Time)
-		}
-	}
-	return earliest(times)
+	return firstFalse([]gardencorev1beta1.Condition{u.condition(v1alpha1.ConditionWorkloadsHealthy), u.condition(resourcesv1alpha1.ResourcesHealthy)})
 }
 
 // illSince returns when the ManagedResource's present ill health began, or zero.
@@ -67,6 +92,9 @@ func (u *payloadUpdate) illSince(ctx context.Context) time.Time {
 		if w.State == health.Unhealthy {
 			times = append(times, w.Since)
 		}
+	}
+	for _, result := range u.checkResults(ctx) {
+		times = append(times, u.falseSince(result))
 	}
 	return earliest(times)
 }
@@ -87,7 +115,7 @@ func (u *payloadUpdate) touchedWorkloads() []string {
 	}
 	var touched []string
 	for _, obj := range slices.Concat(u.before.Objects, u.after.Objects) {
-		if name := key(obj.Ref()); isWorkload(obj) && (u.relabels() || changed[name] ||
+		if name := key(obj.Ref()); u.isWorkload(obj.GroupVersionKind()) && (u.relabels() || changed[name] ||
 			slices.ContainsFunc(references(obj), func(ref managedresources.Ref) bool { return changed[key(ref)] })) {
 			touched = append(touched, name)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/snapshot"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -44,8 +45,11 @@ func (w *world) gate(secrets ...*corev1.Secret) *gate.Gate {
 	}
 	cluster := snapshot.New(objects, "default", nil).Cluster()
 	cluster.Reader, cluster.Self = reader{cluster.Reader, w, secrets}, target{cluster.Self, w}
-	w.policy.Default()
-	return &gate.Gate{Cluster: cluster, Policy: w.policy, Now: now}
+	compiled, errs := policy.Compile(w.policy)
+	if errs != nil {
+		w.Fatal(errs)
+	}
+	return &gate.Gate{Cluster: cluster, Policy: compiled, Now: now}
 }
 
 type reader struct {

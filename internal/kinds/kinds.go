@@ -31,6 +31,12 @@ var (
 	Job                      = schema.GroupKind{Group: "batch", Kind: "Job"}
 )
 
+// The Gardener kinds that healthgate guards.
+var (
+	ManagedResource = schema.GroupVersionKind{Group: "resources.gardener.cloud", Version: "v1alpha1", Kind: "ManagedResource"}
+	Shoot           = schema.GroupVersionKind{Group: "core.gardener.cloud", Version: "v1beta1", Kind: "Shoot"}
+)
+
 var builtIn = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))

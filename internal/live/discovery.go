@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -38,6 +39,16 @@ func (d *Discovery) Has(ctx context.Context, gvk schema.GroupVersionKind) (bool,
 		return true, nil
 	}
 	return find(resources, gvk.Kind) != nil, err
+}
+
+// Kinds returns those that the cluster serves now in a group version.
+func (d *Discovery) Kinds(ctx context.Context, gv schema.GroupVersion) (sets.Set[string], error) {
+	resources, err := d.fetch(ctx, gv)
+	kinds := sets.New[string]()
+	for _, resource := range resources {
+		kinds.Insert(resource.Kind)
+	}
+	return kinds, err
 }
 
 // resource returns nil if the kind is not served.

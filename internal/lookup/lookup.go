@@ -40,6 +40,8 @@ type Cluster struct {
 	Reader client.Reader
 	// Self is the same cluster, as the target of the class "seed".
 	Self gate.Target
+	// Shoots is nil if they cannot be reached.
+	Shoots Shoots
 }
 
 // Get returns the object, or nil if it or its kind does not exist.
@@ -59,14 +61,6 @@ func unlessAbsent(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Policy returns the cluster's policy with its defaults, or only the defaults if it has none.
-func Policy(ctx context.Context, reader client.Reader) (v1alpha1.PolicySpec, error) {
-	policy, err := Get[v1alpha1.HealthGatePolicy](ctx, reader, "", v1alpha1.PolicyName)
-	spec := ptr.Deref(policy, v1alpha1.HealthGatePolicy{}).Spec
-	spec.Default()
-	return spec, err
 }
 
 // Secret implements gate.Cluster.
@@ -147,12 +141,4 @@ func (c Cluster) RegisteredSeed(ctx context.Context, shoot *gardencorev1beta1.Sh
 		}
 	}
 	return nil, nil
-}
-
-// Target implements gate.Cluster.
-func (c Cluster) Target(_ context.Context, mr *resourcesv1alpha1.ManagedResource) (gate.Target, error) {
-	if ptr.Deref(mr.Spec.Class, "") != v1beta1constants.SeedResourceManagerClass {
-		return nil, gate.ErrUnknownTarget
-	}
-	return c.Self, nil
 }

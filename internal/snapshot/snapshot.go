@@ -91,6 +91,9 @@ func (s *Snapshot) Get(ctx context.Context, key client.ObjectKey, into client.Ob
 	if err != nil {
 		return err
 	}
+	if s.isClusterScoped(gvk.GroupKind()) {
+		key.Namespace = ""
+	}
 	obj, ok := s.byName[objectName{gvk.GroupKind(), key}]
 	switch {
 	case ok:

@@ -20,6 +20,9 @@ spec:
     - jsonPath: .spec.mode
       name: Mode
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Valid")].status
+      name: Valid
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -50,6 +53,208 @@ spec:
             default: {}
             description: PolicySpec holds the settings.
             properties:
+              checks:
+                description: Checks give objects conditions from the health of other
+                  objects.
+                items:
+                  description: Check gives some objects a condition from the health
+                    of one thing. Checks may share a condition type.
+                  properties:
+                    attachTo:
+                      description: Attachment picks the objects that get a condition.
+                        They must match all that is set.
+                      properties:
+                        kind:
+                          description: Kind is ManagedResource, or a kind of extensions.gardener.cloud.
+                          enum:
+                          - ManagedResource
+                          - BackupBucket
+                          - BackupEntry
+                          - Bastion
+                          - ContainerRuntime
+                          - ControlPlane
+                          - DNSRecord
+                          - Extension
+                          - Infrastructure
+                          - Network
+                          - OperatingSystemConfig
+                          - Worker
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        selector:
+                          description: |-
+                            A label selector is a label query over a set of resources. The result of matchLabels and
+                            matchExpressions are ANDed. An empty label selector matches all objects. A null
+                            label selector matches no objects.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        type:
+                          description: Type is an extension resource's spec.type.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    conditionType:
+                      maxLength: 63
+                      pattern: ^[A-Z][A-Za-z0-9]*$
+                      type: string
+                    errorCodes:
+                      description: ErrorCodes give the condition Gardener error codes
+                        when the check is unhealthy.
+                      items:
+                        description: ErrorCodeMapping gives a code to the details
+                          that match a pattern.
+                        properties:
+                          code:
+                            pattern: ^ERR_[A-Z_]+$
+                            type: string
+                          pattern:
+                            description: Pattern is a regular expression in Go's syntax.
+                            maxLength: 1024
+                            type: string
+                        required:
+                        - code
+                        - pattern
+                        type: object
+                      maxItems: 20
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    managedResource:
+                      description: ManagedResource is the name of one in the namespace
+                        of the object that gets the condition.
+                      type: string
+                    name:
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    nodes:
+                      description: Nodes are all those of the namespace's shoot.
+                      type: object
+                    object:
+                      description: Object is any named object.
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          description: Namespace is by default that of the object
+                            that gets the condition, or in the shoot kube-system.
+                          type: string
+                        target:
+                          description: Target is seed by default.
+                          enum:
+                          - seed
+                          - shoot
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    precondition:
+                      description: Precondition is a CEL expression over object, cluster
+                        and shoot. If it is false, the check counts as passed.
+                      maxLength: 4096
+                      type: string
+                    progressingThreshold:
+                      description: ProgressingThreshold is how long the condition
+                        may be Progressing before it turns False. By default, for
+                        ever.
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration such as 10m, and not negative
+                        rule: duration(self) >= duration('0s')
+                  required:
+                  - attachTo
+                  - conditionType
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set one of object, managedResource and nodes
+                    rule: '[has(self.object), has(self.managedResource), has(self.nodes)].filter(given,
+                      given).size() == 1'
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              customHealth:
+                description: CustomHealth tells the health of kinds for which healthgate
+                  has no assessment of its own.
+                items:
+                  description: |-
+                    CustomHealth tells a kind's state with CEL expressions over object, or its metadata, spec and status. The first that
+                    is true counts, in the order inProgress, failed, current. If none is, the object is Progressing.
+                  properties:
+                    apiVersion:
+                      type: string
+                    current:
+                      maxLength: 4096
+                      type: string
+                    failed:
+                      maxLength: 4096
+                      type: string
+                    inProgress:
+                      maxLength: 4096
+                      type: string
+                    kind:
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  - kind
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               gracePeriod:
                 default: 5m
                 description: GracePeriod is how long something must have been unhealthy
@@ -94,8 +299,84 @@ spec:
                 - message: every key must be a rule ID, such as unhealthy-rollout
                   rule: self.all(id, id in ['payload-undecodable', 'payload-too-large',
                     'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate',
-                    'object-removed', 'secret-missing', 'unhealthy-rollout', 'unhealthy-upgrade',
-                    'unhealthy-node-roll', 'configuration-error'])
+                    'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy',
+                    'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])
+              syncPeriod:
+                default: 30s
+                description: SyncPeriod is how often conditions are computed anew
+                  when no watch has asked for it.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s
+                  rule: duration(self) >= duration('1s')
+            type: object
+          status:
+            description: PolicyStatus says whether the policy is in force.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastValid:
+                description: LastValid is the last spec that compiled. It stays in
+                  force while the present one does not.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
         type: object
         x-kubernetes-validations:
@@ -103,4 +384,5 @@ spec:
           rule: self.metadata.name == 'default'
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}

@@ -74,6 +74,7 @@ func heldRollout(p *player) {
 	p.do(func() error { return p.SetPodsWorking(p.ctx, namespace, "worker", false) })
 	p.until(answer{1, "0 of 2 replicas available"}, "healthgate", "health", "deployment/api", "deployment/worker", "-n", namespace)
 	p.do(func() error { time.Sleep(gracePeriod + time.Second); return nil })
+	p.until(answer{1, "Held by"}, "healthgate", "status", "mr/addon", "-n", namespace)
 
 	p.tell(`A new version of "api" would restart the one part that still works. It is held.`)
 	p.rollOut(answer{1, "unhealthy-rollout"}, deployment("api", "2"), deployment("worker", "1"))
@@ -101,7 +102,7 @@ func heldUpgrade(p *player) {
 	p.tell("A Shoot's API server has been down for half an hour. No gardenlet runs here, so the demo writes that status.")
 	p.do(func() error { return p.Client.Create(p.ctx, shoot) })
 	report(gardencorev1beta1.ShootAPIServerAvailable)
-	p.run(answer{1, "Unhealthy"}, "", "healthgate", "health", "shoot/a", "-n", "garden")
+	p.run(answer{1, "UpgradeAllowed"}, "", "healthgate", "status", "shoot/a", "-n", "garden")
 
 	p.tell("Its upgrade to the next minor version is denied.")
 	p.run(answer{1, "unhealthy-upgrade"}, "", upgrade...)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -24,8 +25,8 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// The cases that the command line is tested on get the same verdicts from the real API servers. No controller runs,
-// so each state stays as it was loaded.
+// The cases that the command line is tested on get the same verdicts from the real API servers. No controller of
+// Kubernetes or Gardener runs, so each state stays as it was loaded.
 func TestAcceptanceCasesThroughTheAPIServers(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddHealthgate)
 	cases, err := acceptance.Load(filepath.Join(programs.Root, "testdata", "admission"))
@@ -49,12 +50,17 @@ func (e env) replay(c acceptance.Case) {
 
 	stored := subject.DeepCopy()
 	submit := func(opts ...client.UpdateOption) *outcome {
-		e.must(e.Client.Get(e.Context(), client.ObjectKeyFromObject(subject), stored))
-		submitted := subject.DeepCopy()
-		submitted.SetResourceVersion(stored.GetResourceVersion())
-		submitted.SetDeletionTimestamp(stored.GetDeletionTimestamp())
-		submitted.SetDeletionGracePeriodSeconds(stored.GetDeletionGracePeriodSeconds())
-		return e.send(func(c client.Client) error { return c.Update(e.Context(), submitted, opts...) })
+		return e.send(func(c client.Client) error {
+			// healthgate adds its own conditions as soon as it is on.
+			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+				e.must(e.Client.Get(e.Context(), client.ObjectKeyFromObject(subject), stored))
+				submitted := subject.DeepCopy()
+				submitted.SetResourceVersion(stored.GetResourceVersion())
+				submitted.SetDeletionTimestamp(stored.GetDeletionTimestamp())
+				submitted.SetDeletionGracePeriodSeconds(stored.GetDeletionGracePeriodSeconds())
+				return c.Update(e.Context(), submitted, opts...)
+			})
+		})
 	}
 	for _, o := range []*outcome{submit(client.DryRunAll), submit()} {
 		got := acceptance.Outcome{Allowed: o.denial == "", Denied: o.denied(), Warned: o.warned(), Text: o.text()}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,5 +74,46 @@ func TestCommandsNameWhatIsWrong(t *testing.T) {
 		{"health deploy/api --as nobody", 2, "forbidden"},
 	} {
 		e.expectText(e.kubectl(c.exitCode, "", strings.Fields("healthgate "+c.args)...), c.says)
+	}
+}
+
+func TestStatusListsTheWorstFirstAndShowsOneInFull(t *testing.T) {
+	e := onShared(t, noGrace)
+	e.ship(e.deployment("api", "1"), e.deployment("worker", "1"))
+	e.must(e.Client.Create(t.Context(), fixture.ManagedResource(e.ns, "a-fine-one")))
+	e.shoot(gardencorev1beta1.ShootEveryNodeReady)
+	e.setChecks(deploymentCheck(e.ns, "api"))
+	e.crash("worker")
+	e.awaitAnnotation(e.managedResource(), "unhealthy")
+	e.awaitAnnotation(fixture.ManagedResource(e.ns, "a-fine-one"), "healthy")
+
+	table := e.kubectl(1, "", "healthgate", "status")
+	t.Log("\n" + table)
+	if !regexp.MustCompile(`^NAMESPACE +OBJECT +STATE +SINCE +HELD +WHY
+\S+ +Shoot/a +Unhealthy +30m +yes +unhealthy-upgrade: .*EveryNodeReady.*
+\S+ +ManagedResource/addon +Unhealthy +\d+s +yes +unhealthy-rollout: Deployment "worker".*0 of 2 replicas available.
+\S+ +ManagedResource/a-fine-one +Healthy +\d+s +no
+$`).MatchString(table) {
+		t.Error("that is not the table")
+	}
+
+	tree := e.kubectl(1, "", "healthgate", "status", "mr/addon")
+	t.Log("\n" + tree)
+	e.expectText(strings.Join(strings.Fields(tree), " "), "├─ DependenciesHealthy Healthy │ └─ api Healthy", "└─ Deployment/worker Unhealthy", "Held by unhealthy-rollout")
+
+	e.kubectl(0, "", "healthgate", "override", "mr/addon", "--reason", "a test")
+	var rows []struct {
+		Kind, Namespace, Name string
+		Held                  bool
+	}
+	e.must(json.Unmarshal([]byte(e.kubectl(1, "", "healthgate", "status", "mr", "-A", "-o", "json")), &rows))
+	namespaces := map[string]bool{}
+	for _, row := range rows {
+		if namespaces[row.Namespace] = true; row.Kind != "ManagedResource" || row.Namespace == e.ns && row.Held {
+			t.Errorf("got %+v", row)
+		}
+	}
+	if !namespaces[e.ns] {
+		t.Errorf("got only %v", namespaces)
 	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,9 +26,9 @@ import (
 	"github.com/gardener/gardener/pkg/utils/secrets"
 	secretsmanager "github.com/gardener/gardener/pkg/utils/secrets/manager"
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/test/sandbox"
@@ -102,47 +101,24 @@ var components = map[string]func(release) component.Deployer{
 	},
 }
 
-// Gardener's own deployers run unmodified. The second round sends their shoot payloads to the seed instead, where the
-// gate can dry-run them and the resource manager proves that they apply.
+// Gardener's own deployers run unmodified, and the resource managers of seed and shoot prove that their payloads apply.
 func TestGardenersComponentsAreNeverDenied(t *testing.T) {
 	gardenletfeatures.RegisterFeatureGates()
-	own := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, func(s *sandbox.Sandbox, _ context.Context) error {
-		return errors.Join(s.AddIstioCRDs(), s.AddGardenerCRDs("autoscaling.k8s.io_verticalpodautoscalers", "monitoring.coreos.com_prometheusrules",
-			"monitoring.coreos.com_scrapeconfigs", "monitoring.coreos.com_servicemonitors"))
-	}, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
+	const vpaCRD = "autoscaling.k8s.io_verticalpodautoscalers"
+	own := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
+	own.must(errors.Join(own.AddIstioCRDs(), own.Shoot.AddGardenerCRDs(vpaCRD), own.AddGardenerCRDs(vpaCRD,
+		"monitoring.coreos.com_prometheusrules", "monitoring.coreos.com_scrapeconfigs", "monitoring.coreos.com_servicemonitors")))
 
-	toSeed := func(obj client.Object) client.Object {
-		if mr, ok := obj.(*resourcesv1alpha1.ManagedResource); ok {
-			mr.Spec.Class = new("seed")
-		}
-		return obj
-	}
-	retargeting := interceptor.NewClient(own.Client, interceptor.Funcs{
-		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
-			return c.Create(ctx, toSeed(obj), opts...)
-		},
-		Update: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {
-			return c.Update(ctx, toSeed(obj), opts...)
-		},
-		Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-			return c.Patch(ctx, toSeed(obj), patch, opts...)
-		},
-	})
 	for _, name := range slices.Sorted(maps.Keys(components)) {
-		t.Run(name, func(t *testing.T) {
-			if e := own.in(t); e.createAndUpdate(components[name], own.Client) {
-				own.in(t).createAndUpdate(components[name], retargeting)
-			}
-		})
+		t.Run(name, func(t *testing.T) { own.in(t).forShoot().createAndUpdate(components[name]) })
 	}
 	if judged := own.metric(`healthgate_reviews_total{allowed="true",dry_run="false",kind="ManagedResource"}`); judged < 2*len(components) {
 		t.Errorf("the gate saw only %d requests", judged)
 	}
 }
 
-// createAndUpdate reports whether a payload was meant for the shoot.
-func (e env) createAndUpdate(deployer func(release) component.Deployer, c client.Client) (forShoot bool) {
-	manager, err := secretsmanager.New(e.Context(), logr.Discard(), clock.RealClock{}, c, "e2e", secretsmanager.WithNamespaces(e.ns))
+func (e env) createAndUpdate(deployer func(release) component.Deployer) {
+	manager, err := secretsmanager.New(e.Context(), logr.Discard(), clock.RealClock{}, e.Client, "e2e", secretsmanager.WithNamespaces(e.ns))
 	e.must(err)
 	for _, name := range []string{"ca-metrics-server", "ca-seed"} {
 		_, err := manager.Generate(e.Context(), &secrets.CertificateSecretConfig{Name: name, CommonName: name, CertType: secrets.CACert})
@@ -151,13 +127,12 @@ func (e env) createAndUpdate(deployer func(release) component.Deployer, c client
 
 	var list resourcesv1alpha1.ManagedResourceList
 	for _, image := range []string{"registry.example/component:1", "registry.example/component:2"} {
-		e.must(deployer(release{c, e.ns, manager, image}).Deploy(e.Context()))
+		// Like gardenlet, try again if a controller has just written the status.
+		e.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error { return deployer(release{e.Client, e.ns, manager, image}).Deploy(e.Context()) }))
 		e.eventually(func() error {
 			e.must(e.Client.List(e.Context(), &list, client.InNamespace(e.ns)))
 			for _, mr := range list.Items {
-				if mr.Spec.Class == nil {
-					forShoot = true
-				} else if c := applied(&mr); mr.Status.ObservedGeneration != mr.Generation || c.Status != gardencorev1beta1.ConditionTrue {
+				if c := applied(&mr); mr.Status.ObservedGeneration != mr.Generation || c.Status != gardencorev1beta1.ConditionTrue {
 					return fmt.Errorf("%s is not applied: %s", mr.Name, c.Message)
 				}
 			}
@@ -172,5 +147,4 @@ func (e env) createAndUpdate(deployer func(release) component.Deployer, c client
 	for _, event := range e.events() {
 		e.Log(event.Message)
 	}
-	return forShoot
 }

@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -22,7 +23,8 @@ var (
 
 	// shared is the whole sandbox. Top-level tests take turns on it, because the policy is cluster-wide.
 	shared = sync.OnceValues(func() (*sandbox.Sandbox, error) {
-		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, sandbox.Everything...)
+		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs,
+			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
 	})
 )
 
@@ -59,6 +61,8 @@ type env struct {
 	*sandbox.Sandbox
 	// ns is the test's own namespace.
 	ns string
+	// inShoot is set if the test's ManagedResource targets the shoot.
+	inShoot bool
 }
 
 // noGrace lets any fault gate at once.
@@ -94,9 +98,25 @@ var namespaces atomic.Int32
 // in returns the environment for a subtest, with a new namespace.
 func (e env) in(t *testing.T) env {
 	t.Helper()
-	e.T, e.ns = t, fmt.Sprintf("shoot--e2e--%d", namespaces.Add(1))
+	e.T, e.inShoot, e.ns = t, false, fmt.Sprintf("shoot--e2e--%d", namespaces.Add(1))
 	e.must(e.EnsureNamespace(t.Context(), e.ns))
 	return e
+}
+
+// forShoot makes the namespace a shoot's, and its workloads go there.
+func (e env) forShoot() env {
+	e.Helper()
+	e.inShoot = true
+	e.must(errors.Join(e.ConnectShoot(e.Context(), e.ns), e.Shoot.EnsureNamespace(e.Context(), e.ns)))
+	return e
+}
+
+// target is the cluster that the workloads are in.
+func (e env) target() *sandbox.Sandbox {
+	if e.inShoot {
+		return e.Shoot
+	}
+	return e.Sandbox
 }
 
 func (e env) must(err error) {

@@ -60,7 +60,7 @@ func TestADryRunGetsTheSameVerdictAndWritesNothing(t *testing.T) {
 	e.expectAdmitted(e.tryRollOut(e.deployment("api", "2"), e.deployment("new", "1")))
 
 	e.must(e.Client.Get(t.Context(), e.key("api"), &after))
-	if mr := e.managedResource(); mr.Generation != 1 || len(mr.Annotations) > 0 || after.Generation != before.Generation {
+	if mr := e.managedResource(); mr.Generation != 1 || mr.Annotations[v1alpha1.AnnotationRollout] != "" || after.Generation != before.Generation {
 		t.Errorf("the dry runs changed something: %+v", mr.ObjectMeta)
 	}
 	e.kubectl(1, "", "get", "deployment/new")

@@ -32,7 +32,7 @@ func (e env) expectGuarded(resources ...string) {
 	for _, webhook := range validating.Webhooks {
 		got = append(got, webhook.Rules[0].Resources...)
 	}
-	if !slices.Equal(got, resources) {
+	if !slices.Equal(got, append(resources, "healthgatepolicies")) {
 		e.Fatalf("there are webhooks for %v, not %v", got, resources)
 	}
 }

@@ -39,8 +39,7 @@ func TestARolloutThatBreaksAnotherWorkloadCanBeRevertedOrFixedForward(t *testing
 	e.awaitDeployment("worker", health.Unhealthy)
 
 	// Once all is healthy again, the next rollout starts a new record, and "api" is no longer a suspect.
-	e.must(e.SetPodsWorking(t.Context(), e.ns, "worker", true))
-	e.awaitDeployment("worker", health.Healthy)
+	e.recover("worker")
 	rollOut("1", "2")
 	e.crash("worker")
 	e.expect(e.rollOut(payload("5", "2")...), "unhealthy-rollout", "")

@@ -110,6 +110,9 @@ func (e env) writeSecret(documents ...string) string {
 func (e env) create(documents ...string) *outcome {
 	e.Helper()
 	mr := fixture.ManagedResource(e.ns, addon, e.writeSecret(documents...))
+	if e.inShoot {
+		mr.Spec.Class = nil
+	}
 	return e.send(func(c client.Client) error { return c.Create(e.Context(), mr) })
 }
 
@@ -129,15 +132,18 @@ func pointTo(secret string) string {
 	return fmt.Sprintf(`{"spec":{"secretRefs":[{"name":%q}]}}`, secret)
 }
 
-// patch sends a JSON patch if the text is a list, and a merge patch otherwise.
+// patchType takes a list for a JSON patch, and anything else for a merge patch.
+func patchType(patch string) types.PatchType {
+	if strings.HasPrefix(patch, "[") {
+		return types.JSONPatchType
+	}
+	return types.MergePatchType
+}
+
 func (e env) patch(obj client.Object, patch string, opts ...client.PatchOption) *outcome {
 	e.Helper()
-	typ := types.MergePatchType
-	if strings.HasPrefix(patch, "[") {
-		typ = types.JSONPatchType
-	}
 	return e.send(func(c client.Client) error {
-		return c.Patch(e.Context(), obj, client.RawPatch(typ, []byte(patch)), opts...)
+		return c.Patch(e.Context(), obj, client.RawPatch(patchType(patch), []byte(patch)), opts...)
 	})
 }
 
@@ -157,21 +163,21 @@ func (e env) ship(documents ...string) {
 
 func (e env) awaitAddon(want health.State) {
 	e.Helper()
-	e.await(resourcesv1alpha1.SchemeGroupVersion.String(), "ManagedResource", addon, want)
+	e.await(e.Client, resourcesv1alpha1.SchemeGroupVersion.String(), "ManagedResource", addon, want)
 }
 
 func (e env) awaitDeployment(name string, want health.State) {
 	e.Helper()
-	e.await(appsv1.SchemeGroupVersion.String(), "Deployment", name, want)
+	e.await(e.target().Client, appsv1.SchemeGroupVersion.String(), "Deployment", name, want)
 }
 
-func (e env) await(apiVersion, kind, name string, want health.State) {
+func (e env) await(c client.Client, apiVersion, kind, name string, want health.State) {
 	e.Helper()
 	obj := &unstructured.Unstructured{}
 	obj.SetAPIVersion(apiVersion)
 	obj.SetKind(kind)
 	e.eventually(func() error {
-		if err := e.Client.Get(e.Context(), e.key(name), obj); err != nil {
+		if err := c.Get(e.Context(), e.key(name), obj); err != nil {
 			return err
 		}
 		if status := health.Of(obj, time.Now()); status.State != want {
@@ -194,19 +200,20 @@ func (e env) awaitApplied() {
 }
 
 func applied(mr *resourcesv1alpha1.ManagedResource) gardencorev1beta1.Condition {
-	for _, c := range mr.Status.Conditions {
-		if c.Type == resourcesv1alpha1.ResourcesApplied {
-			return c
-		}
-	}
-	return gardencorev1beta1.Condition{}
+	return health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
 }
 
 // crash breaks a Deployment's pods from outside.
 func (e env) crash(name string) {
 	e.Helper()
-	e.must(e.SetPodsWorking(e.Context(), e.ns, name, false))
+	e.must(e.target().SetPodsWorking(e.Context(), e.ns, name, false))
 	e.awaitDeployment(name, health.Unhealthy)
+}
+
+func (e env) recover(name string) {
+	e.Helper()
+	e.must(e.target().SetPodsWorking(e.Context(), e.ns, name, true))
+	e.awaitDeployment(name, health.Healthy)
 }
 
 func (e env) stampOn(obj client.Object) v1alpha1.Rollout {

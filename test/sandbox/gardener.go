@@ -19,9 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// AddSeedAPIs installs the CRDs of ManagedResource and Cluster.
+// AddSeedAPIs installs the CRDs of ManagedResource, Cluster and two extension resources.
 func (s *Sandbox) AddSeedAPIs(context.Context) error {
-	return s.AddGardenerCRDs("resources.gardener.cloud_managedresources", "extensions.gardener.cloud_clusters")
+	return s.AddGardenerCRDs("resources.gardener.cloud_managedresources", "extensions.gardener.cloud_clusters",
+		"extensions.gardener.cloud_controlplanes", "extensions.gardener.cloud_workers")
 }
 
 // AddGardenerCRDs installs CRDs, named as GROUP_PLURAL, from those that Gardener puts into a seed.
@@ -114,17 +115,19 @@ func (s *Sandbox) ExposeAsService(ctx context.Context, namespace, name string) e
 const resourceManagerConfig = `
 apiVersion: resourcemanager.config.gardener.cloud/v1alpha1
 kind: ResourceManagerConfiguration
-sourceClientConnection: {qps: 500, burst: 1000}
+sourceClientConnection: {qps: 500, burst: 1000, namespaces: [%[7]s]}
+targetClientConnection: {qps: 500, burst: 1000}
 leaderElection: {leaderElect: false}
 server:
   healthProbes: {bindAddress: %[1]s, port: %[2]d}
   metrics: {bindAddress: %[1]s, port: %[3]d}
   webhooks: {bindAddress: %[1]s, port: %[4]d, tls: {serverCertDir: %[5]q}}
 controllers:
-  resourceClass: seed
+  resourceClass: %[6]s
 `
 
-func (s *Sandbox) startResourceManager(ctx context.Context) error {
+// startResourceManager applies to this cluster the ManagedResources of a class in the source, from one namespace or all.
+func (s *Sandbox) startResourceManager(ctx context.Context, source *Sandbox, class, namespace string) error {
 	const name = "gardener-resource-manager"
 	s.say(name)
 	var probePort, metricsPort, webhookPort int
@@ -133,13 +136,21 @@ func (s *Sandbox) startResourceManager(ctx context.Context) error {
 	if err := errors.Join(kubeconfigErr, servingErr, freePorts(&probePort, &metricsPort, &webhookPort)); err != nil {
 		return err
 	}
-	config := fmt.Sprintf(resourceManagerConfig, loopback, probePort, metricsPort, webhookPort, s.dir)
+	config := fmt.Sprintf(resourceManagerConfig, loopback, probePort, metricsPort, webhookPort, s.dir, class, namespace)
 	if err := os.WriteFile(s.file(name+".yaml"), []byte(config), 0o600); err != nil {
 		return err
 	}
-	manager, err := s.launch(name, name, []string{"KUBECONFIG=" + kubeconfig, "TARGET_KUBECONFIG=" + kubeconfig}, "--config="+s.file(name+".yaml"))
+	manager, err := s.launch(name, name, []string{"KUBECONFIG=" + source.Kubeconfig, "TARGET_KUBECONFIG=" + kubeconfig}, "--config="+s.file(name+".yaml"))
 	if err != nil {
 		return err
 	}
+	s.resourceManager = manager
 	return manager.await(ctx, answers(http.DefaultClient, "http://"+address(probePort)+"/readyz"))
+}
+
+// StopResourceManagers ends those of the seed and the shoot.
+func (s *Sandbox) StopResourceManagers() {
+	for cluster := s; cluster != nil; cluster = cluster.Shoot {
+		cluster.resourceManager.kill()
+	}
 }

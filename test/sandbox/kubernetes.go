@@ -70,7 +70,7 @@ func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 	}
 	s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", nil,
 		"--etcd-servers=http://"+address(s.etcdPort), "--bind-address="+loopback, fmt.Sprint("--secure-port=", s.apiPort),
-		"--advertise-address="+loopback, "--endpoint-reconciler-type=none",
+		"--etcd-prefix="+s.etcdPrefix, "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
 		// The API server dials the Services of webhooks and APIServices. This keeps even those calls on loopback.
 		"--service-cluster-ip-range=127.64.0.0/16",
 		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile, "--client-ca-file="+s.ca.certFile,
@@ -113,6 +113,13 @@ var controllers = []string{
 
 // AddControllers starts what acts on objects: kube-controller-manager, the pod simulator and the resource manager.
 func (s *Sandbox) AddControllers(ctx context.Context) error {
+	if err := s.startControllerManager(ctx); err != nil {
+		return err
+	}
+	return s.startResourceManager(ctx, s, "seed", "")
+}
+
+func (s *Sandbox) startControllerManager(ctx context.Context) error {
 	s.say("kube-controller-manager, with simulated pods")
 	kubeconfig, err := s.kubeconfigFor("kube-controller-manager")
 	if err != nil {
@@ -123,7 +130,7 @@ func (s *Sandbox) AddControllers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.simulatePods(ctx), s.startResourceManager(ctx)); err != nil {
+	if err := s.simulatePods(ctx); err != nil {
 		return err
 	}
 	return manager.await(ctx, func(ctx context.Context) error {

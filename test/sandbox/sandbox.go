@@ -27,11 +27,15 @@ type Sandbox struct {
 	Client     client.WithWatch
 	// Healthgate is the server that was started last.
 	Healthgate *Healthgate
+	// Shoot is the second cluster, if there is one.
+	Shoot *Sandbox
 
 	progress          io.Writer
 	dir, logs         string
 	ca                *credential
 	etcdPort, apiPort int
+	etcdPrefix        string
+	resourceManager   *server
 	apiServer         *server
 
 	mutex    sync.Mutex
@@ -42,12 +46,12 @@ type Sandbox struct {
 type Part func(*Sandbox, context.Context) error
 
 // Everything is the whole sandbox, in the order in which it starts.
-var Everything = []Part{(*Sandbox).AddSeedAPIs, (*Sandbox).AddGardenAPIs, (*Sandbox).AddControllers, (*Sandbox).AddHealthgate}
+var Everything = []Part{(*Sandbox).AddSeedAPIs, (*Sandbox).AddGardenAPIs, (*Sandbox).AddControllers, (*Sandbox).AddShoot, (*Sandbox).AddHealthgate}
 
 // Start returns once Kubernetes and the parts are ready. The context bounds only that: the sandbox runs until Stop.
 // The name is that of its log folder.
 func Start(ctx context.Context, programs Programs, name string, progress io.Writer, parts ...Part) (*Sandbox, error) {
-	s := &Sandbox{Programs: programs, progress: progress, logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
+	s := &Sandbox{Programs: programs, progress: progress, etcdPrefix: "/registry", logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
 	for _, part := range slices.Concat([]Part{(*Sandbox).makeFolders, (*Sandbox).startEtcd, (*Sandbox).startAPIServer}, parts) {
 		if err := part(s, ctx); err != nil {
 			s.Stop()

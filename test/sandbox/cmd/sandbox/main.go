@@ -46,11 +46,8 @@ func run(ctx context.Context, programs sandbox.Programs) error {
 	}
 	defer s.Stop()
 
-	content, err := os.ReadFile(s.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.WriteFile(kubeconfig+".new", content, 0o600), os.Rename(kubeconfig+".new", kubeconfig)); err != nil {
+	defer os.Remove(kubeconfig + "-shoot")
+	if err := errors.Join(publish(s.Shoot.Kubeconfig, kubeconfig+"-shoot"), publish(s.Kubeconfig, kubeconfig)); err != nil {
 		return err
 	}
 	fmt.Printf(`
@@ -59,8 +56,18 @@ The sandbox is ready. In another terminal, from the checkout:
   export KUBECONFIG="$PWD/.sandbox/kubeconfig" PATH="$PWD/.sandbox/bin:$PATH"
   kubectl get healthgatepolicy
 
-Logs are in .sandbox/logs/sandbox. Press Ctrl-C to stop.
-`)
+ManagedResources without a class in the namespace %s go to the shoot, whose kubeconfig is
+.sandbox/kubeconfig-shoot. Logs are in .sandbox/logs/sandbox. Press Ctrl-C to stop.
+`, sandbox.ShootNamespace)
 	<-ctx.Done()
 	return nil
+}
+
+// publish copies a file so that it appears whole.
+func publish(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(to+".new", content, 0o600), os.Rename(to+".new", to))
 }

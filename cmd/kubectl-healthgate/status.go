@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
+)
+
+type statusCommand struct {
+	*options
+	allNamespaces bool
+	conn          *connection
+	gate          *gate.Gate
+}
+
+func newStatusCommand(o *options) *cobra.Command {
+	c := &statusCommand{options: o}
+	cmd := &cobra.Command{
+		Use:     "status [KIND | KIND/NAME] [-A]",
+		Short:   "List ManagedResources and Shoots, the worst first, or show one in full",
+		Example: "  kubectl healthgate status -A\n  kubectl healthgate status shoots -n garden-demo\n  kubectl healthgate status mr/addon -n shoot--demo--a",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), strings.Join(args, "")) },
+	}
+	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "List the objects of all namespaces")
+	return cmd
+}
+
+func (c *statusCommand) run(ctx context.Context, arg string) (err error) {
+	if c.conn, err = c.connect(); err != nil {
+		return err
+	}
+	cluster, err := c.conn.cluster()
+	if err != nil {
+		return err
+	}
+	policy, err := c.loadPolicy(ctx, "", c.conn)
+	if err != nil {
+		return err
+	}
+	c.gate = &gate.Gate{Cluster: cluster, Policy: policy, Now: c.now}
+
+	var kind, name string
+	if arg != "" {
+		resource, rest, named := strings.Cut(arg, "/")
+		if named && (rest == "" || c.allNamespaces) {
+			return errors.New("name one object as KIND/NAME, without -A")
+		}
+		if kind, err = c.guardedKind(resource); err != nil {
+			return err
+		}
+		name = rest
+	}
+
+	var rows []statusRow
+	if name != "" {
+		rows, err = c.showOne(ctx, kind, client.ObjectKey{Namespace: c.conn.namespace, Name: name})
+	} else {
+		rows, err = c.showList(ctx, kind)
+	}
+	if err == nil && slices.ContainsFunc(rows, func(row statusRow) bool { return row.State == health.Unhealthy }) {
+		return errNegative
+	}
+	return err
+}
+
+// showList goes by what the server has written, so that it takes one request per kind. kind may be empty.
+func (c *statusCommand) showList(ctx context.Context, kind string) ([]statusRow, error) {
+	var (
+		mrs    resourcesv1alpha1.ManagedResourceList
+		shoots gardencorev1beta1.ShootList
+		found  bool
+	)
+	scope := client.InNamespace(c.conn.namespace)
+	if c.allNamespaces {
+		scope = ""
+	}
+	for listKind, list := range map[string]client.ObjectList{kinds.ManagedResource.Kind: &mrs, kinds.Shoot.Kind: &shoots} {
+		if kind != "" && kind != listKind {
+			continue
+		}
+		err := c.conn.List(ctx, list, scope)
+		if found = found || err == nil; err != nil && !meta.IsNoMatchError(err) {
+			return nil, err
+		}
+	}
+	if !found {
+		return nil, errors.New("the cluster has neither ManagedResources nor Shoots")
+	}
+
+	rows := []statusRow{}
+	for i := range mrs.Items {
+		rows = append(rows, c.managedResourceRow(ctx, &mrs.Items[i]))
+	}
+	for i := range shoots.Items {
+		rows = append(rows, c.shootRow(ctx, &shoots.Items[i]))
+	}
+	slices.SortFunc(rows, worstFirst)
+	if c.asJSON {
+		return rows, printJSON(c.options, rows)
+	}
+	c.printTable(rows)
+	return rows, nil
+}
+
+func worstFirst(a, b statusRow) int {
+	switch {
+	case a.State != b.State && health.Worse(a.State, b.State) == a.State, a.State == b.State && a.Held && !b.Held:
+		return -1
+	case a.State != b.State, a.Held != b.Held:
+		return 1
+	default:
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	}
+}
+
+func (c *statusCommand) printTable(rows []statusRow) {
+	if len(rows) == 0 {
+		fmt.Fprintln(c.ErrOut, "Nothing found.")
+		return
+	}
+	table := newTable("NAMESPACE", "OBJECT", "STATE", "SINCE", "HELD", "WHY")
+	for _, row := range rows {
+		held := map[bool]string{true: "yes", false: "no"}[row.Held]
+		table.add(row.Namespace, row.Kind+"/"+row.Name, string(row.State), c.age(row.Since), held, row.Why)
+	}
+	table.print(c.Out, c.painter())
+}
+
+// age words how long ago something began.
+func (o *options) age(since time.Time) string {
+	if since.IsZero() {
+		return "-"
+	}
+	return duration.HumanDuration(o.now.Sub(since))
+}

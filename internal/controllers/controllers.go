@@ -1,0 +1,95 @@
+// Package controllers holds healthgate's reconcilers. They run in the leader only.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
+)
+
+// FieldManager marks the reconcilers' writes, which the mutating webhooks need not see.
+const FieldManager = "healthgate"
+
+// rediscoverEvery is how soon a new API or CA is noticed. Neither has a watch.
+const rediscoverEvery = 5 * time.Second
+
+// Options are what the reconcilers share with the webhooks.
+type Options struct {
+	// Cluster reads without a cache.
+	Cluster  lookup.Cluster
+	Policies *policy.Source
+	Own      types.NamespacedName
+	Webhooks Webhooks
+	// Kinds lists those that the cluster serves in a group version.
+	Kinds func(context.Context, schema.GroupVersion) (sets.Set[string], error)
+}
+
+// set is the reconcilers of one manager.
+type set struct {
+	Options
+	mgr    manager.Manager
+	client client.Client
+	// waiting are the parts whose API has not appeared yet.
+	waiting []part
+}
+
+type part struct {
+	needs schema.GroupVersionKind
+	start func(context.Context) error
+}
+
+// Add adds the reconcilers. Each of those for Gardener's kinds starts when its API appears.
+func Add(mgr manager.Manager, options Options) error {
+	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), FieldManager)}
+	s.when(kinds.ManagedResource, s.addManagedResources)
+	s.when(kinds.Shoot, s.addShoots)
+	for _, kind := range policy.ExtensionKinds {
+		gvk := extensionsv1alpha1.SchemeGroupVersion.WithKind(kind)
+		s.when(gvk, func(context.Context) error { return s.addExtensions(gvk) })
+	}
+	return errors.Join(s.addPolicy(), s.addRegistration(), mgr.Add(manager.RunnableFunc(s.startParts)))
+}
+
+// when may also be called by a part as it starts.
+func (s *set) when(needs schema.GroupVersionKind, start func(context.Context) error) {
+	s.waiting = append(s.waiting, part{needs, start})
+}
+
+func (s *set) startParts(ctx context.Context) error {
+	log := s.mgr.GetLogger()
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		served := map[schema.GroupVersion]sets.Set[string]{}
+		for i := 0; i < len(s.waiting); i++ {
+			p := s.waiting[i]
+			gv := p.needs.GroupVersion()
+			if _, asked := served[gv]; !asked {
+				var err error
+				if served[gv], err = s.Kinds(ctx, gv); err != nil && ctx.Err() == nil {
+					log.Error(err, "Discovery failed", "groupVersion", gv)
+				}
+			}
+			if !served[gv].Has(p.needs.Kind) {
+				continue
+			}
+			if err := p.start(ctx); err != nil {
+				log.Error(err, "Could not start to follow a kind", "kind", p.needs.Kind)
+				continue
+			}
+			s.waiting, i = slices.Delete(s.waiting, i, i+1), i-1
+		}
+	}, rediscoverEvery)
+	return nil
+}

@@ -1,0 +1,142 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"gomodules.xyz/jsonpatch/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/status"
+)
+
+// plan is what must be written to an object.
+type plan struct {
+	// status goes to the subresource, and metadata to the object itself.
+	status, metadata status.Patch
+	// recheck is when time alone will change the plan, or zero.
+	recheck time.Time
+	// idle is set if the object needs no resync.
+	idle bool
+}
+
+func (p plan) writes() bool { return len(p.status)+len(p.metadata) > 0 }
+
+// refresher keeps healthgate's conditions and annotations on the objects of one kind.
+type refresher[T client.Object] struct {
+	*set
+	newObject func() T
+	newList   func() client.ObjectList
+	plan      func(context.Context, *gate.Gate, T) (plan, error)
+}
+
+// builder returns a controller that follows the objects and the policy.
+func (r *refresher[T]) builder(name string) *builder.Builder {
+	return builder.ControllerManagedBy(r.mgr).
+		Named(name).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: 16,
+			ReconciliationTimeout:   time.Minute,
+			// A watch that is forbidden or down must not end the server, which also admits requests.
+			CacheSyncTimeout: 100 * 365 * 24 * time.Hour,
+			RateLimiter:      workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
+		}).
+		For(r.newObject()).
+		Watches(&v1alpha1.HealthGatePolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
+			return r.all(ctx)
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+}
+
+// all returns a request for each cached object that matches.
+func (r *refresher[T]) all(ctx context.Context, opts ...client.ListOption) []reconcile.Request {
+	var requests []reconcile.Request
+	list := r.newList()
+	err := r.mgr.GetCache().List(ctx, list, append(opts, client.UnsafeDisableDeepCopy)...)
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			if obj, ok := item.(client.Object); ok {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
+			}
+			return nil
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Leaving an event to the next resync")
+	}
+	return requests
+}
+
+// Reconcile plans from the caches, and if that calls for a write, once more from the current state. So rest costs no
+// request, and a cache that lags never undoes what a webhook has just written.
+func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	current, err := r.Policies.Current(ctx)
+	if err != nil || current.Mode == v1alpha1.ModeOff {
+		return reconcile.Result{}, err
+	}
+	cached := r.Cluster
+	cached.Reader = cachedReader{r.mgr.GetCache(), r.Cluster.Reader}
+
+	var (
+		obj T
+		p   plan
+	)
+	for _, view := range []struct {
+		objects client.Reader
+		cluster gate.Cluster
+	}{{r.mgr.GetCache(), cached}, {r.Cluster.Reader, r.Cluster}} {
+		obj = r.newObject()
+		if err := view.objects.Get(ctx, request.NamespacedName, obj); err != nil || obj.GetDeletionTimestamp() != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		if p, err = r.plan(ctx, &gate.Gate{Cluster: view.cluster, Policy: current, Now: time.Now(), Own: r.Own}, obj); err != nil {
+			return reconcile.Result{}, err
+		}
+		if !p.writes() {
+			break
+		}
+	}
+	if err := r.write(ctx, obj, p); err != nil || p.idle {
+		return reconcile.Result{}, unlessOutdated(err)
+	}
+
+	// The jitter spreads objects that were queued together over the period.
+	after := wait.Jitter(current.SyncPeriod.Duration*4/5, 0.25)
+	if !p.recheck.IsZero() {
+		after = min(after, max(time.Until(p.recheck), 0)+10*time.Millisecond)
+	}
+	return reconcile.Result{RequeueAfter: after}, nil
+}
+
+// write patches under an optimistic lock, so that what others have written meanwhile is never lost.
+func (r *refresher[T]) write(ctx context.Context, obj T, p plan) error {
+	send := func(patch status.Patch, to func(client.Patch) error) error {
+		if len(patch) == 0 {
+			return nil
+		}
+		lock := jsonpatch.NewOperation("replace", "/metadata/resourceVersion", obj.GetResourceVersion())
+		encoded, err := json.Marshal(slices.Concat(status.Patch{lock}, patch))
+		if err != nil {
+			return err
+		}
+		return to(client.RawPatch(types.JSONPatchType, encoded))
+	}
+	if err := send(p.status, func(patch client.Patch) error { return r.client.Status().Patch(ctx, obj, patch) }); err != nil {
+		return err
+	}
+	return send(p.metadata, func(patch client.Patch) error { return r.client.Patch(ctx, obj, patch) })
+}

@@ -1,0 +1,80 @@
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+)
+
+// Shoots reaches the shoots of a seed by their namespace.
+type Shoots interface {
+	// Connect returns one shoot in two forms: for the rules, and for checks.
+	Connect(ctx context.Context, namespace string) (gate.Target, client.Reader, error)
+}
+
+// Target implements gate.Cluster.
+func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (gate.Target, error) {
+	switch where, known := gate.TargetOf(mr); {
+	case !known:
+		return nil, gate.ErrUnknownTarget
+	case where == health.TargetSeed:
+		return c.Self, nil
+	default:
+		target, _, err := c.connect(ctx, mr.Namespace)
+		return target, err
+	}
+}
+
+func (c Cluster) connect(ctx context.Context, namespace string) (gate.Target, client.Reader, error) {
+	// If the Cluster cannot be read, the shoot itself will tell.
+	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && isAsleep(shoot) {
+		return nil, nil, health.ErrHibernated
+	}
+	if c.Shoots == nil || namespace == "" {
+		return nil, nil, gate.ErrUnknownTarget
+	}
+	return c.Shoots.Connect(ctx, namespace)
+}
+
+// isAsleep includes a Shoot on its way to sleep, whose API server is about to go.
+func isAsleep(shoot *gardencorev1beta1.Shoot) bool {
+	return shoot.Spec.Hibernation != nil && ptr.Deref(shoot.Spec.Hibernation.Enabled, false)
+}
+
+// RunChecks implements gate.Cluster.
+func (c Cluster) RunChecks(ctx context.Context, subject health.Subject, checks []health.Check, now time.Time) []health.Result {
+	namespace := subject.Object.GetNamespace()
+	cluster := sync.OnceValues(func() (*extensionsv1alpha1.Cluster, error) {
+		if namespace == "" {
+			return nil, nil
+		}
+		return Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
+	})
+	// The Cluster is read only for a precondition, and a failure to read it fails only those.
+	checks = slices.Clone(checks)
+	for i, check := range checks {
+		if check.Precondition != nil {
+			checks[i].Precondition = func(ctx context.Context, subject health.Subject) (holds bool, err error) {
+				if subject.Cluster, err = cluster(); err != nil {
+					return false, fmt.Errorf("reading the Cluster: %w", err)
+				}
+				return check.Precondition(ctx, subject)
+			}
+		}
+	}
+	return health.Runner{Seed: c.Reader, Shoot: func(ctx context.Context) (client.Reader, error) {
+		_, reader, err := c.connect(ctx, namespace)
+		return reader, err
+	}}.Run(ctx, subject, checks, now)
+}

@@ -1,0 +1,113 @@
+// Package policy turns a HealthGatePolicy into something that can run.
+package policy
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+)
+
+// Modes lists the modes from the strictest to the softest.
+var Modes = []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeWarn, v1alpha1.ModeAudit, v1alpha1.ModeOff}
+
+// Policy is a spec with its defaults filled in and its expressions compiled. It does not change.
+type Policy struct {
+	v1alpha1.PolicySpec
+	checks []check
+	custom map[schema.GroupVersionKind]customHealth
+}
+
+// Compile finds all that is wrong with a spec but unknown rule IDs. It repeats what the CRD's schema checks, for
+// policies in files.
+func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
+	p := &Policy{PolicySpec: *spec.DeepCopy(), custom: map[schema.GroupVersionKind]customHealth{}}
+	p.Default()
+	path := field.NewPath("spec")
+	c := &compiler{}
+
+	oneOf(c, path.Child("mode"), p.Mode, Modes)
+	for _, id := range slices.Sorted(maps.Keys(p.Rules)) {
+		oneOf(c, path.Child("rules").Key(string(id)), p.Rules[id], Modes)
+	}
+	c.atLeast(path.Child("gracePeriod"), p.GracePeriod.Duration, 0)
+	c.atLeast(path.Child("maxHold"), p.MaxHold.Duration, 0)
+	c.atLeast(path.Child("syncPeriod"), p.SyncPeriod.Duration, time.Second)
+
+	for i, spec := range p.Checks {
+		p.checks = append(p.checks, c.check(path.Child("checks").Index(i), spec))
+	}
+	for i, spec := range p.CustomHealth {
+		at, gvk := path.Child("customHealth").Index(i), schema.FromAPIVersionAndKind(spec.APIVersion, spec.Kind)
+		if _, taken := p.custom[gvk]; taken {
+			c.errs = append(c.errs, field.Duplicate(at.Child("kind"), spec.Kind))
+		}
+		p.custom[gvk] = c.customHealth(at, spec)
+	}
+	if len(c.errs) > 0 {
+		return nil, c.errs
+	}
+	return p, nil
+}
+
+// InForce returns the policy to follow: the spec, or if that does not compile the last one that did, or failing that
+// the spec without its expressions. The kill switch works whatever else is wrong. stored may be nil.
+func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
+	candidates := []v1alpha1.PolicySpec{}
+	if stored != nil {
+		bare := stored.Spec
+		bare.Checks, bare.CustomHealth = nil, nil
+		candidates = append(candidates, stored.Spec)
+		if last := stored.Status.LastValid; last != nil && stored.Spec.Mode != v1alpha1.ModeOff {
+			candidates = append(candidates, *last)
+		}
+		candidates = append(candidates, bare)
+	}
+	for _, spec := range candidates {
+		if p, errs := Compile(spec); errs == nil {
+			return p
+		}
+	}
+	defaults, _ := Compile(v1alpha1.PolicySpec{})
+	return defaults
+}
+
+// compiler gathers errors, so that a user sees them all at once.
+type compiler struct {
+	errs field.ErrorList
+}
+
+func (c *compiler) invalid(path *field.Path, value, detail string) {
+	c.errs = append(c.errs, field.Invalid(path, value, detail))
+}
+
+func (c *compiler) require(path *field.Path, value string) {
+	if value == "" {
+		c.errs = append(c.errs, field.Required(path, ""))
+	}
+}
+
+func (c *compiler) atLeast(path *field.Path, value, least time.Duration) {
+	if value < least {
+		c.invalid(path, value.String(), "must be at least "+least.String())
+	}
+}
+
+func oneOf[T ~string](c *compiler, path *field.Path, value T, valid []T) {
+	if !slices.Contains(valid, value) {
+		c.errs = append(c.errs, field.NotSupported(path, string(value), valid))
+	}
+}
+
+func (c *compiler) kind(path *field.Path, apiVersion, kind string) schema.GroupVersionKind {
+	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
+	if gvk.Version == "" {
+		c.invalid(path.Child("apiVersion"), apiVersion, "must be of the form group/version, or v1")
+	}
+	c.require(path.Child("kind"), kind)
+	return gvk
+}
