@@ -19,29 +19,46 @@ import (
 type hook struct {
 	guarded
 	subresource string
-	operations  []admissionregistrationv1.OperationType
-	matches     func(own types.NamespacedName) []admissionregistrationv1.MatchCondition
-	handle      handler
+	// prefix tells apart the hooks for resources of the same name.
+	prefix string
+	// wanted is nil if the hook is registered under every policy.
+	wanted     func(v1alpha1.PolicySpec) bool
+	operations []admissionregistrationv1.OperationType
+	matches    func(own types.NamespacedName) []admissionregistrationv1.MatchCondition
+	handle     handler
 	// mutating hooks always fail open. Validating ones fail closed on request if they are gates.
 	mutating, isGate bool
 }
 
 // guarded is a kind of object that healthgate has webhooks for.
 type guarded struct {
-	kind     schema.GroupVersionKind
-	resource string
+	group          string
+	versions       []string
+	kind, resource string
+}
+
+func oneVersion(gvk schema.GroupVersionKind, resource string) guarded {
+	return guarded{gvk.Group, []string{gvk.Version}, gvk.Kind, resource}
+}
+
+func (g guarded) kinds() []schema.GroupVersionKind {
+	kinds := make([]schema.GroupVersionKind, len(g.versions))
+	for i, version := range g.versions {
+		kinds[i] = schema.GroupVersionKind{Group: g.group, Version: version, Kind: g.kind}
+	}
+	return kinds
 }
 
 var (
-	managedResources = guarded{kinds.ManagedResource, "managedresources"}
-	shoots           = guarded{kinds.Shoot, "shoots"}
-	policies         = guarded{v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies"}
+	managedResources = oneVersion(kinds.ManagedResource, "managedresources")
+	shoots           = oneVersion(kinds.Shoot, "shoots")
+	policies         = oneVersion(v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies")
 
 	onUpdate         = []admissionregistrationv1.OperationType{admissionregistrationv1.Update}
 	onCreateOrUpdate = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
 )
 
-var hooks = []hook{
+var hooks = append([]hook{
 	{guarded: managedResources, operations: onCreateOrUpdate, matches: matchManagedResources, isGate: true, handle: validate((*gate.Gate).JudgeManagedResource)},
 	{guarded: managedResources, operations: onUpdate, matches: matchManagedResources, mutating: true, handle: stamp((*gate.Gate).StampManagedResource)},
 	{guarded: managedResources, subresource: "status", operations: onUpdate, matches: matchManagedResourceStatus, mutating: true, handle: inject(injectManagedResource)},
@@ -51,16 +68,18 @@ var hooks = []hook{
 	{guarded: shoots, subresource: "status", operations: onUpdate, matches: matchShootStatus, mutating: true, handle: inject(injectShoot)},
 
 	{guarded: policies, operations: onCreateOrUpdate, matches: matchAll, handle: validatePolicy},
-}
+}, pauseHooks()...)
 
 // endpoint is the resource as a rule names it.
 func (h hook) endpoint() string { return path.Join(h.resource, h.subresource) }
 
-func (h hook) name() string { return strings.ReplaceAll(h.endpoint(), "/", "-") + ".healthgate.dev" }
+func (h hook) name() string {
+	return strings.ReplaceAll(path.Join(h.prefix, h.endpoint()), "/", "-") + ".healthgate.dev"
+}
 
 func (h hook) path() string {
 	if h.mutating {
-		return "/mutate/" + h.endpoint()
+		return path.Join("/mutate", h.prefix, h.endpoint())
 	}
-	return "/validate/" + h.endpoint()
+	return path.Join("/validate", h.prefix, h.endpoint())
 }

@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -29,22 +30,27 @@ type Registration struct {
 	HasAPI func(context.Context, schema.GroupVersionKind) (bool, error)
 }
 
-// Webhooks returns the entries of the two webhook configurations. Every field that the API server would default is
-// set, so that they compare equal to the stored ones.
-func (r Registration) Webhooks(ctx context.Context) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
+// Webhooks returns the entries of the two webhook configurations under a policy that has its defaults. Every field
+// that the API server would default is set, so that they compare equal to the stored ones.
+func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
 	var (
 		validating []admissionregistrationv1.ValidatingWebhook
 		mutating   []admissionregistrationv1.MutatingWebhook
 		present    = map[schema.GroupVersionKind]bool{}
 	)
 	for _, h := range hooks {
-		if _, asked := present[h.kind]; !asked {
-			var err error
-			if present[h.kind], err = r.HasAPI(ctx, h.kind); err != nil {
-				return nil, nil, fmt.Errorf("discovering %s: %w", h.resource, err)
+		if h.wanted != nil && !h.wanted(policy) {
+			continue
+		}
+		for _, gvk := range h.kinds() {
+			if _, asked := present[gvk]; !asked {
+				var err error
+				if present[gvk], err = r.HasAPI(ctx, gvk); err != nil {
+					return nil, nil, fmt.Errorf("discovering %s: %w", h.resource, err)
+				}
 			}
 		}
-		if !present[h.kind] {
+		if !slices.ContainsFunc(h.kinds(), func(gvk schema.GroupVersionKind) bool { return present[gvk] }) {
 			continue
 		}
 		w := r.webhook(h)
@@ -81,7 +87,7 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 		Rules: []admissionregistrationv1.RuleWithOperations{{
 			Operations: h.operations,
 			Rule: admissionregistrationv1.Rule{
-				APIGroups: []string{h.kind.Group}, APIVersions: []string{h.kind.Version}, Resources: []string{h.endpoint()},
+				APIGroups: []string{h.group}, APIVersions: h.versions, Resources: []string{h.endpoint()},
 				Scope: new(admissionregistrationv1.AllScopes),
 			},
 		}},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -35,6 +37,7 @@ const (
 func Serve(mgr manager.Manager, shared controllers.Options) {
 	s := &server{
 		cluster:  shared.Cluster,
+		direct:   shared.Direct,
 		policies: shared.Policies,
 		recorder: mgr.GetEventRecorder("healthgate"),
 		own:      shared.Own,
@@ -48,6 +51,7 @@ func Serve(mgr manager.Manager, shared controllers.Options) {
 
 type server struct {
 	cluster  gate.Cluster
+	direct   client.Client
 	policies *policy.Source
 	recorder events.EventRecorder
 	own      types.NamespacedName
@@ -88,8 +92,8 @@ func wellFormed(h hook, req admission.Request) error {
 	switch {
 	case req.UID == "" || req.Operation == "":
 		return errors.New("request.uid and request.operation are required")
-	case schema.GroupVersionKind(req.Kind) != h.kind:
-		return fmt.Errorf("%s takes the kind %q, not %q", h.path(), h.kind, req.Kind)
+	case !slices.Contains(h.kinds(), schema.GroupVersionKind(req.Kind)):
+		return fmt.Errorf("%s takes the kind %q, not %q", h.path(), h.kinds()[0], req.Kind)
 	case (req.Operation == admissionv1.Create || req.Operation == admissionv1.Update) && !isObject(req.Object.Raw):
 		return errors.New("request.object is missing or is not an object")
 	case req.Operation == admissionv1.Update && !isObject(req.OldObject.Raw):

@@ -9,6 +9,12 @@ const (
 	ConstraintUpgradeAllowed = "UpgradeAllowed"
 	// ConditionValid on the policy says whether its spec compiles.
 	ConditionValid = "Valid"
+	// ConditionRemediationAvailable on the policy says whether remediation is being paused for upgrades.
+	ConditionRemediationAvailable = "RemediationAvailable"
+	// ConditionRemediationProgressing on the policy says whether a pause is held now.
+	ConditionRemediationProgressing = "RemediationProgressing"
+	// ConditionRemediationDegraded on the policy says whether something could not be read or written.
+	ConditionRemediationDegraded = "RemediationDegraded"
 
 	// ReasonPrefix starts the reason of every condition that healthgate computes for another object. It is how
 	// healthgate knows which conditions it may change or remove.

@@ -30,7 +30,7 @@ type HealthGatePolicy struct {
 	Status PolicyStatus `json:"status,omitzero"`
 }
 
-// PolicyStatus says whether the policy is in force.
+// PolicyStatus says whether the policy is in force, and what is paused.
 type PolicyStatus struct {
 	// +optional
 	// +listType=map
@@ -43,12 +43,17 @@ type PolicyStatus struct {
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	LastValid *PolicySpec `json:"lastValid,omitempty"`
+
+	// Paused lists the objects that carry a pause, the oldest 200.
+	// +optional
+	// +listType=atomic
+	Paused []PausedObject `json:"paused,omitempty"`
 }
 
 // PolicySpec holds the settings.
 type PolicySpec struct {
 	// Mode applies to every rule that has no entry in rules. "off" is the kill switch, which no entry overrules:
-	// healthgate removes its webhooks and stops writing.
+	// healthgate removes its webhooks, lifts its pauses and stops writing.
 	// +optional
 	// +kubebuilder:default=enforce
 	Mode Mode `json:"mode,omitempty"`
@@ -89,6 +94,10 @@ type PolicySpec struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	CustomHealth []CustomHealth `json:"customHealth,omitempty"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Remediation Remediation `json:"remediation,omitzero"`
 }
 
 // Default fills in what is unset, with the values that the API server would use.
@@ -104,6 +113,12 @@ func (s *PolicySpec) Default() {
 	}
 	if s.SyncPeriod == nil {
 		s.SyncPeriod = &metav1.Duration{Duration: 30 * time.Second}
+	}
+	if s.Remediation.Enabled == nil {
+		s.Remediation.Enabled = new(true)
+	}
+	if s.Remediation.MaxPause == nil {
+		s.Remediation.MaxPause = &metav1.Duration{Duration: 6 * time.Hour}
 	}
 }
 

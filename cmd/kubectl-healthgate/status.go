@@ -32,7 +32,7 @@ func newStatusCommand(o *options) *cobra.Command {
 	c := &statusCommand{options: o}
 	cmd := &cobra.Command{
 		Use:     "status [KIND | KIND/NAME] [-A]",
-		Short:   "List ManagedResources and Shoots, the worst first, or show one in full",
+		Short:   "List ManagedResources, Shoots and paused remediation, the worst first, or show one in full",
 		Example: "  kubectl healthgate status -A\n  kubectl healthgate status shoots -n garden-demo\n  kubectl healthgate status mr/addon -n shoot--demo--a",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), strings.Join(args, "")) },
@@ -99,11 +99,17 @@ func (c *statusCommand) showList(ctx context.Context, kind string) ([]statusRow,
 			return nil, err
 		}
 	}
-	if !found {
-		return nil, errors.New("the cluster has neither ManagedResources nor Shoots")
-	}
-
 	rows := []statusRow{}
+	if kind == "" {
+		paused, hasPolicy, err := c.pauseRows(ctx, string(scope))
+		if err != nil {
+			return nil, err
+		}
+		rows, found = append(rows, paused...), found || hasPolicy
+	}
+	if !found {
+		return nil, errors.New("the cluster has no ManagedResources, Shoots or HealthGatePolicy")
+	}
 	for i := range mrs.Items {
 		rows = append(rows, c.managedResourceRow(ctx, &mrs.Items[i]))
 	}

@@ -27,6 +27,8 @@ type statusRow struct {
 	// Held is set if a restart that repairs nothing, or a Shoot's minor upgrade, would be denied.
 	Held bool   `json:"held"`
 	Why  string `json:"why"`
+	// PausedUntil is set on a health check of machines while it is paused.
+	PausedUntil time.Time `json:"pausedUntil,omitzero"`
 	// Conditions are there when one object is shown.
 	Conditions []statusNode `json:"conditions,omitempty"`
 }

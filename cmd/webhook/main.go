@@ -89,6 +89,7 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 	shared := controllers.Options{
+		Direct:   direct,
 		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
 		Policies: &policy.Source{Reader: mgr.GetCache()},
 		Own:      o.registration.Own,

@@ -12,12 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/remediation"
 )
 
 // FieldManager marks the reconcilers' writes, which the mutating webhooks need not see.
@@ -28,7 +33,8 @@ const rediscoverEvery = 5 * time.Second
 
 // Options are what the reconcilers share with the webhooks.
 type Options struct {
-	// Cluster reads without a cache.
+	// Direct and Cluster read without a cache.
+	Direct   client.Client
 	Cluster  lookup.Cluster
 	Policies *policy.Source
 	Own      types.NamespacedName
@@ -40,8 +46,10 @@ type Options struct {
 // set is the reconcilers of one manager.
 type set struct {
 	Options
-	mgr    manager.Manager
-	client client.Client
+	mgr      manager.Manager
+	client   client.Client
+	recorder events.EventRecorder
+	board    *board
 	// waiting are the parts whose API has not appeared yet.
 	waiting []part
 }
@@ -51,9 +59,12 @@ type part struct {
 	start func(context.Context) error
 }
 
-// Add adds the reconcilers. Each of those for Gardener's kinds starts when its API appears.
+// Add adds the reconcilers. Each of those for other projects' kinds starts when its API appears.
 func Add(mgr manager.Manager, options Options) error {
-	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), FieldManager)}
+	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), FieldManager), recorder: mgr.GetEventRecorder("healthgate"), board: newBoard()}
+	for _, platform := range remediation.Platforms {
+		s.awaitPlatform(platform)
+	}
 	s.when(kinds.ManagedResource, s.addManagedResources)
 	s.when(kinds.Shoot, s.addShoots)
 	for _, kind := range policy.ExtensionKinds {
@@ -61,6 +72,16 @@ func Add(mgr manager.Manager, options Options) error {
 		s.when(gvk, func(context.Context) error { return s.addExtensions(gvk) })
 	}
 	return errors.Join(s.addPolicy(), s.addRegistration(), mgr.Add(manager.RunnableFunc(s.startParts)))
+}
+
+func controllerOptions(workers int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   time.Minute,
+		// A watch that is forbidden or down must not end the server, which also admits requests.
+		CacheSyncTimeout: 100 * 365 * 24 * time.Hour,
+		RateLimiter:      workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, rediscoverEvery),
+	}
 }
 
 // when may also be called by a part as it starts.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -20,14 +21,17 @@ import (
 
 func (s *set) addPolicy() error {
 	return builder.ControllerManagedBy(s.mgr).
+		WithOptions(controllerOptions(1)).
 		For(&v1alpha1.HealthGatePolicy{}).
+		WatchesRawSource(source.Channel(s.board.news, &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(atStart(v1alpha1.PolicyName)).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 			return reconcile.Result{}, s.reconcilePolicy(ctx)
 		}))
 }
 
-// reconcilePolicy creates the default policy whenever there is none, and reports whether the spec compiles.
+// reconcilePolicy creates the default policy whenever there is none, and keeps its status. Under the kill switch
+// it writes only until the pauses are gone from there.
 func (s *set) reconcilePolicy(ctx context.Context) error {
 	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, s.client, "", v1alpha1.PolicyName)
 	switch {
@@ -36,7 +40,7 @@ func (s *set) reconcilePolicy(ctx context.Context) error {
 	case stored == nil:
 		// The CRD fills in the defaults.
 		return client.IgnoreAlreadyExists(s.client.Create(ctx, &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}))
-	case stored.Spec.Mode == v1alpha1.ModeOff:
+	case stored.Spec.Mode == v1alpha1.ModeOff && len(stored.Status.Paused) == 0:
 		return nil
 	}
 
@@ -44,12 +48,16 @@ func (s *set) reconcilePolicy(ctx context.Context) error {
 	valid := metav1.Condition{Type: v1alpha1.ConditionValid, ObservedGeneration: stored.Generation}
 	if _, errs := policy.Compile(stored.Spec); errs == nil {
 		valid.Status, valid.Reason, valid.Message = metav1.ConditionTrue, "Compiled", "The policy is in force."
-		updated.Status.LastValid = &updated.Spec
+		// A typo in the update that turns healthgate on again must not leave it off.
+		if stored.Spec.Mode != v1alpha1.ModeOff {
+			updated.Status.LastValid = &updated.Spec
+		}
 	} else {
 		valid.Status, valid.Reason = metav1.ConditionFalse, "DoesNotCompile"
 		valid.Message = errs[0].Error() + ". The spec in status.lastValid, or else this one without its expressions, is in force."
 	}
 	meta.SetStatusCondition(&updated.Status.Conditions, valid)
+	s.reportRemediation(ctx, updated, policy.InForce(stored).PolicySpec)
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return nil
 	}

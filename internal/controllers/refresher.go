@@ -11,10 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -49,13 +47,7 @@ type refresher[T client.Object] struct {
 func (r *refresher[T]) builder(name string) *builder.Builder {
 	return builder.ControllerManagedBy(r.mgr).
 		Named(name).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 16,
-			ReconciliationTimeout:   time.Minute,
-			// A watch that is forbidden or down must not end the server, which also admits requests.
-			CacheSyncTimeout: 100 * 365 * 24 * time.Hour,
-			RateLimiter:      workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
-		}).
+		WithOptions(controllerOptions(16)).
 		For(r.newObject()).
 		Watches(&v1alpha1.HealthGatePolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
 			return r.all(ctx)

@@ -3,14 +3,11 @@ package controllers
 import (
 	"context"
 	"errors"
-	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,7 +20,7 @@ import (
 const ConfigurationName = "healthgate"
 
 // Webhooks returns the wanted entries of the two configurations.
-type Webhooks func(context.Context) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
+type Webhooks func(context.Context, v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
 
 // addRegistration adds the reconciler that keeps the webhook configurations right, and removes them when the policy's
 // mode is "off".
@@ -33,10 +30,7 @@ func (s *set) addRegistration() error {
 	})
 	return builder.ControllerManagedBy(s.mgr).
 		Named("registration").
-		WithOptions(controller.Options{
-			ReconciliationTimeout: 30 * time.Second,
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, rediscoverEvery),
-		}).
+		WithOptions(controllerOptions(1)).
 		Watches(&admissionregistrationv1.ValidatingWebhookConfiguration{}, enqueue).
 		Watches(&admissionregistrationv1.MutatingWebhookConfiguration{}, enqueue).
 		Watches(&v1alpha1.HealthGatePolicy{}, enqueue).
@@ -58,7 +52,7 @@ func (r registration) Reconcile(ctx context.Context, _ reconcile.Request) (recon
 		return reconcile.Result{}, errors.Join(r.remove(ctx, validating), r.remove(ctx, mutating))
 	}
 
-	validatingHooks, mutatingHooks, err := r.Webhooks(ctx)
+	validatingHooks, mutatingHooks, err := r.Webhooks(ctx, policy.PolicySpec)
 	if err != nil {
 		return reconcile.Result{}, err
 	}

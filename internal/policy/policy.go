@@ -37,6 +37,7 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 	c.atLeast(path.Child("gracePeriod"), p.GracePeriod.Duration, 0)
 	c.atLeast(path.Child("maxHold"), p.MaxHold.Duration, 0)
 	c.atLeast(path.Child("syncPeriod"), p.SyncPeriod.Duration, time.Second)
+	c.atLeast(path.Child("remediation", "maxPause"), p.Remediation.MaxPause.Duration, time.Second)
 
 	for i, spec := range p.Checks {
 		p.checks = append(p.checks, c.check(path.Child("checks").Index(i), spec))

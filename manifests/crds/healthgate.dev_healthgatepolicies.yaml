@@ -275,13 +275,42 @@ spec:
                 default: enforce
                 description: |-
                   Mode applies to every rule that has no entry in rules. "off" is the kill switch, which no entry overrules:
-                  healthgate removes its webhooks and stops writing.
+                  healthgate removes its webhooks, lifts its pauses and stops writing.
                 enum:
                 - enforce
                 - warn
                 - audit
                 - "off"
                 type: string
+              remediation:
+                default: {}
+                description: Remediation says how node remediation is paused while
+                  a cluster upgrades.
+                properties:
+                  enabled:
+                    default: true
+                    description: Enabled pauses remediation during upgrades. Turning
+                      it off lifts healthgate's pauses, and does nothing more.
+                    type: boolean
+                  gardenerMachines:
+                    default: false
+                    description: GardenerMachines also pauses the health timeout of
+                      Gardener's machines. That can stall a rolling update.
+                    type: boolean
+                  managed:
+                    default: false
+                    description: Managed keeps a MachineHealthCheck for the workers
+                      and an alert on OpenShift.
+                    type: boolean
+                  maxPause:
+                    default: 6h
+                    description: MaxPause is how long a pause may last, even if the
+                      upgrade has not ended.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s
+                      rule: duration(self) >= duration('1s')
+                type: object
               rules:
                 additionalProperties:
                   description: Mode says what becomes of a rule's findings.
@@ -311,7 +340,8 @@ spec:
                   rule: duration(self) >= duration('1s')
             type: object
           status:
-            description: PolicyStatus says whether the policy is in force.
+            description: PolicyStatus says whether the policy is in force, and what
+              is paused.
             properties:
               conditions:
                 items:
@@ -377,6 +407,40 @@ spec:
                   force while the present one does not.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              paused:
+                description: Paused lists the objects that carry a pause, the oldest
+                  200.
+                items:
+                  description: PausedObject is an object that carries a Pause.
+                  properties:
+                    expired:
+                      type: boolean
+                    kind:
+                      description: Kind includes the API group, as in MachineHealthCheck.cluster.x-k8s.io.
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    since:
+                      format: date-time
+                      type: string
+                    until:
+                      description: Until is when the pause ends at the latest.
+                      format: date-time
+                      type: string
+                    upgrade:
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  - since
+                  - until
+                  - upgrade
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
         x-kubernetes-validations:

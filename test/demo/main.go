@@ -4,8 +4,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -32,7 +34,7 @@ func main() {
 		defer s.Stop()
 
 		p := &player{ctx: ctx, Sandbox: s, err: s.EnsureNamespace(ctx, namespace)}
-		for _, act := range []func(*player){typo, heldRollout, heldUpgrade} {
+		for _, act := range []func(*player){typo, heldRollout, heldUpgrade, pausedRemediation} {
 			act(p)
 		}
 		if p.err == nil {
@@ -110,4 +112,39 @@ func heldUpgrade(p *player) {
 	p.tell("The Shoot recovers, and the same request is admitted.")
 	report()
 	p.run(answer{0, "patched"}, "", upgrade...)
+}
+
+func pausedRemediation(p *player) {
+	const machines = "machinedeployments.machine.sapcloud.io/pool-a"
+	// write does what gardenlet or an extension would, without showing it.
+	write := func(stdin string, args ...string) {
+		p.do(func() error {
+			output, exitCode, err := p.Kubectl(p.ctx, stdin, append(args, "-n", namespace)...)
+			if exitCode != 0 {
+				return errors.New(output)
+			}
+			return err
+		})
+	}
+	apply := func(manifests ...string) {
+		write(strings.Join(manifests, "---\n"), "apply", "--server-side", "-f", "-")
+	}
+	succeed := func(generation int64) {
+		write("", "patch", "worker/a", "--subresource=status", "--type=merge", "-p", fixture.Succeeded(generation))
+	}
+	show := []string{"get", machines, "-n", namespace, "-o", "custom-columns=NAME:.metadata.name,PAUSED:.spec.template.spec.disableHealthTimeout"}
+
+	p.act("4. No remediation in mid-upgrade")
+	p.tell("The upgrade reaches the seed. It will reboot nodes, which must not be taken for broken ones.")
+	p.setPolicy(v1alpha1.PolicySpec{Remediation: v1alpha1.Remediation{GardenerMachines: true}})
+	apply(fixture.Worker(namespace, fixture.Version, "2.0.0"), fixture.Machines("MachineDeployment", namespace, "pool-a"))
+	succeed(1)
+	apply(fixture.Cluster(namespace, fixture.NextMinor, "2.0.0", "Processing"))
+	p.until(answer{0, "true"}, show...)
+	p.until(answer{0, "remediation is paused"}, "healthgate", "status", "-n", namespace)
+
+	p.tell("The machines settle on the new version, and healthgate lets go.")
+	apply(fixture.Worker(namespace, fixture.NextMinor, "2.0.0"))
+	succeed(2)
+	p.until(answer{0, "<none>"}, show...)
 }

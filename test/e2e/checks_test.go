@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,7 +10,6 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -192,18 +190,7 @@ func TestCustomHealthMakesAKindAWorkload(t *testing.T) {
 func TestABadExpressionNeverComesIntoForce(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddHealthgate)
 	e.setChecks(deploymentCheck(e.ns, "db"))
-	awaitValid := func(want metav1.ConditionStatus, words ...string) {
-		policy := thePolicy()
-		e.eventually(func() error {
-			e.must(e.Client.Get(t.Context(), client.ObjectKeyFromObject(policy), policy))
-			if c := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionValid); c == nil || c.Status != want || c.ObservedGeneration != policy.Generation {
-				return errors.New("the policy's status is " + fmt.Sprint(c))
-			}
-			return nil
-		})
-		e.expectText(policy.Status.Conditions[0].Message, words...)
-	}
-	awaitValid(metav1.ConditionTrue)
+	e.awaitPolicy(v1alpha1.ConditionValid, metav1.ConditionTrue, "")
 
 	const badExpression = `[{"op":"add","path":"/spec/checks/0/precondition","value":"object.("},{"op":"replace","path":"/spec/checks/0/conditionType","value":"New"}]`
 	e.expectText(e.patch(thePolicy(), badExpression).denial, "spec.checks[0].precondition", "Syntax error")
@@ -213,7 +200,7 @@ func TestABadExpressionNeverComesIntoForce(t *testing.T) {
 	e.must(e.Healthgate.Stop())
 	e.expectAdmitted(e.patch(thePolicy(), badExpression))
 	e.must(e.AddHealthgate(t.Context()))
-	awaitValid(metav1.ConditionFalse, "spec.checks[0].precondition")
+	e.awaitPolicy(v1alpha1.ConditionValid, metav1.ConditionFalse, "spec.checks[0].precondition")
 	e.create()
 	e.awaitCondition(dependenciesHealthy, "False")
 

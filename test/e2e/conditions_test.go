@@ -187,7 +187,7 @@ func TestConditionsAreInjectedIntoAnotherWritersStatus(t *testing.T) {
 	before := e.awaitCondition(configurationValid, "True")
 	write := func(patch string) (reachedHealthgate bool) {
 		calls := e.calls("/mutate/managedresources/status")
-		e.must(e.Client.Status().Patch(t.Context(), mr, client.RawPatch(patchType(patch), []byte(patch))))
+		e.patchStatus(mr, patch)
 		return e.calls("/mutate/managedresources/status") > calls
 	}
 	expectOurs := func(after string) {
@@ -223,10 +223,10 @@ func TestConcurrentWritersLoseNothingAndTransitionTimesStay(t *testing.T) {
 	first := e.awaitCondition(workloadsHealthy, "False")
 
 	const writers, rounds = 4, 15
-	var running sync.WaitGroup
+	var writing sync.WaitGroup
 	failures := make([]error, writers)
 	for writer := range writers {
-		running.Go(func() {
+		writing.Go(func() {
 			for round := 0; round < rounds && failures[writer] == nil; round++ {
 				failures[writer] = retry.RetryOnConflict(wait.Backoff{Steps: 500, Duration: 10 * time.Millisecond, Jitter: 3}, func() error {
 					var mr resourcesv1alpha1.ManagedResource
@@ -248,7 +248,7 @@ func TestConcurrentWritersLoseNothingAndTransitionTimesStay(t *testing.T) {
 		e.awaitCondition(workloadsHealthy, "False", `2) Deployment "worker"`)
 		e.recover("worker")
 	}
-	running.Wait()
+	writing.Wait()
 	e.must(errors.Join(failures...))
 
 	e.eventually(func() error {

@@ -47,16 +47,16 @@ func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeAudit}))
 
 	experiments := e.designExperiments()
-	var running sync.WaitGroup
+	var conducting sync.WaitGroup
 	slots := make(chan struct{}, 12)
 	for i, x := range experiments {
 		slots <- struct{}{}
-		running.Go(func() {
+		conducting.Go(func() {
 			defer func() { <-slots }()
 			t.Run(fmt.Sprint(i), func(t *testing.T) { e.in(t).conduct(x) })
 		})
 	}
-	running.Wait()
+	conducting.Wait()
 
 	wouldDeny, fired := e.audited("would-deny"), e.audited("audit")
 	var failures, caught, warned int

@@ -46,11 +46,11 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// running holds every sandbox, so that an interrupt can stop them.
-var running sync.Map
+// sandboxes holds every sandbox, so that an interrupt can stop them.
+var sandboxes sync.Map
 
 func stopAll() {
-	for s := range running.Range {
+	for s := range sandboxes.Range {
 		s.(*sandbox.Sandbox).Stop()
 	}
 }
@@ -75,7 +75,7 @@ func onShared(t *testing.T, policy v1alpha1.PolicySpec) env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	running.Store(s, true)
+	sandboxes.Store(s, true)
 	e := env{T: t, Sandbox: s}.in(t)
 	e.must(e.SetPolicy(t.Context(), policy))
 	return e
@@ -88,7 +88,7 @@ func onOwn(t *testing.T, parts ...sandbox.Part) env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	running.Store(s, true)
+	sandboxes.Store(s, true)
 	t.Cleanup(s.Stop)
 	return env{T: t, Sandbox: s}.in(t)
 }

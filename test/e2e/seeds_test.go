@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
@@ -97,9 +96,6 @@ func TestAShootCarriesItsSeedsConditionsWhileItIsOne(t *testing.T) {
 
 func TestGardenersControllerAndOursSettleWithoutFighting(t *testing.T) {
 	e := onShared(t, syncingEvery(time.Second))
-	// With this resync, Gardener's controller looks at every Seed about once a second, as ours does.
-	mgr, err := manager.New(e.Config, manager.Options{Scheme: sandbox.Scheme, Metrics: metricsserver.Options{BindAddress: "0"}, Cache: cache.Options{SyncPeriod: new(time.Second)}})
-	e.must(err)
 	var reads atomic.Int32
 	counting := interceptor.NewClient(e.Client, interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
@@ -107,11 +103,8 @@ func TestGardenersControllerAndOursSettleWithoutFighting(t *testing.T) {
 			return c.List(ctx, list, opts...)
 		},
 	})
-	e.must((&conditions.Reconciler{Client: counting}).AddToManager(mgr))
-	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan error)
-	go func() { stopped <- mgr.Start(ctx) }()
-	defer func() { stop(); e.must(<-stopped) }()
+	// With this resync, Gardener's controller looks at every Seed about once a second, as ours does.
+	e.runManager(manager.Options{Scheme: sandbox.Scheme, Cache: cache.Options{SyncPeriod: new(time.Second)}}, (&conditions.Reconciler{Client: counting}).AddToManager)
 
 	r := e.register("contested")
 	for _, types := range [][]gardencorev1beta1.ConditionType{{"GardenletReady", "Custom"}, {"Custom", "ExtensionsReady", "GardenletReady"}} {

@@ -31,8 +31,8 @@ var programs = []program{
 type Programs struct {
 	// Root is the checkout.
 	Root string
-	// gardener is the folder of Gardener's module, which has its CRDs.
-	gardener string
+	// modules holds the folders of those that own CRDs.
+	modules map[string]string
 }
 
 // Path returns where a program is.
@@ -45,7 +45,7 @@ func Build(ctx context.Context, progress io.Writer) (Programs, error) {
 	if err != nil {
 		return Programs{}, err
 	}
-	p, testDir := Programs{Root: root}, filepath.Join(root, "test")
+	p, testDir := Programs{Root: root, modules: map[string]string{}}, filepath.Join(root, "test")
 	if err := os.MkdirAll(p.Path(""), 0o750); err != nil {
 		return p, err
 	}
@@ -76,11 +76,15 @@ func Build(ctx context.Context, progress io.Writer) (Programs, error) {
 	if err := compile(ctx, progress, root, "-o", p.Path("")+string(filepath.Separator), "./cmd/..."); err != nil {
 		return p, err
 	}
-	if _, err := goCommand(ctx, testDir, "mod", "download", "github.com/gardener/gardener"); err != nil {
-		return p, err
+	for _, module := range []string{gardenerModule, openShiftModule, clusterAPIModule} {
+		if _, err := goCommand(ctx, testDir, "mod", "download", module); err != nil {
+			return p, err
+		}
+		if p.modules[module], err = goCommand(ctx, testDir, "list", "-m", "-f", "{{.Dir}}", module); err != nil {
+			return p, err
+		}
 	}
-	p.gardener, err = goCommand(ctx, testDir, "list", "-m", "-f", "{{.Dir}}", "github.com/gardener/gardener")
-	return p, err
+	return p, nil
 }
 
 func replaceStamp(stamp, others string) error {

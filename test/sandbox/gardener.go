@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -29,18 +28,20 @@ func (s *Sandbox) AddSeedAPIs(context.Context) error {
 func (s *Sandbox) AddGardenerCRDs(names ...string) error {
 	var paths []string
 	for _, name := range names {
-		paths = append(paths, filepath.Join(s.gardener, "example", "seed-crds", "10-crd-"+name+".yaml"))
+		paths = append(paths, s.inModule(gardenerModule, "example", "seed-crds", "10-crd-"+name+".yaml"))
 	}
 	return s.installCRDs(paths...)
 }
 
 // AddIstioCRDs installs those that Gardener ships for Istio.
 func (s *Sandbox) AddIstioCRDs() error {
-	return s.installCRDs(filepath.Join(s.gardener, "pkg", "component", "networking", "istio", "charts", "istio", "istio-crds", "crd-all.gen.yaml"))
+	return s.installCRDs(s.inModule(gardenerModule, "pkg", "component", "networking", "istio", "charts", "istio", "istio-crds", "crd-all.gen.yaml"))
 }
 
+const crdPatience = time.Minute
+
 func (s *Sandbox) installCRDs(paths ...string) error {
-	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute})
+	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: crdPatience})
 	return err
 }
 

@@ -46,7 +46,10 @@ type Sandbox struct {
 type Part func(*Sandbox, context.Context) error
 
 // Everything is the whole sandbox, in the order in which it starts.
-var Everything = []Part{(*Sandbox).AddSeedAPIs, (*Sandbox).AddGardenAPIs, (*Sandbox).AddControllers, (*Sandbox).AddShoot, (*Sandbox).AddHealthgate}
+var Everything = []Part{
+	(*Sandbox).AddSeedAPIs, (*Sandbox).AddMachineAPIs, (*Sandbox).AddGardenAPIs,
+	(*Sandbox).AddControllers, (*Sandbox).AddShoot, (*Sandbox).AddHealthgate,
+}
 
 // Start returns once Kubernetes and the parts are ready. The context bounds only that: the sandbox runs until Stop.
 // The name is that of its log folder.

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/lookup"
+)
+
+// pauseRows returns the objects whose remediation is paused, from the policy's status. namespace may be empty. found
+// is false if there is no policy to be read.
+func (c *statusCommand) pauseRows(ctx context.Context, namespace string) (rows []statusRow, found bool, err error) {
+	policy, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, c.conn, "", v1alpha1.PolicyName)
+	if policy == nil {
+		if apierrors.IsForbidden(err) {
+			err = nil // Loading the policy has said so.
+		}
+		return nil, false, err
+	}
+	if degraded := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionRemediationDegraded); degraded != nil && degraded.Status == "True" {
+		fmt.Fprintln(c.ErrOut, "warning: pausing remediation is degraded:", gate.OneLine(degraded.Message))
+	}
+	for _, paused := range policy.Status.Paused {
+		if namespace != "" && paused.Namespace != namespace {
+			continue
+		}
+		row := statusRow{Kind: paused.Kind, Namespace: paused.Namespace, Name: paused.Name, State: health.Suspended, Since: paused.Since.Time}
+		row.Why = fmt.Sprintf("remediation is paused until %s at the latest, for the upgrade: %s", paused.Until.UTC().Format(time.RFC3339), paused.Upgrade)
+		if row.PausedUntil = paused.Until.Time; paused.Expired {
+			row.State, row.PausedUntil = health.Progressing, time.Time{}
+			row.Why = "the pause has expired, and remediation is on again during the upgrade: " + paused.Upgrade
+		}
+		rows = append(rows, row)
+	}
+	return rows, true, nil
+}
