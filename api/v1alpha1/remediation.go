@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// AnnotationPause holds a Pause as JSON, on the paused object.
 	AnnotationPause = "healthgate.dev/pause"
-	// AnnotationNeverPause, set to "true", opts an object out of being paused.
+	// AnnotationNeverPause opts an object out of being paused, if it is "true".
 	AnnotationNeverPause = "healthgate.dev/never-pause"
 	// AnnotationSettledVersions on a Gardener Cluster holds, as JSON by pool, the versions that its machines last
 	// settled on.

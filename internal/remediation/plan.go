@@ -52,6 +52,10 @@ func (s Scope) Plan(ctx context.Context, policy v1alpha1.PolicySpec, now time.Ti
 			continue
 		}
 		if record.Since.IsZero() {
+			// A garbled record counts only beside a pause that is really there.
+			if _, ours := s.lever.read(obj, true); !ours {
+				continue
+			}
 			record.Since = metav1.NewTime(now)
 		}
 		// The oldest record counts, also if the upgrade has changed its goal. So no pause outlasts maxPause.
