@@ -1,4 +1,5 @@
-// Package managedresources reads the payloads of Gardener's ManagedResources the way gardener-resource-manager does.
+// Package managedresources builds, applies, waits for and deletes Gardener's ManagedResources, and reads their
+// payloads the way gardener-resource-manager does.
 package managedresources
 
 import (

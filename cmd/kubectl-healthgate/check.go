@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,7 +88,10 @@ func (c *checkCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.print(subject, verdict)
+	if c.asJSON {
+		return cmp.Or(printJSON(c.options, resultOf(verdict)), errorFor(verdict))
+	}
+	return c.printVerdict(subject.GetKind(), subject, verdict)
 }
 
 func subjectIn(objects []snapshot.Object, paths []string) (snapshot.Object, error) {
@@ -165,38 +168,4 @@ func (c *checkCommand) noteEditsInPlace(ctx context.Context, secrets []snapshot.
 			fmt.Fprintf(c.ErrOut, "note: Secret %q is edited in place, which admission cannot see; give the new content a new name to have it checked\n", secret.Name)
 		}
 	}
-}
-
-type checkResult struct {
-	Allowed  bool           `json:"allowed"`
-	Findings []gate.Finding `json:"findings"`
-}
-
-func (c *checkCommand) print(subject snapshot.Object, verdict gate.Verdict) error {
-	if c.asJSON {
-		// Lists are empty rather than null, so that scripts can range over them.
-		result := checkResult{Allowed: verdict.Allowed(), Findings: []gate.Finding{}}
-		for _, f := range verdict.Findings {
-			f.Codes = append([]gardencorev1beta1.ErrorCode{}, f.Codes...)
-			result.Findings = append(result.Findings, f)
-		}
-		if err := printJSON(c.options, result); err != nil {
-			return err
-		}
-	} else {
-		outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
-		fmt.Fprintf(c.Out, "%s %q: %s\n", subject.GetKind(), subject.GetNamespace()+"/"+subject.GetName(), outcome)
-		for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {
-			for _, line := range verdict.Lines(action) {
-				fmt.Fprintf(c.Out, "  %-5s %s\n", action, line)
-			}
-		}
-		if !verdict.Allowed() {
-			fmt.Fprintln(c.Out, verdict.WayOut)
-		}
-	}
-	if !verdict.Allowed() {
-		return errNegative
-	}
-	return nil
 }

@@ -45,7 +45,8 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 		SilenceErrors: true,
 	}
 	shared := newOptions(root, streams)
-	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared))
+	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
+		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared))
 	root.SetArgs(args)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)

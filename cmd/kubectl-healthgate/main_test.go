@@ -203,6 +203,13 @@ func TestBadInputExitsWithItsPlaceAndCause(t *testing.T) {
 		{typo + " --server " + closed.URL, "", "connection refused"},
 		{"override mr/a --for 25h --reason a", "", "at most 24h"},
 		{"override mr/a", "", "--reason"},
+		{"apply a -f -", secret + "a: 1\n b: 2", "standard input: line 5"},
+		{"apply a -f -", "---\n# nothing\n", "would delete everything"},
+		{"diff a -f - --chart a", "", "either -f, or --chart"},
+		{"apply a --chart a --values " + inRepository("examples/chart/templates/deployment.yaml"), "", "deployment.yaml: line "},
+		{"apply a -f - --dry-run=client", secret, "must be server or none"},
+		{"wait a --for=ready", "", "neither healthy nor deleted"},
+		{"wait a --server " + closed.URL, "", "connection refused"},
 		{"nonsense", "", "unknown command"},
 	} {
 		got := call(t, c.stdin, strings.Fields(c.args)...)

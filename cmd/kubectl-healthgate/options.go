@@ -60,7 +60,7 @@ func (o *options) fileNamespace() string { return cmp.Or(*o.kube.Namespace, meta
 
 // connection is the cluster of the kubeconfig.
 type connection struct {
-	client.Client
+	client.WithWatch
 	config    *rest.Config
 	namespace string
 }
@@ -74,8 +74,8 @@ func (o *options) connect() (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(config, client.Options{Scheme: lookup.Scheme})
-	return &connection{Client: c, config: config, namespace: namespace}, err
+	c, err := client.NewWithWatch(config, client.Options{Scheme: lookup.Scheme})
+	return &connection{WithWatch: c, config: config, namespace: namespace}, err
 }
 
 // cluster returns the connection as the gate sees it.

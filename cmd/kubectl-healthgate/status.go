@@ -125,13 +125,19 @@ func (c *statusCommand) showList(ctx context.Context, kind string) ([]statusRow,
 }
 
 func worstFirst(a, b statusRow) int {
+	rank := map[bool]int{true: 0, false: 1}
+	return cmp.Or(worseFirst(a.State, b.State), cmp.Compare(rank[a.Held], rank[b.Held]),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+}
+
+func worseFirst(a, b health.State) int {
 	switch {
-	case a.State != b.State && health.Worse(a.State, b.State) == a.State, a.State == b.State && a.Held && !b.Held:
-		return -1
-	case a.State != b.State, a.Held != b.Held:
+	case health.Worse(a, b) != a:
 		return 1
+	case health.Worse(b, a) != b:
+		return -1
 	default:
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+		return 0
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -42,14 +43,20 @@ func (t *table) addIndented(indent string, cells ...string) {
 }
 
 func (t *table) print(out io.Writer, paint func(string) string) {
+	t.printWithin(out, paint, math.MaxInt)
+}
+
+// printWithin cuts each line at that width.
+func (t *table) printWithin(out io.Writer, paint func(string) string, width int) {
 	const gap = 3
 	for _, row := range t.rows {
 		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(paint(cell))
-			if i < len(row)-1 {
-				line.WriteString(strings.Repeat(" ", t.widths[i]+gap-utf8.RuneCountInString(cell)))
-			}
+		for i, room := 0, width; i < len(row) && room > 0; i++ {
+			cell := []rune(row[i])
+			cell = cell[:min(len(cell), room)]
+			taken := min(t.widths[i]+gap, room)
+			line.WriteString(paint(string(cell)) + strings.Repeat(" ", taken-len(cell)))
+			room -= taken
 		}
 		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
 	}

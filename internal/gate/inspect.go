@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -85,32 +85,12 @@ func (u *payloadUpdate) defects() (defects []string, unread string) {
 	return defects, unread
 }
 
-var (
-	// applyError splits the resource manager's message into kind, namespace, name and cause.
-	applyError = regexp.MustCompile(`(?s)^error during apply of object "(?:[^"/]+/){1,2}([^"/]+)/([^"/]*)/([^"/]+)": (.*)`)
-	// invalidField matches the API server's refusal up to the type of its first cause, which precedes the value.
-	invalidField = regexp.MustCompile(`^\S+ "[^"]*" is invalid: \[?(\S+): (Invalid value|Required value|Unsupported value|Duplicate value|Forbidden|Not found|Too long|Too many)`)
-	undecodable  = regexp.MustCompile(`^(\S+ in version "[^"]*" cannot be handled as|\S+ "[^"]*" is invalid|unrecognized type|cannot (convert|restore)|quantities must match|error injecting labels)`)
-)
-
-// reportedDefect reads ResourcesApplied for an object that is invalid or cannot be converted. A taken port, like any
-// other error, may pass.
+// reportedDefect words an object that the resource manager reports as invalid or impossible to convert.
 func (u *payloadUpdate) reportedDefect() string {
-	match := applyError.FindStringSubmatch(u.condition(resourcesv1alpha1.ResourcesApplied).Message)
-	if match == nil || !health.ApplyIsFailing(u.mr) || !undecodable.MatchString(match[4]) || strings.Contains(match[4], "already allocated") {
+	refused, ok := resourcemanager.ParseRefusal(u.condition(resourcesv1alpha1.ResourcesApplied).Message)
+	if !ok || !health.ApplyIsFailing(u.mr) {
 		return ""
 	}
-	ref := managedresources.Ref{GroupVersionKind: schema.GroupVersionKind{Kind: match[1]}, Namespace: match[2], Name: match[3]}
-	if kinds.IsClusterScoped(ref.GroupKind()) {
-		ref.Namespace = "" // The message has "default" for those.
-	}
-	field := invalidField.FindStringSubmatch(match[4])
-	switch {
-	case field == nil:
-		return u.name(ref) + ": a field has a value of the wrong type or form"
-	case immutableText.MatchString(match[4]):
-		return fmt.Sprintf("%s: %s cannot be changed", u.name(ref), word(field[1]))
-	default:
-		return fmt.Sprintf("%s: the API server refuses %s (%s)", u.name(ref), word(field[1]), strings.ToLower(field[2]))
-	}
+	ref := managedresources.Ref{GroupVersionKind: schema.GroupVersionKind{Kind: refused.Kind}, Namespace: refused.Namespace, Name: refused.Name}
+	return u.name(ref) + ": " + refused.Problem
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
 // refusal is one reason why an object is not accepted, cleared of the object's values.
@@ -35,7 +36,6 @@ func (r refusal) String() string {
 
 var (
 	admissionText = regexp.MustCompile(`(admission webhook "[\w.-]+"|AdmissionPolicy '[\w.-]+')`)
-	immutableText = regexp.MustCompile(`immutable|may not change once set|cannot change roleRef|may not be changed in an update|updates to .* are forbidden|pod updates may not`)
 	quotedText    = regexp.MustCompile("\"([^\"]+)\"|'([^']+)'|`([^`]+)`")
 )
 
@@ -79,7 +79,7 @@ func refusalFor(cause metav1.StatusCause, obj *unstructured.Unstructured) refusa
 	detail := detailOf(cause)
 	r := refusal{
 		field: strings.TrimPrefix(cause.Field, "<nil>"), reason: "is invalid",
-		immutable: immutableText.MatchString(detail), taken: strings.Contains(detail, "already allocated"),
+		immutable: resourcemanager.SaysImmutable(detail), taken: strings.Contains(detail, "already allocated"),
 	}
 	if text, ok := causeTexts[cause.Type]; ok {
 		r.reason = text
@@ -103,7 +103,7 @@ func detailOf(cause metav1.StatusCause) string {
 			rest = rest[len(quoted):]
 		} else if decoder.Decode(&json.RawMessage{}) == nil {
 			rest = rest[decoder.InputOffset():]
-		} else if !immutableText.MatchString(rest) {
+		} else if !resourcemanager.SaysImmutable(rest) {
 			return ""
 		}
 	}

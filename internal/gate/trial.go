@@ -61,18 +61,14 @@ func (u *payloadUpdate) malformed(obj *managedresources.Object) *refusal {
 	if ref.Namespace != "" && len(validation.IsDNS1123Label(ref.Namespace)) > 0 {
 		return &refusal{field: "metadata.namespace", reason: "is no valid name for a namespace"}
 	}
-	// An update takes most metadata from the live object, so a bare one is the most forgiving case.
-	bare := &unstructured.Unstructured{}
-	bare.SetName(ref.Name)
-	_, typeErr := u.apply(obj, bare).Request()
-	return wrongType(typeErr)
+	return wrongType(resourcemanager.CheckTypes(&u.mr.Spec, obj.Unstructured))
 }
 
 func wrongType(err *resourcemanager.TypeError) *refusal {
 	if err == nil {
 		return nil
 	}
-	return &refusal{field: err.Field, reason: "has a value of the wrong type or form"}
+	return &refusal{field: err.Field, reason: resourcemanager.WrongType}
 }
 
 func (u *payloadUpdate) try(ctx context.Context, t *trial) {

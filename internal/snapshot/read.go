@@ -82,7 +82,7 @@ func filesIn(path string) ([]string, error) {
 var topLevelKind = regexp.MustCompile(`(?m)^kind:`)
 
 func parse(file string, raw []byte) ([]Object, error) {
-	text, err := plainText(raw)
+	text, err := PlainText(raw)
 	if err != nil {
 		return nil, err
 	}

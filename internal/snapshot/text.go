@@ -13,8 +13,8 @@ import (
 
 var directive = regexp.MustCompile(`(?m)^%YAML .*$`)
 
-// plainText turns a file, as editors and shells save it, into UTF-8 with line feeds. Lines keep their numbers.
-func plainText(raw []byte) ([]byte, error) {
+// PlainText turns a file, as editors and shells save it, into UTF-8 with line feeds. Lines keep their numbers.
+func PlainText(raw []byte) ([]byte, error) {
 	text := raw
 	if wide := wideEncoding(raw); wide != nil {
 		var err error

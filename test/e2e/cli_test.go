@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -115,5 +116,45 @@ $`).MatchString(table) {
 	}
 	if !namespaces[e.ns] {
 		t.Errorf("got only %v", namespaces)
+	}
+}
+
+func TestApplyAndDiffFromAChartAndFromFiles(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{})
+	chart := []string{addon, "--chart", filepath.Join(programs.Root, "examples", "chart")}
+	run := func(exitCode int, stdin, command string, args ...string) string {
+		t.Helper()
+		output := e.kubectl(exitCode, stdin, append([]string{"healthgate", command}, args...)...)
+		t.Log(output)
+		return output
+	}
+	e.expectText(run(0, "", "apply", append(chart, "--class=seed", "--dry-run=server")...), "created (server dry run)")
+	if written := e.payloadSecrets(); len(written) > 0 {
+		t.Fatalf("the dry run wrote %v", written)
+	}
+	e.expectText(run(0, "", "apply", append(chart, "--class=seed", "--wait")...), "created", "Deployment/addon: Healthy, 2 of 2 replicas available", `addon" healthy`)
+
+	e.expectText(run(0, "", "diff", chart...), "No object changes.", "allowed")
+	if scaled := run(0, "", "diff", append(chart, "--set", "replicas=3")...); !strings.Contains(scaled, "spec.replicas: 2 -> 3") || strings.Contains(scaled, "restart") {
+		t.Error("scaling restarts nothing")
+	}
+	e.expectText(run(0, "", "diff", append(chart, "--set", "images.web=registry.example/web:2")...), "whose pods would restart", `-> "registry.example/web:2"`)
+	e.expectText(run(1, "", "diff", append(chart, "--set", "replicas=-1")...), "denied", "object-invalid")
+	for _, more := range []string{"--dry-run=server", "--dry-run=none"} {
+		e.expectText(run(1, "", "apply", append(chart, "--set", "replicas=-1", more)...), "object-invalid", "spec.replicas")
+	}
+
+	secret := func(value string) string {
+		return manifest("v1", "Secret", e.ns, "s", "stringData: {password: "+value+"}")
+	}
+	e.expectText(run(0, secret("S3CR3T-1"), "diff", addon, "-f", "-"), `added   Secret "`, `removed Deployment "`)
+	run(0, secret("S3CR3T-1"), "apply", addon, "-f", "-")
+	for _, format := range []string{"", "json"} {
+		if output := run(0, secret("S3CR3T-2"), "diff", addon, "-f", "-", "-o", format); strings.Contains(output, "S3CR3T") || !strings.Contains(output, "stringData.password") {
+			t.Error("the value is not masked")
+		}
+	}
+	if class := e.managedResource().Spec.Class; class == nil {
+		t.Error("the class was not kept")
 	}
 }

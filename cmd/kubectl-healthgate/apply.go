@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+type applyCommand struct {
+	*source
+	dryRun  string
+	wait    bool
+	timeout time.Duration
+}
+
+func newApplyCommand(o *options) *cobra.Command {
+	c := &applyCommand{}
+	cmd := &cobra.Command{
+		Use:     "apply NAME (-f PATH | --chart DIR [--values FILE] [--set K=V])",
+		Short:   "Create or update a ManagedResource and its Secrets",
+		Example: "  kubectl healthgate apply addon -f manifests/ --class seed -n shoot--demo--a --wait",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
+	}
+	c.source = newSource(o, cmd)
+	cmd.Flags().StringVar(&c.dryRun, "dry-run", "none", `"server" asks the gate and the API server, and writes nothing`)
+	cmd.Flags().BoolVar(&c.wait, "wait", false, "Wait until it is healthy and rolled out")
+	addTimeoutFlag(cmd, &c.timeout)
+	return cmd
+}
+
+// actionResult is what apply, wait and delete print as JSON.
+type actionResult struct {
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	Result    string   `json:"result"`
+	DryRun    bool     `json:"dryRun,omitempty"`
+	Message   string   `json:"message,omitempty"`
+	Codes     []string `json:"codes,omitempty"`
+}
+
+// say prints a step in text. In JSON only the last step of a command is printed.
+func (o *options) say(result actionResult, isLast bool) error {
+	switch {
+	case o.asJSON && isLast:
+		if err := printJSON(o, result); err != nil {
+			return err
+		}
+	case o.asJSON:
+	case result.Message != "":
+		fmt.Fprintln(o.ErrOut, "error:", result.Message)
+	default:
+		fmt.Fprintf(o.Out, "ManagedResource %q %s%s\n", result.Namespace+"/"+result.Name, result.Result, map[bool]string{true: " (server dry run)"}[result.DryRun])
+	}
+	if result.Message != "" {
+		return errNegative
+	}
+	return nil
+}
+
+func (c *applyCommand) run(ctx context.Context, name string) error {
+	dryRun := c.dryRun == "server"
+	if !dryRun && c.dryRun != "none" || dryRun && c.wait {
+		return errors.New("--dry-run must be server or none, and server does not go with --wait")
+	}
+	p, err := c.propose(ctx, name)
+	if err != nil {
+		return err
+	}
+	result := actionResult{Namespace: p.conn.namespace, Name: name, DryRun: dryRun}
+
+	config := rest.CopyConfig(p.conn.config)
+	config.WarningHandler = warnings{c.options, dryRun}
+	writer, err := client.New(config, client.Options{Scheme: lookup.Scheme, Mapper: p.conn.RESTMapper(), DryRun: &dryRun})
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		// The webhook cannot see Secrets that were never written, so the same engine gives its verdict here.
+		g, err := c.gate(ctx, p)
+		if err != nil {
+			return err
+		}
+		verdict := g.JudgeManagedResource(ctx, p.stored, p.Over(p.stored))
+		for _, line := range verdict.Lines(gate.Warn) {
+			fmt.Fprintln(c.ErrOut, "Warning:", line)
+		}
+		if !verdict.Allowed() {
+			result.Result, result.Message = "denied", verdict.Denial()
+			return c.say(result, true)
+		}
+	}
+
+	outcome, err := managedresources.Apply(ctx, writer, p.Bundle)
+	switch {
+	case err == nil:
+		result.Result = string(outcome)
+	case dryRun && strings.Contains(err.Error(), "denied the request: "+string(v1alpha1.RuleSecretMissing)):
+		result.Result = "allowed"
+	case strings.Contains(err.Error(), "denied the request"):
+		result.Result, result.Message = "denied", err.Error()
+		return c.say(result, true)
+	default:
+		return err
+	}
+	if err := c.say(result, !c.wait); err != nil || !c.wait {
+		return err
+	}
+	return c.await(ctx, p.conn, name, forHealthy, c.timeout)
+}
+
+// warnings shows the API server's, but in a dry run not the one that the dry run itself causes.
+type warnings struct {
+	*options
+	dryRun bool
+}
+
+func (w warnings) HandleWarningHeader(_ int, _, text string) {
+	if !w.dryRun || !strings.HasPrefix(text, string(v1alpha1.RuleSecretMissing)) {
+		fmt.Fprintln(w.ErrOut, "Warning:", gate.OneLine(text))
+	}
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+func newDiffCommand(o *options) *cobra.Command {
+	var s *source
+	cmd := &cobra.Command{
+		Use:   "diff NAME (-f PATH | --chart DIR [--values FILE] [--set K=V])",
+		Short: "Show what apply would change, what would restart, and the gate's verdict",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return runDiff(cmd.Context(), s, args[0]) },
+	}
+	s = newSource(o, cmd)
+	return cmd
+}
+
+type diffResult struct {
+	Changes []objectChange `json:"changes"`
+	checkResult
+}
+
+type objectChange struct {
+	// Change is added, changed or removed.
+	Change    string        `json:"change"`
+	Kind      string        `json:"kind"`
+	Namespace string        `json:"namespace"`
+	Name      string        `json:"name"`
+	Restarts  bool          `json:"restarts"`
+	Fields    []fieldChange `json:"fields,omitempty"`
+}
+
+func runDiff(ctx context.Context, s *source, name string) error {
+	p, err := s.propose(ctx, name)
+	if err != nil {
+		return err
+	}
+	g, err := s.gate(ctx, p)
+	if err != nil {
+		return err
+	}
+	wanted := p.Over(p.stored)
+	changes, restarted, err := g.Preview(ctx, p.stored, wanted)
+	if err != nil {
+		return err
+	}
+	verdict := g.JudgeManagedResource(ctx, p.stored, wanted)
+
+	result := diffResult{Changes: []objectChange{}, checkResult: resultOf(verdict)}
+	for _, change := range changes {
+		result.Changes = append(result.Changes, describe(change, slices.Contains(restarted, change.Ref())))
+	}
+	if s.asJSON {
+		return cmp.Or(printJSON(s.options, result), errorFor(verdict))
+	}
+	for _, change := range result.Changes {
+		change.print(s.options)
+	}
+	if len(changes) == 0 {
+		fmt.Fprintln(s.Out, "No object changes.")
+	}
+	return s.printVerdict("ManagedResource", wanted, verdict)
+}
+
+func describe(change managedresources.Change, restarts bool) objectChange {
+	ref := change.Ref()
+	described := objectChange{Change: "changed", Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Restarts: restarts}
+	switch {
+	case change.Old == nil:
+		described.Change = "added"
+	case change.New == nil:
+		described.Change = "removed"
+	default:
+		described.Fields = changedFields(change.Old.Unstructured, change.New.Unstructured)
+	}
+	return described
+}
+
+func (c objectChange) print(o *options) {
+	name := c.Name
+	if c.Namespace != "" {
+		name = c.Namespace + "/" + name
+	}
+	fmt.Fprintf(o.Out, "%-7s %s %q%s\n", c.Change, gate.OneLine(c.Kind), name, map[bool]string{true: ", whose pods would restart"}[c.Restarts])
+	for _, field := range c.Fields {
+		fmt.Fprintf(o.Out, "        %s: %s -> %s\n", gate.OneLine(field.Field), cmp.Or(field.Old, "(none)"), cmp.Or(field.New, "(none)"))
+	}
+}

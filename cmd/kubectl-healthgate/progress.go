@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"golang.org/x/term"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// progress shows the objects of a ManagedResource during a wait. It has no say in how the wait ends.
+type progress struct {
+	*options
+	cluster lookup.Cluster
+	policy  *policy.Policy
+	key     client.ObjectKey
+	goal    string
+
+	// mr is the last version that was seen.
+	mr *resourcesv1alpha1.ManagedResource
+	// printed holds the last plain line of each object, and drawn counts the lines on the terminal.
+	printed map[managedresources.Ref]string
+	drawn   int
+}
+
+func (o *options) newProgress(ctx context.Context, conn *connection, key client.ObjectKey, goal string) (*progress, error) {
+	p := &progress{options: o, key: key, goal: goal, printed: map[managedresources.Ref]string{}}
+	var err error
+	if p.cluster, err = conn.cluster(); err != nil {
+		return nil, err
+	}
+	p.policy, err = o.loadPolicy(ctx, "", conn)
+	return p, err
+}
+
+type objectProgress struct {
+	ref managedresources.Ref
+	health.Status
+}
+
+func (p *progress) refresh(ctx context.Context) {
+	if p.asJSON {
+		return
+	}
+	if mr, _ := lookup.Get[resourcesv1alpha1.ManagedResource](ctx, p.cluster.Reader, p.key.Namespace, p.key.Name); mr != nil {
+		p.mr = mr
+	}
+	if p.mr == nil {
+		return
+	}
+	target, targetErr := p.cluster.Target(ctx, p.mr)
+	objects := make([]objectProgress, len(p.mr.Status.Resources))
+	for i, entry := range p.mr.Status.Resources {
+		ref := managedresources.Ref{GroupVersionKind: entry.GroupVersionKind(), Namespace: entry.Namespace, Name: entry.Name}
+		objects[i] = objectProgress{ref, p.statusOf(ctx, target, targetErr, ref)}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if width, height, ok := terminalSize(p.Out); ok {
+		p.draw(objects, width, height)
+		return
+	}
+	for _, obj := range objects {
+		if line := gate.OneLine(fmt.Sprintf("%s/%s: %s, %s", obj.ref.Kind, obj.ref.Name, obj.State, obj.Message)); line != p.printed[obj.ref] {
+			p.printed[obj.ref] = line
+			fmt.Fprintln(p.Out, line)
+		}
+	}
+}
+
+func (p *progress) statusOf(ctx context.Context, target gate.Target, err error, ref managedresources.Ref) health.Status {
+	if err != nil {
+		return health.Status{State: health.Unknown, Message: err.Error()}
+	}
+	switch live, err := target.Get(ctx, ref); {
+	case err != nil:
+		return health.Status{State: health.Unknown, Message: err.Error()}
+	case live == nil && p.goal == forDeleted:
+		return health.Status{State: "Deleted", Message: "is gone"}
+	case live == nil:
+		return health.Status{State: health.Progressing, Message: "does not exist"}
+	case live.GetDeletionTimestamp() != nil:
+		return health.Status{State: health.Progressing, Message: fmt.Sprintf("is being deleted, and has the finalizers %q", live.GetFinalizers())}
+	default:
+		return p.policy.Assess(live, time.Now())
+	}
+}
+
+// draw replaces the last table. It must fit the terminal, since the cursor cannot reach what has wrapped or scrolled.
+func (p *progress) draw(objects []objectProgress, width, height int) {
+	if room := max(height-2, 1); len(objects) > room {
+		slices.SortStableFunc(objects, func(a, b objectProgress) int { return worseFirst(a.State, b.State) })
+		objects = objects[:room]
+	}
+	table := newTable()
+	for _, obj := range objects {
+		table.add(obj.ref.Kind+"/"+obj.ref.Name, string(obj.State), obj.Message)
+	}
+	if p.drawn > 0 {
+		fmt.Fprintf(p.Out, "\x1b[%dA\x1b[J", p.drawn)
+	}
+	table.printWithin(p.Out, p.painter(), width-1)
+	p.drawn = len(objects)
+}
+
+func terminalSize(out io.Writer) (width, height int, ok bool) {
+	file, isFile := out.(*os.File)
+	if !isFile || os.Getenv("TERM") == "dumb" {
+		return 0, 0, false
+	}
+	width, height, err := term.GetSize(int(file.Fd()))
+	return width, height, err == nil && width > 0
+}

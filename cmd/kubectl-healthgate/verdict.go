@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/healthgate/healthgate/internal/gate"
+)
+
+type checkResult struct {
+	Allowed  bool           `json:"allowed"`
+	Findings []gate.Finding `json:"findings"`
+}
+
+// resultOf has lists that are empty rather than null, so that scripts can range over them.
+func resultOf(verdict gate.Verdict) checkResult {
+	result := checkResult{Allowed: verdict.Allowed(), Findings: []gate.Finding{}}
+	for _, f := range verdict.Findings {
+		f.Codes = append([]gardencorev1beta1.ErrorCode{}, f.Codes...)
+		result.Findings = append(result.Findings, f)
+	}
+	return result
+}
+
+func (o *options) printVerdict(kind string, obj metav1.Object, verdict gate.Verdict) error {
+	outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
+	fmt.Fprintf(o.Out, "%s %q: %s\n", kind, obj.GetNamespace()+"/"+obj.GetName(), outcome)
+	for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {
+		for _, line := range verdict.Lines(action) {
+			fmt.Fprintf(o.Out, "  %-5s %s\n", action, line)
+		}
+	}
+	if !verdict.Allowed() {
+		fmt.Fprintln(o.Out, verdict.WayOut)
+	}
+	return errorFor(verdict)
+}
+
+// errorFor gives a command the exit code of a verdict.
+func errorFor(verdict gate.Verdict) error {
+	if verdict.Allowed() {
+		return nil
+	}
+	return errNegative
+}

@@ -1,0 +1,3 @@
+replicas: 2
+images:
+  web: registry.example/web:1

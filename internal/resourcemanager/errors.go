@@ -1,0 +1,64 @@
+package resourcemanager
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/internal/kinds"
+)
+
+// WrongType is what is said of a TypeError's field.
+const WrongType = "has a value of the wrong type or form"
+
+// CheckTypes finds a TypeError that does not depend on the live object. An update takes most metadata from that one,
+// so a bare object is the most forgiving case.
+func CheckTypes(spec *resourcesv1alpha1.ManagedResourceSpec, manifest *unstructured.Unstructured) *TypeError {
+	bare := &unstructured.Unstructured{}
+	bare.SetName(manifest.GetName())
+	_, err := Apply{Spec: spec, Manifest: manifest, Live: bare}.Request()
+	return err
+}
+
+// Refused is an object that ResourcesApplied reports as invalid or impossible to convert.
+type Refused struct {
+	Kind, Namespace, Name string
+	// Problem names the field if the message does, and holds no value.
+	Problem string
+}
+
+var (
+	// applyError splits the message into kind, namespace, name and cause.
+	applyError = regexp.MustCompile(`(?s)^error during apply of object "(?:[^"/]+/){1,2}([^"/]+)/([^"/]*)/([^"/]+)": (.*)`)
+	// invalidField matches the API server's refusal up to the type of its first cause, which precedes the value.
+	invalidField = regexp.MustCompile(`^\S+ "[^"]*" is invalid: \[?([\w./\[\]-]+): (Invalid value|Required value|Unsupported value|Duplicate value|Forbidden|Not found|Too long|Too many)`)
+	lastingCause = regexp.MustCompile(`^(\S+ in version "[^"]*" cannot be handled as|\S+ "[^"]*" is invalid|unrecognized type|cannot (convert|restore)|quantities must match|error injecting labels)`)
+	immutable    = regexp.MustCompile(`immutable|may not change once set|cannot change roleRef|may not be changed in an update|updates to .* are forbidden|pod updates may not`)
+)
+
+// SaysImmutable reports whether the API server's text is about a field that cannot be changed.
+func SaysImmutable(text string) bool { return immutable.MatchString(text) }
+
+// ParseRefusal reads the message of a failed apply. It is false for any error that may pass, such as a taken port.
+func ParseRefusal(message string) (Refused, bool) {
+	match := applyError.FindStringSubmatch(message)
+	if match == nil || !lastingCause.MatchString(match[4]) || strings.Contains(match[4], "already allocated") {
+		return Refused{}, false
+	}
+	refused := Refused{Kind: match[1], Namespace: match[2], Name: match[3], Problem: "a field " + WrongType}
+	if kinds.IsClusterScoped(schema.GroupKind{Kind: refused.Kind}) {
+		refused.Namespace = "" // The message has "default" for those.
+	}
+	switch field := invalidField.FindStringSubmatch(match[4]); {
+	case field == nil:
+	case SaysImmutable(match[4]) && !strings.Contains(match[4], "is invalid: ["):
+		refused.Problem = field[1] + " cannot be changed"
+	default:
+		refused.Problem = fmt.Sprintf("the API server refuses %s (%s)", field[1], strings.ToLower(field[2]))
+	}
+	return refused, true
+}
