@@ -25,6 +25,10 @@ test-unit:
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e
 
+.PHONY: bench
+bench: ## Roll broken and good releases through 250 clusters
+	go -C test test -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
+
 .PHONY: lint vet
 lint: $(TOOLS)/golangci-lint ## Lint all code
 	$(TOOLS)/golangci-lint run ./...

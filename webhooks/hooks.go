@@ -60,12 +60,12 @@ var (
 
 var hooks = append([]hook{
 	{guarded: managedResources, operations: onCreateOrUpdate, matches: matchManagedResources, isGate: true, handle: validate((*gate.Gate).JudgeManagedResource)},
-	{guarded: managedResources, operations: onUpdate, matches: matchManagedResources, mutating: true, handle: stamp((*gate.Gate).StampManagedResource)},
+	{guarded: managedResources, operations: onUpdate, matches: orStampEdited(matchManagedResources), mutating: true, handle: stamp((*gate.Gate).StampManagedResource)},
 	{guarded: managedResources, subresource: "status", operations: onUpdate, matches: matchManagedResourceStatus, mutating: true, handle: inject(injectManagedResource)},
 
 	{guarded: shoots, operations: onUpdate, matches: matchShoots, isGate: true, handle: validate((*gate.Gate).JudgeShoot)},
-	{guarded: shoots, operations: onUpdate, matches: matchShoots, mutating: true, handle: stamp((*gate.Gate).StampShoot)},
-	{guarded: shoots, subresource: "status", operations: onUpdate, matches: matchShootStatus, mutating: true, handle: inject(injectShoot)},
+	{guarded: shoots, operations: onUpdate, matches: orStampEdited(matchShoots), mutating: true, handle: stamp((*gate.Gate).StampShoot)},
+	{guarded: shoots, subresource: "status", operations: onUpdate, matches: orStampEdited(matchShootStatus), mutating: true, handle: inject(injectShoot)},
 
 	{guarded: policies, operations: onCreateOrUpdate, matches: matchAll, handle: validatePolicy},
 }, pauseHooks()...)

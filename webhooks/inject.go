@@ -49,6 +49,9 @@ func injectShoot(ctx context.Context, g *gate.Gate, shoot, submitted *gardencore
 	report := status.OfShoot(ctx, g, shoot)
 	return slices.Concat(
 		report.Patch("constraints", submitted.Status.Constraints, hasStatus),
-		status.PatchAnnotations(submitted.Annotations, map[string]string{v1alpha1.AnnotationHealth: status.Annotation(report.State)}),
+		status.PatchAnnotations(submitted.Annotations, map[string]string{
+			v1alpha1.AnnotationHealth:  status.Annotation(report.State),
+			v1alpha1.AnnotationRollout: shoot.Annotations[v1alpha1.AnnotationRollout],
+		}),
 	)
 }

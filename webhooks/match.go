@@ -15,6 +15,8 @@ import (
 // The match conditions keep inside the API server what the gate would not judge. They may let through too much, but
 // never too little.
 
+const startsRollout, healthChanges = "starts-rollout", "health-changes"
+
 var (
 	notBeingDeleted = admissionregistrationv1.MatchCondition{Name: "not-being-deleted", Expression: "!has(object.metadata.deletionTimestamp)"}
 	notIgnored      = admissionregistrationv1.MatchCondition{
@@ -34,7 +36,7 @@ func matchManagedResources(own types.NamespacedName) []admissionregistrationv1.M
 		notBeingDeleted,
 		notIgnored,
 		{
-			Name: "starts-rollout",
+			Name: startsRollout,
 			Expression: "oldObject == null || " + anyDiffers("%s.?spec.?secretRefs", "%s.?spec.?class", "%s.?spec.?injectLabels",
 				"%s.?spec.?equivalences", "%s.?spec.?forceOverwriteLabels", "%s.?spec.?forceOverwriteAnnotations"),
 		},
@@ -54,12 +56,12 @@ func matchShoots(types.NamespacedName) []admissionregistrationv1.MatchCondition 
 	for _, field := range []string{"name", "machine", "volume", "cri", "kubernetes"} {
 		fields = append(fields, "%s.spec.provider.?workers.orValue([]).map(pool, pool.?"+field+")")
 	}
-	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {Name: "starts-rollout", Expression: anyDiffers(fields...)}}
+	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {Name: startsRollout, Expression: anyDiffers(fields...)}}
 }
 
 func matchManagedResourceStatus(types.NamespacedName) []admissionregistrationv1.MatchCondition {
 	return []admissionregistrationv1.MatchCondition{notBeingDeleted, notIgnored, notByReconciler, {
-		Name: "health-changes",
+		Name: healthChanges,
 		Expression: anyDiffers(verdictsIn("conditions")) +
 			orLacks("conditions", v1alpha1.ConditionWorkloadsHealthy) + orLacks("conditions", v1alpha1.ConditionConfigurationValid),
 	}}
@@ -67,10 +69,23 @@ func matchManagedResourceStatus(types.NamespacedName) []admissionregistrationv1.
 
 func matchShootStatus(types.NamespacedName) []admissionregistrationv1.MatchCondition {
 	return []admissionregistrationv1.MatchCondition{notBeingDeleted, notByReconciler, {
-		Name: "health-changes",
+		Name: healthChanges,
 		Expression: anyDiffers(verdictsIn("conditions"), verdictsIn("constraints"), "%s.?status.?lastErrors.orValue([]).filter(e, has(e.codes)).map(e, e.codes)") +
 			orLacks("constraints", v1alpha1.ConstraintUpgradeAllowed),
 	}}
+}
+
+// orStampEdited widens the condition on what changes, so that the stamp can be put back.
+func orStampEdited(matches func(types.NamespacedName) []admissionregistrationv1.MatchCondition) func(types.NamespacedName) []admissionregistrationv1.MatchCondition {
+	return func(own types.NamespacedName) []admissionregistrationv1.MatchCondition {
+		conditions := matches(own)
+		for i, c := range conditions {
+			if c.Name == startsRollout || c.Name == healthChanges {
+				conditions[i].Expression += " || " + anyDiffers(`%s.metadata.?annotations[?"`+v1alpha1.AnnotationRollout+`"]`)
+			}
+		}
+		return conditions
+	}
 }
 
 // verdictsIn reduces a list of conditions to what is left without messages and times.

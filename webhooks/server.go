@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -23,6 +24,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controllers"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 const (
@@ -57,6 +59,8 @@ type server struct {
 	own      types.NamespacedName
 	deadline time.Duration
 	now      func() time.Time
+
+	admissions releases.Admissions
 }
 
 // review is a request that is fit to be judged.
@@ -110,7 +114,9 @@ func (s *server) answer(ctx context.Context, h hook, req admission.Request) (adm
 	if err != nil {
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
 	}
-	return h.handle(ctx, review{req, s, &gate.Gate{Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own}})
+	return h.handle(ctx, review{req, s, &gate.Gate{
+		Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own, Admissions: &s.admissions, DryRun: ptr.Deref(req.DryRun, false),
+	}})
 }
 
 // decode returns the stored object, which is nil for a creation, and the submitted one.

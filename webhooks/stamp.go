@@ -24,8 +24,14 @@ func stamp[T any, P object[T]](record func(*gate.Gate, context.Context, *T, *T) 
 			log.FromContext(ctx).Error(err, "Recording the rollout as unknown")
 			rollout = r.gate.BlindStamp()
 		}
-		if rollout == nil {
+		switch {
+		case rollout != nil:
+		case old == nil, r.gate.Policy.Mode == v1alpha1.ModeOff:
 			return admission.Allowed(""), nil
+		default:
+			// The stamp is evidence about other tenants' releases too, so nobody else may edit it.
+			stored := P(old).GetAnnotations()[v1alpha1.AnnotationRollout]
+			return admission.Patched("", status.PatchAnnotations(P(updated).GetAnnotations(), map[string]string{v1alpha1.AnnotationRollout: stored})...), nil
 		}
 		encoded, err := json.Marshal(rollout)
 		if err != nil {

@@ -30,8 +30,12 @@ type Rollout struct {
 	At metav1.Time `json:"at"`
 	// Before is the object's health state at that time.
 	Before string `json:"before"`
+	// Generation is the object's generation before it.
+	Generation int64 `json:"generation,omitempty"`
 	// Brought lists the images and versions that it introduced.
 	Brought []Release `json:"brought,omitempty"`
+	// Left lists those to which a return is a rollback.
+	Left []Release `json:"left,omitempty"`
 	// Rolled names the workloads (Kind/namespace/name) or worker pools that were rolled since the object was last
 	// healthy. Changing one of them counts as a repair. RolledUnknown stands for all of them.
 	Rolled []string `json:"rolled,omitempty"`

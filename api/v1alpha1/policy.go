@@ -30,7 +30,7 @@ type HealthGatePolicy struct {
 	Status PolicyStatus `json:"status,omitzero"`
 }
 
-// PolicyStatus says whether the policy is in force, and what is paused.
+// PolicyStatus says whether the policy is in force, what is paused, and how releases have fared.
 type PolicyStatus struct {
 	// +optional
 	// +listType=map
@@ -48,6 +48,11 @@ type PolicyStatus struct {
 	// +optional
 	// +listType=atomic
 	Paused []PausedObject `json:"paused,omitempty"`
+
+	// Releases holds the evidence for the rule known-bad-release.
+	// +optional
+	// +listType=atomic
+	Releases []ReleaseRecord `json:"releases,omitempty"`
 }
 
 // PolicySpec holds the settings.
@@ -61,7 +66,7 @@ type PolicySpec struct {
 	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
-	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'known-bad-release'])",message="every key must be a rule ID, such as unhealthy-rollout"
 	Rules map[RuleID]Mode `json:"rules,omitempty"`
 
 	// GracePeriod is how long something must have been unhealthy before it holds a rollout.
@@ -97,6 +102,10 @@ type PolicySpec struct {
 
 	// +optional
 	// +kubebuilder:default={}
+	Releases Releases `json:"releases,omitzero"`
+
+	// +optional
+	// +kubebuilder:default={}
 	Remediation Remediation `json:"remediation,omitzero"`
 }
 
@@ -113,6 +122,9 @@ func (s *PolicySpec) Default() {
 	}
 	if s.SyncPeriod == nil {
 		s.SyncPeriod = &metav1.Duration{Duration: 30 * time.Second}
+	}
+	if s.Releases.MinBroken == 0 {
+		s.Releases.MinBroken = 3
 	}
 	if s.Remediation.Enabled == nil {
 		s.Remediation.Enabled = new(true)

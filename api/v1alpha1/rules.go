@@ -18,6 +18,7 @@ const (
 	RuleUnhealthyUpgrade    RuleID = "unhealthy-upgrade"
 	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
 	RuleConfigurationError  RuleID = "configuration-error"
+	RuleKnownBadRelease     RuleID = "known-bad-release"
 )
 
 // Mode says what becomes of a rule's findings.

@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	}
 	shared := newOptions(root, streams)
 	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
-		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared))
+		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared))
 	root.SetArgs(args)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
@@ -52,6 +53,8 @@ type set struct {
 	board    *board
 	// waiting are the parts whose API has not appeared yet.
 	waiting []part
+	// started holds the kinds of the others.
+	started sync.Map
 }
 
 type part struct {
@@ -71,7 +74,7 @@ func Add(mgr manager.Manager, options Options) error {
 		gvk := extensionsv1alpha1.SchemeGroupVersion.WithKind(kind)
 		s.when(gvk, func(context.Context) error { return s.addExtensions(gvk) })
 	}
-	return errors.Join(s.addPolicy(), s.addRegistration(), mgr.Add(manager.RunnableFunc(s.startParts)))
+	return errors.Join(s.addPolicy(), s.addRegistration(), mgr.Add(manager.RunnableFunc(s.startParts)), mgr.Add(manager.RunnableFunc(s.keepTally)))
 }
 
 func controllerOptions(workers int) controller.Options {
@@ -109,6 +112,7 @@ func (s *set) startParts(ctx context.Context) error {
 				log.Error(err, "Could not start to follow a kind", "kind", p.needs.Kind)
 				continue
 			}
+			s.started.Store(p.needs, true)
 			s.waiting, i = slices.Delete(s.waiting, i, i+1), i-1
 		}
 	}, rediscoverEvery)

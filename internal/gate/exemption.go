@@ -9,8 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (u *payloadUpdate) exemption(ctx context.Context) string {
-	if since := u.illSince(ctx); !since.IsZero() && u.Now.Sub(since) > u.Policy.MaxHold.Duration {
+func (u *payloadUpdate) exemption(ctx context.Context, of class) string {
+	if since := u.illSince(ctx); of == healthRule && !since.IsZero() && u.Now.Sub(since) > u.Policy.MaxHold.Duration {
 		return fmt.Sprintf("the ManagedResource has been unhealthy for %s, which is longer than maxHold", u.age(since))
 	}
 	shoot, err := u.Cluster.ShootOf(ctx, u.mr.Namespace)
@@ -24,7 +24,7 @@ func (u *payloadUpdate) exemption(ctx context.Context) string {
 	}
 }
 
-func (u *shootUpdate) exemption(ctx context.Context) string {
+func (u *shootUpdate) exemption(ctx context.Context, _ class) string {
 	if reason := inTransition(u.old); reason != "" {
 		return reason
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 // Gate judges updates under one policy at one moment.
@@ -22,6 +23,9 @@ type Gate struct {
 	Now     time.Time
 	// Own is the ManagedResource that deploys healthgate, if any. It is never judged.
 	Own types.NamespacedName
+	// Admissions are this replica's, or nil outside the server. A DryRun adds nothing to them.
+	Admissions *releases.Admissions
+	DryRun     bool
 
 	// clockless makes messages say since when instead of for how long, and speak of an update that is yet to be made.
 	clockless bool
@@ -55,8 +59,8 @@ type subject struct {
 
 // update is what the rules of one kind look at.
 type update interface {
-	// exemption says why the health rules only warn about this update, if they do.
-	exemption(ctx context.Context) string
+	// exemption says why the rules of a class only warn about this update, if they do.
+	exemption(ctx context.Context, of class) string
 }
 
 // judge runs the rules, and then decides what becomes of their findings. Whatever can soften a finding is looked up
@@ -77,8 +81,8 @@ func judge[U update](ctx context.Context, g *Gate, s subject, rules []rule[U], r
 			if r.class == payloadRule && !f.unchecked {
 				f.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
 			}
-			if r.class == healthRule && f.WouldDeny {
-				f.excuse(u.exemption(ctx))
+			if (r.class == healthRule || r.class == releaseRule) && f.WouldDeny {
+				f.excuse(u.exemption(ctx, r.class))
 			}
 			findings = append(findings, f)
 		}
@@ -86,7 +90,11 @@ func judge[U update](ctx context.Context, g *Gate, s subject, rules []rule[U], r
 	if len(findings) == 0 {
 		return Verdict{}
 	}
-	return g.decide(ctx, s, findings)
+	verdict := g.decide(ctx, s, findings)
+	if !verdict.Allowed() {
+		g.admissions().Cancel(nameOf(s), g.Now)
+	}
+	return verdict
 }
 
 // leaveTimeToDecide keeps a quarter of the time from the rules, so that a slow target cannot starve the lookups that

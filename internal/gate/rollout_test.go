@@ -211,13 +211,13 @@ func TestSomeUpdatesAreNeverJudged(t *testing.T) {
 }
 
 func TestTheStampRemembersWhatWasRolledSinceTheLastHealthyState(t *testing.T) {
-	const brought = `"brought":[{"to":"Deployment/default/api","image":"api:2"}]`
+	const brought = `"brought":[{"to":"Deployment/default/api","image":"api:2"}],"left":[{"to":"Deployment/default/api","image":"api:1"}]`
 	for _, v := range []variant{
 		{"healthy", func(r *rollout) { r.live[1] = r.before[1] + running }, `"before":"Healthy",` + brought + `,"rolled":["Deployment/default/api"]`},
 		{"unhealthy", func(*rollout) {}, `"before":"Unhealthy",` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`},
 		{
 			"the last rollout is not applied yet", func(r *rollout) { r.live[1], r.old.Generation = r.before[1]+running, 2 },
-			`"before":"Progressing",` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`,
+			`"before":"Progressing","generation":2,` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`,
 		},
 		{"the Secret comes later", func(r *rollout) { r.mr.Spec.SecretRefs[0].Name = "later" }, `"before":"Unknown","rolled":["*"]`},
 		{"the same content", func(r *rollout) { r.after = r.before }, ""},

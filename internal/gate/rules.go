@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
@@ -13,6 +14,8 @@ const (
 	payloadRule class = iota
 	// healthRule findings are subject to the exemptions.
 	healthRule
+	// releaseRule findings are subject to them too, but for maxHold.
+	releaseRule
 	// advice only warns, unless the policy enforces that very rule.
 	advice
 )
@@ -29,6 +32,7 @@ var payloadRules = []rule[*payloadUpdate]{
 	{v1alpha1.RuleUnknownKind, payloadRule, (*payloadUpdate).unknownKind},
 	{v1alpha1.RuleUnhealthyRollout, healthRule, (*payloadUpdate).unhealthyRollout},
 	{v1alpha1.RuleDependencyUnhealthy, healthRule, (*payloadUpdate).dependencyUnhealthy},
+	{v1alpha1.RuleKnownBadRelease, releaseRule, (*payloadUpdate).knownBadRelease},
 	{v1alpha1.RuleSecretMissing, advice, (*payloadUpdate).secretMissing},
 	{v1alpha1.RulePayloadDuplicate, advice, (*payloadUpdate).payloadDuplicate},
 	{v1alpha1.RuleObjectRemoved, advice, (*payloadUpdate).objectRemoved},
@@ -41,6 +45,7 @@ var shootRules = []rule[*shootUpdate]{
 	{v1alpha1.RuleUnhealthyUpgrade, healthRule, (*shootUpdate).unhealthyUpgrade},
 	{v1alpha1.RuleUnhealthyNodeRoll, healthRule, (*shootUpdate).unhealthyNodeRoll},
 	{v1alpha1.RuleConfigurationError, healthRule, (*shootUpdate).configurationError},
+	{v1alpha1.RuleKnownBadRelease, releaseRule, (*shootUpdate).knownBadRelease},
 }
 
 // Rules lists the ID of every rule.
@@ -50,7 +55,9 @@ func Rules() []v1alpha1.RuleID {
 		ids = append(ids, r.id)
 	}
 	for _, r := range shootRules {
-		ids = append(ids, r.id)
+		if !slices.Contains(ids, r.id) {
+			ids = append(ids, r.id)
+		}
 	}
 	return ids
 }

@@ -28,22 +28,8 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 		return nil
 	}
 
-	var brought []v1alpha1.Release
-	for _, change := range u.changes {
-		if change.New == nil {
-			continue
-		}
-		var had []string
-		if change.Old != nil {
-			had = images(change.Old)
-		}
-		for _, image := range images(change.New) {
-			if !slices.Contains(had, image) {
-				brought = append(brought, v1alpha1.Release{To: key(change.Ref()), Image: shorten(image)})
-			}
-		}
-	}
-	return g.stamp(lastRollout(old, u.illSince(ctx)), u.healthBefore(ctx), brought, u.touchedWorkloads())
+	brought, replaced := u.releases()
+	return g.stamp(old, u.illSince(ctx), u.healthBefore(ctx), brought, replaced, u.touchedWorkloads())
 }
 
 func (u *payloadUpdate) healthBefore(ctx context.Context) health.State {
@@ -70,29 +56,17 @@ func (g *Gate) StampShoot(_ context.Context, old, shoot *gardencorev1beta1.Shoot
 	if !g.mayRollShoot(old, shoot) {
 		return nil
 	}
-	var (
-		brought []v1alpha1.Release
-		rolled  []string
-	)
-	version := shoot.Spec.Kubernetes.Version
-	if version != old.Spec.Kubernetes.Version {
-		brought = append(brought, v1alpha1.Release{Kubernetes: version})
-	}
+	brought, replaced := shootReleases(old, shoot)
+	var rolled []string
 	for _, pool := range poolUpdates(old, shoot) {
-		if pool.new.kubernetes != pool.old.kubernetes && (pool.new.kubernetes != version || version == old.Spec.Kubernetes.Version) {
-			brought = append(brought, v1alpha1.Release{To: pool.name, Kubernetes: pool.new.kubernetes})
-		}
-		if pool.new.image != pool.old.image {
-			brought = append(brought, v1alpha1.Release{To: pool.name, Image: pool.new.image.String()})
-		}
-		if _, replaced := pool.replacesNodes(); replaced {
+		if _, rolls := pool.replacesNodes(); rolls {
 			rolled = append(rolled, pool.name)
 		}
 	}
 	if len(brought)+len(rolled) == 0 {
 		return nil
 	}
-	return g.stamp(lastRollout(old, firstFalse(old.Status.Conditions)), health.Shoot(old).State, brought, rolled)
+	return g.stamp(old, firstFalse(old.Status.Conditions), health.Shoot(old).State, brought, replaced, rolled)
 }
 
 // BlindStamp records a rollout whose content is not known. Any update may then be its revert.
@@ -100,30 +74,39 @@ func (g *Gate) BlindStamp() *v1alpha1.Rollout {
 	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(health.Unknown), Rolled: []string{v1alpha1.RolledUnknown}}
 }
 
-func (g *Gate) stamp(last v1alpha1.Rollout, before health.State, brought []v1alpha1.Release, rolled []string) *v1alpha1.Rollout {
+func (g *Gate) stamp(old metav1.Object, illSince time.Time, before health.State, brought, replaced []v1alpha1.Release, rolled []string) *v1alpha1.Rollout {
 	// This keeps the stamp far below the 256 KiB that all annotations share.
 	const most = 64
 	if before != health.Healthy {
-		rolled = append(rolled, last.Rolled...)
+		rolled = append(rolled, lastRollout(old, illSince).Rolled...)
 	}
 	slices.Sort(rolled)
 	if rolled = slices.Compact(rolled); len(rolled) > most || slices.Contains(rolled, v1alpha1.RolledUnknown) {
 		rolled = []string{v1alpha1.RolledUnknown}
 	}
-	return &v1alpha1.Rollout{At: metav1.NewTime(g.Now), Before: string(before), Brought: brought[:min(len(brought), most)], Rolled: rolled}
+	left := waysBack(stampOn(old), before == health.Healthy, brought, replaced)
+	return &v1alpha1.Rollout{
+		At: metav1.NewTime(g.Now), Before: string(before), Generation: old.GetGeneration(),
+		Brought: brought[:min(len(brought), most)], Left: left[:min(len(left), most)], Rolled: rolled,
+	}
 }
 
 // suspectFor is how long after a rollout a fault may still be its doing. Without such a bound, the workload that every
 // release changes would pass as a repair for ever.
 const suspectFor = 24 * time.Hour
 
-// lastRollout reads the stored object's stamp. It is empty if it is missing or garbled, or if the object stayed
-// healthy for long after it.
-func lastRollout(old metav1.Object, illSince time.Time) v1alpha1.Rollout {
+// stampOn reads an object's stamp. It is empty if it is missing or garbled.
+func stampOn(obj metav1.Object) v1alpha1.Rollout {
 	var rollout v1alpha1.Rollout
-	if json.Unmarshal([]byte(old.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout) != nil {
+	if json.Unmarshal([]byte(obj.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout) != nil {
 		return v1alpha1.Rollout{}
 	}
+	return rollout
+}
+
+// lastRollout returns the stored object's stamp, unless the object stayed healthy for long after it.
+func lastRollout(old metav1.Object, illSince time.Time) v1alpha1.Rollout {
+	rollout := stampOn(old)
 	if !rollout.At.IsZero() && illSince.After(rollout.At.Add(suspectFor)) {
 		return v1alpha1.Rollout{}
 	}

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -18,6 +19,9 @@ var Modes = []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeWarn, v1alpha1.Mo
 // Policy is a spec with its defaults filled in and its expressions compiled. It does not change.
 type Policy struct {
 	v1alpha1.PolicySpec
+	// Records is the evidence on releases from the policy's status.
+	Records []v1alpha1.ReleaseRecord
+
 	checks []check
 	custom map[schema.GroupVersionKind]customHealth
 }
@@ -38,6 +42,8 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 	c.atLeast(path.Child("maxHold"), p.MaxHold.Duration, 0)
 	c.atLeast(path.Child("syncPeriod"), p.SyncPeriod.Duration, time.Second)
 	c.atLeast(path.Child("remediation", "maxPause"), p.Remediation.MaxPause.Duration, time.Second)
+	c.upTo(path.Child("releases", "minBroken"), p.Releases.MinBroken, 50)
+	c.upTo(path.Child("releases", "maxUnproven"), p.Releases.MaxUnproven, 50)
 
 	for i, spec := range p.Checks {
 		p.checks = append(p.checks, c.check(path.Child("checks").Index(i), spec))
@@ -59,7 +65,9 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 // the spec without its expressions. The kill switch works whatever else is wrong. stored may be nil.
 func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	candidates := []v1alpha1.PolicySpec{}
+	var records []v1alpha1.ReleaseRecord
 	if stored != nil {
+		records = stored.Status.Releases
 		bare := stored.Spec
 		bare.Checks, bare.CustomHealth = nil, nil
 		candidates = append(candidates, stored.Spec)
@@ -70,6 +78,7 @@ func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	}
 	for _, spec := range candidates {
 		if p, errs := Compile(spec); errs == nil {
+			p.Records = records
 			return p
 		}
 	}
@@ -95,6 +104,12 @@ func (c *compiler) require(path *field.Path, value string) {
 func (c *compiler) atLeast(path *field.Path, value, least time.Duration) {
 	if value < least {
 		c.invalid(path, value.String(), "must be at least "+least.String())
+	}
+}
+
+func (c *compiler) upTo(path *field.Path, value, most int32) {
+	if value < 0 || value > most {
+		c.errs = append(c.errs, field.Invalid(path, value, fmt.Sprintf("must not be negative or above %d", most)))
 	}
 }
 

@@ -282,6 +282,26 @@ spec:
                 - audit
                 - "off"
                 type: string
+              releases:
+                default: {}
+                description: Releases tunes the rule known-bad-release.
+                properties:
+                  maxUnproven:
+                    description: MaxUnproven caps how many clusters may be on a release
+                      that has no proven rollout yet. 0 is no cap.
+                    format: int32
+                    maximum: 50
+                    minimum: 0
+                    type: integer
+                  minBroken:
+                    default: 3
+                    description: MinBroken is in how many projects a release must
+                      have broken a cluster before it is denied.
+                    format: int32
+                    maximum: 50
+                    minimum: 1
+                    type: integer
+                type: object
               remediation:
                 default: {}
                 description: Remediation says how node remediation is paused while
@@ -329,7 +349,8 @@ spec:
                   rule: self.all(id, id in ['payload-undecodable', 'payload-too-large',
                     'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate',
                     'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy',
-                    'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])
+                    'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error',
+                    'known-bad-release'])
               syncPeriod:
                 default: 30s
                 description: SyncPeriod is how often conditions are computed anew
@@ -340,8 +361,8 @@ spec:
                   rule: duration(self) >= duration('1s')
             type: object
           status:
-            description: PolicyStatus says whether the policy is in force, and what
-              is paused.
+            description: PolicyStatus says whether the policy is in force, what is
+              paused, and how releases have fared.
             properties:
               conditions:
                 items:
@@ -438,6 +459,131 @@ spec:
                   - since
                   - until
                   - upgrade
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              releases:
+                description: Releases holds the evidence for the rule known-bad-release.
+                items:
+                  description: ReleaseRecord is the evidence on one release.
+                  properties:
+                    archive:
+                      description: Archive sums up the others.
+                      properties:
+                        projects:
+                          description: Projects holds the first 100 of their projects.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        proven:
+                          description: Proven counts those that were proven.
+                          format: int32
+                          type: integer
+                        until:
+                          description: Until is the time of the latest among them.
+                            No rollout up to then is taken up again.
+                          format: date-time
+                          type: string
+                      type: object
+                    cleared:
+                      description: Cleared discards the evidence of the rollouts that
+                        had broken by then.
+                      properties:
+                        at:
+                          format: date-time
+                          type: string
+                        reason:
+                          maxLength: 256
+                          type: string
+                      required:
+                      - at
+                      - reason
+                      type: object
+                    image:
+                      description: Image is a container image, or a machine image
+                        as name:version.
+                      type: string
+                    kubernetes:
+                      type: string
+                    lastRollout:
+                      description: LastRollout is when a cluster last took the release.
+                      format: date-time
+                      type: string
+                    managedResource:
+                      description: ManagedResource and Workload (Kind/name) are set
+                        for a container image.
+                      type: string
+                    name:
+                      description: Name is how denials and the command line call it.
+                      type: string
+                    provider:
+                      description: Provider is set for a version of a Shoot.
+                      type: string
+                    rollouts:
+                      description: Rollouts are those that are recent, pending or
+                        broken.
+                      items:
+                        description: ReleaseRollout is one cluster's rollout of a
+                          release.
+                        properties:
+                          at:
+                            description: At, Before and Generation are from the object's
+                              Rollout.
+                            format: date-time
+                            type: string
+                          before:
+                            type: string
+                          brokenAt:
+                            description: BrokenAt is when it was found broken.
+                            format: date-time
+                            type: string
+                          generation:
+                            format: int64
+                            type: integer
+                          inOutage:
+                            description: InOutage is set if clusters without the release
+                              failed at the same time.
+                            type: boolean
+                          left:
+                            description: Left is set if the cluster no longer runs
+                              the release.
+                            type: boolean
+                          object:
+                            description: Object is the ManagedResource or Shoot, as
+                              namespace/name.
+                            type: string
+                          outcome:
+                            description: RolloutOutcome is how a rollout went.
+                            type: string
+                          project:
+                            description: Project is a hash of the project's namespace.
+                            type: string
+                          since:
+                            format: date-time
+                            type: string
+                          state:
+                            description: State is the health that the leader has seen
+                              Since that time. It is empty until the release has arrived.
+                            type: string
+                        required:
+                        - at
+                        - before
+                        - object
+                        - outcome
+                        - project
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    verdict:
+                      description: Verdict is what the leader last concluded.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - lastRollout
+                  - name
+                  - verdict
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

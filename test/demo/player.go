@@ -57,6 +57,10 @@ func (p *player) setPolicy(spec v1alpha1.PolicySpec) {
 
 // rollOut applies a new payload Secret and the ManagedResource that points to it.
 func (p *player) rollOut(want answer, documents ...string) {
+	p.rollOutIn(namespace, want, documents...)
+}
+
+func (p *player) rollOutIn(namespace string, want answer, documents ...string) {
 	secret := fixture.Secret(namespace, "addon", documents...)
 	secretJSON, secretErr := json.Marshal(secret)
 	mrJSON, mrErr := json.Marshal(fixture.ManagedResource(namespace, "addon", secret.Name))
