@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,11 +19,8 @@ func badRelease(p *player) {
 	p.tell(`Four teams' clusters run version 1 of "dns".`)
 	p.setPolicy(v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: gracePeriod}})
 	for i := 1; i <= 4; i++ {
-		secret := fixture.Secret(cluster(i), "addon", fixture.Deployment(cluster(i), "dns", "1"))
-		p.do(func() error {
-			return errors.Join(p.EnsureNamespace(p.ctx, cluster(i)), p.Client.Create(p.ctx, secret),
-				p.Client.Create(p.ctx, fixture.ManagedResource(cluster(i), "addon", secret.Name)))
-		})
+		p.do(func() error { return p.EnsureNamespace(p.ctx, cluster(i)) })
+		ship(admitted, i, "1")
 	}
 	for i := 1; i <= 4; i++ {
 		p.run(answer{0, ""}, "", "healthgate", "wait", "addon", "-n", cluster(i))
