@@ -1,9 +1,21 @@
 .DEFAULT_GOAL := build
 TOOLS := bin/tools
+HELM := go -C test tool helm
+CHART := $(CURDIR)/manifests/chart
 
 .PHONY: build
 build: ## Put both programs in bin/
 	go build -o bin/ ./cmd/...
+
+VERSION ?= $(shell sed -n 's/^appVersion: //p' "$(CHART)/Chart.yaml")
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= $(CURDIR)/dist
+
+.PHONY: dist
+dist: ## Put the archives, the chart, the image and their checksums in dist/
+	rm -f "$(DIST)"/healthgate[-_]*
+	$(HELM) package "$(CHART)" --version "$(VERSION:v%=%)" --app-version "$(VERSION)" --destination "$(DIST)"
+	go -C tools run ./dist -out "$(DIST)" -version "$(VERSION)" -platforms "$(PLATFORMS)"
 
 .PHONY: demo sandbox
 demo: ## Start the sandbox and play a short story on it
@@ -25,6 +37,13 @@ test-unit:
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e
 
+FUZZTIME ?= 5m
+
+.PHONY: fuzz
+fuzz: ## Fuzz the payload and the AdmissionReview paths
+	go test ./internal/gate -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
+	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME)
+
 .PHONY: bench
 bench: ## Roll broken and good releases through 250 clusters
 	go -C test test -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
@@ -33,22 +52,30 @@ bench: ## Roll broken and good releases through 250 clusters
 lint: $(TOOLS)/golangci-lint ## Lint all code
 	$(TOOLS)/golangci-lint run ./...
 	cd test && ../$(TOOLS)/golangci-lint run ./...
+	cd tools && ../$(TOOLS)/golangci-lint run ./...
 
 vet:
 	go vet ./...
 	go -C test vet ./...
+	go -C tools vet ./...
+
+PLAIN_YAML = { echo '\# Generated from the chart by "make generate".' && \
+	$(HELM) template healthgate "$(CHART)" --namespace healthgate-system --set createNamespace=true --no-hooks; }
 
 .PHONY: generate verify
 generate: $(TOOLS)/controller-gen ## Write the generated files
-	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir=manifests/crds
+	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir=manifests/chart/crds
+	$(PLAIN_YAML) > manifests/healthgate.yaml
 
 verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
-	diff -ru manifests/crds "$$fresh/crds" && diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
+	$(PLAIN_YAML) | diff -u manifests/healthgate.yaml - && \
+	diff -ru manifests/chart/crds "$$fresh/crds" && diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
 	{ echo "Generated files are stale. Run: make generate"; exit 1; }
 	go mod tidy -diff
 	go -C test mod tidy -diff
+	go -C tools mod tidy -diff
 
 $(TOOLS)/golangci-lint $(TOOLS)/controller-gen: tools/go.mod tools/go.sum
 	go -C tools build -o ../$(TOOLS)/ tool

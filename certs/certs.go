@@ -1,110 +1,127 @@
-// Package certs keeps a CA and a serving certificate in a Secret that all replicas share.
+// Package certs gives a webhook server its serving certificate, and changes it without a failed handshake.
 package certs
 
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Keeper issues and renews the certificates, and holds the current ones. It is a controller-runtime Runnable.
-type Keeper struct {
-	client  client.Client
-	secret  client.ObjectKey
-	hosts   []string
-	now     func() time.Time
-	current atomic.Pointer[loaded]
+// Credentials are a serving certificate, and in PEM what its clients must trust.
+type Credentials struct {
+	Certificate tls.Certificate
+	CABundle    []byte
 }
 
-type loaded struct {
-	material
-	serving tls.Certificate
-}
-
-// NewKeeper returns once the Secret holds a certificate for the hosts, which are DNS names or IP addresses. The client
-// must not read from a cache.
-func NewKeeper(ctx context.Context, c client.Client, secret client.ObjectKey, hosts []string) (*Keeper, error) {
-	k := &Keeper{client: c, secret: secret, hosts: hosts, now: time.Now}
-	if err := k.sync(ctx); err != nil {
-		return nil, fmt.Errorf("keeping certificates in Secret %q: %w", secret, err)
+// verify does what a client would. An empty host stands for any.
+func (c *Credentials) verify(host string) ([][]*x509.Certificate, error) {
+	options := x509.VerifyOptions{DNSName: host, Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
+	options.Roots.AppendCertsFromPEM(c.CABundle)
+	for _, encoded := range c.Certificate.Certificate[1:] {
+		intermediate, err := x509.ParseCertificate(encoded)
+		if err != nil {
+			return nil, err
+		}
+		options.Intermediates.AddCert(intermediate)
 	}
+	return c.Certificate.Leaf.Verify(options)
+}
+
+// Source returns the credentials that are wanted now. It is not called concurrently.
+type Source func(context.Context) (Credentials, error)
+
+// Publish gives the clients a bundle beside what they have, and reports whether all of them can be taken to know it.
+type Publish func(ctx context.Context, caBundle []byte) (known bool, err error)
+
+const (
+	// Sources are polled, so that no right to watch Secrets is needed.
+	pollEvery  = 5 * time.Second
+	retryEvery = 500 * time.Millisecond
+)
+
+// Keeper follows a source. It goes over to new credentials only once their CA is published. It is a controller-runtime
+// Runnable.
+type Keeper struct {
+	source          Source
+	serving, wanted atomic.Pointer[Credentials]
+	publish         Publish
+	trusted         atomic.Bool
+}
+
+// NewKeeper returns once it has credentials. It calls publish only after it is started.
+func NewKeeper(ctx context.Context, source Source, publish Publish) (*Keeper, error) {
+	first, err := source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k := &Keeper{source: source, publish: publish}
+	k.serving.Store(&first)
+	k.wanted.Store(&first)
 	return k, nil
 }
 
 // GetCertificate fits the field of tls.Config.
 func (k *Keeper) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return &k.current.Load().serving, nil
+	return &k.serving.Load().Certificate, nil
 }
 
-// CABundle returns, in PEM, what clients must trust.
-func (k *Keeper) CABundle() []byte { return k.current.Load().caBundle }
+// CABundle returns what clients must trust, for the present certificate and the next.
+func (k *Keeper) CABundle() []byte {
+	return Merge(k.wanted.Load().CABundle, k.serving.Load().CABundle)
+}
+
+// Expiry returns when the serving certificate ends, or a CA that it depends on. It is zero if that has happened.
+func (k *Keeper) Expiry() (end time.Time) {
+	chains, _ := k.serving.Load().verify("")
+	for _, chain := range chains {
+		if first := slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }); first.NotAfter.After(end) {
+			end = first.NotAfter
+		}
+	}
+	return end
+}
+
+// Trusted reports whether the clients have come to trust this server. Until then it should get no requests.
+func (k *Keeper) Trusted() bool { return k.trusted.Load() }
 
 // NeedLeaderElection is false, because every replica serves.
 func (k *Keeper) NeedLeaderElection() bool { return false }
 
-// Start follows the Secret until ctx ends. It polls, so that healthgate needs no right to watch Secrets.
+// Start follows the source until ctx ends.
 func (k *Keeper) Start(ctx context.Context) error {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := k.sync(ctx); err != nil && !errors.Is(err, context.Canceled) {
-			log.FromContext(ctx).Error(err, "Keeping the last good certificate", "secret", k.secret)
+	for {
+		pause := pollEvery
+		if waiting, err := k.sync(ctx); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Keeping the last good certificate")
+		} else if waiting {
+			pause = retryEvery
 		}
-	}, 10*time.Second)
-	return nil
-}
-
-// sync serves only what the Secret holds. Replicas that race to write it therefore all end up with the winner's.
-func (k *Keeper) sync(ctx context.Context) error {
-	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultBackoff, lostRace, func() error {
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.secret.Namespace, Name: k.secret.Name}, Type: corev1.SecretTypeTLS}
-		if err := k.client.Get(ctx, k.secret, secret); client.IgnoreNotFound(err) != nil {
-			return err
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
 		}
-		stored := materialIn(secret.Data)
-		base := stored
-		// The API servers trust the CA in memory, so a deleted or damaged Secret gets that one back.
-		if current := k.current.Load(); current != nil && stored.authority() == nil {
-			base = current.material
-		}
-		wanted, err := base.renewed(k.hosts, k.now())
-		if err != nil {
-			return err
-		}
-		serving, err := tls.X509KeyPair(wanted.cert, wanted.key)
-		if err != nil {
-			return err
-		}
-		if !maps.EqualFunc(wanted.data(), stored.data(), slices.Equal) {
-			if err := k.write(ctx, secret, wanted); err != nil {
-				return err
-			}
-		}
-		k.current.Store(&loaded{wanted, serving})
-		return nil
-	})
-}
-
-func (k *Keeper) write(ctx context.Context, secret *corev1.Secret, m material) error {
-	if secret.ResourceVersion == "" {
-		secret.Data = m.data()
-		return k.client.Create(ctx, secret)
 	}
-	// With no data on the old side, the patch sets our keys and removes no other.
-	secret.Data = nil
-	patch := client.MergeFromWithOptions(secret.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	secret.Data = m.data()
-	return k.client.Patch(ctx, secret, patch)
+}
+
+// sync publishes at every turn, so that a CA that is still in use comes back if it is dropped.
+func (k *Keeper) sync(ctx context.Context) (waiting bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*pollEvery)
+	defer cancel()
+	wanted, loadErr := k.source(ctx)
+	if loadErr == nil {
+		k.wanted.Store(&wanted)
+	}
+	known, err := k.publish(ctx, k.CABundle())
+	if known {
+		k.serving.Store(k.wanted.Load())
+		k.trusted.Store(true)
+	}
+	return !known, errors.Join(loadErr, err)
 }

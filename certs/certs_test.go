@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/x509"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
 var key = client.ObjectKey{Namespace: "healthgate-system", Name: "certs"}
@@ -24,11 +29,24 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T, c client.Client, hosts ...string) *Keeper {
+// replica is a keeper of built-in certificates, whose clients learn of a CA at once.
+type replica struct {
+	*Keeper
+	*secretSource
+}
+
+func start(t *testing.T, c client.Client, hosts ...string) replica {
 	t.Helper()
-	k, err := NewKeeper(t.Context(), c, key, hosts)
+	source := &secretSource{client: c, key: key, hosts: hosts, now: time.Now}
+	k, err := NewKeeper(t.Context(), source.load, func(context.Context, []byte) (bool, error) { return true, nil })
 	must(t, err)
-	return k
+	return replica{k, source}
+}
+
+func (k replica) follow(t *testing.T) {
+	t.Helper()
+	_, err := k.sync(t.Context())
+	must(t, err)
 }
 
 func stored(t *testing.T, c client.Client) *corev1.Secret {
@@ -39,7 +57,7 @@ func stored(t *testing.T, c client.Client) *corev1.Secret {
 }
 
 // verify checks the keeper's certificate as a client with that bundle would.
-func verify(t *testing.T, k *Keeper, bundle []byte, name string) {
+func verify(t *testing.T, k replica, bundle []byte, name string) {
 	t.Helper()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(bundle)
@@ -61,7 +79,7 @@ func TestARestartWritesNothing(t *testing.T) {
 
 func TestTheLoserOfARaceTakesTheWinnersCA(t *testing.T) {
 	c := fake.NewFakeClient()
-	var winner *Keeper
+	var winner replica
 	loser := start(t, interceptor.NewClient(c, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
 			winner = start(t, c, host)
@@ -85,16 +103,72 @@ func TestADeletedOrDamagedSecretGetsItsCABack(t *testing.T) {
 	bundle := k.CABundle()
 
 	must(t, c.Delete(t.Context(), stored(t, c)))
-	must(t, k.sync(t.Context()))
+	k.follow(t)
 	for _, damaged := range []string{keyCAKey, keyCABundle, corev1.TLSCertKey, corev1.TLSPrivateKeyKey} {
 		secret := stored(t, c)
 		secret.Data[damaged], secret.Data["note"] = []byte("damaged"), []byte("not ours")
 		must(t, c.Update(t.Context(), secret))
-		must(t, k.sync(t.Context()))
+		k.follow(t)
 		verify(t, start(t, c, host), bundle, host)
 		if stored(t, c).Data["note"] == nil {
 			t.Error("a foreign key was lost")
 		}
+	}
+}
+
+func TestANewCAIsServedOnlyOnceItIsKnown(t *testing.T) {
+	c := fake.NewFakeClient()
+	k := start(t, c, host)
+	old, known := k.CABundle(), false
+	var published []byte
+	k.publish = func(_ context.Context, bundle []byte) (bool, error) {
+		published = bundle
+		return known, nil
+	}
+	secret := stored(t, c)
+	secret.Annotations = map[string]string{v1alpha1.AnnotationRotate: "ca"}
+	must(t, c.Update(t.Context(), secret))
+
+	k.follow(t)
+	verify(t, k, old, host)
+	verify(t, k, published, host)
+	both := published
+
+	known = true
+	k.follow(t)
+	verify(t, k, both, host)
+	if secret = stored(t, c); bytes.Contains(k.CABundle(), old) || !bytes.Equal(k.CABundle(), secret.Data[keyCABundle]) || len(secret.Annotations) > 0 {
+		t.Errorf("the old CA or the request is still there: %v", secret.Annotations)
+	}
+}
+
+func TestBadFilesAreNamedAndTheLastGoodOnesStay(t *testing.T) {
+	dir, good := t.TempDir(), start(t, fake.NewFakeClient(), host)
+	write := func(files map[string][]byte) {
+		for name, content := range files {
+			must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		}
+	}
+	write(good.last.data())
+	good.source = InFolder(dir, host)
+	good.follow(t)
+	if left := time.Until(good.Expiry()); left < servingLifetime-time.Hour || left > servingLifetime {
+		t.Errorf("it ends in %s", left)
+	}
+
+	other := start(t, fake.NewFakeClient(), "other.example").last
+	for want, files := range map[string]map[string][]byte{
+		"does not match":       {corev1.TLSPrivateKeyKey: other.key},
+		"unknown authority":    {keyCABundle: other.caBundle},
+		"holds no certificate": {keyCABundle: nil},
+		"not " + host:          other.data(),
+	} {
+		write(good.last.data())
+		write(files)
+		if _, err := good.sync(t.Context()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+		verify(t, good, good.last.caBundle, host)
 	}
 }
 
@@ -106,7 +180,7 @@ func TestLastMonthsBundleIsAlwaysGoodEnough(t *testing.T) {
 		bundle := k.CABundle()
 		now = now.AddDate(0, 1, 0)
 		verify(t, k, bundle, host)
-		must(t, k.sync(t.Context()))
+		k.follow(t)
 		verify(t, k, bundle, host)
 	}
 	if bytes.Contains(k.CABundle(), first) {

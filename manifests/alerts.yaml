@@ -1,11 +1,85 @@
-# Prometheus alerting rules for healthgate.
+# Prometheus alerting rules for healthgate. The leader alone reports objects, overrides, pauses and releases.
 groups:
 - name: healthgate
   rules:
+  - alert: HealthGateDown
+    expr: absent(healthgate_build_info)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: No replica of healthgate is being scraped.
+      description: Rollouts pass unchecked, or with --fail-closed are all refused.
+  - alert: HealthGateHasNoLeader
+    expr: max(leader_election_master_status{name="healthgate"}) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: No replica of healthgate is the leader.
+      description: Conditions go stale, and pauses are not lifted.
+  - alert: HealthGateCertificateExpiring
+    expr: min(healthgate_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: The serving certificate or its CA ends within a week.
+      description: The server's log says why it is not renewed.
+  - alert: HealthGateSlow
+    expr: histogram_quantile(0.99, sum by (le) (rate(healthgate_review_duration_seconds_bucket[10m]))) > 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: More than one request in a hundred takes over a second.
+      description: After two seconds a request passes unchecked.
+  - alert: HealthGatePassesUnchecked
+    expr: sum by (route) (increase(healthgate_unchecked_total[10m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Requests to {{ $labels.route }} keep passing without a verdict.
+      description: The server's log has the cause of each.
+  - alert: HealthGateChecksIncomplete
+    expr: sum by (rule) (increase(healthgate_incomplete_checks_total[15m])) > 0
+    for: 30m
+    labels: {severity: info}
+    annotations:
+      summary: The rule {{ $labels.rule }} keeps letting pass what it cannot look at.
+      description: A right may be missing, or a shoot down. The Events with the reason RolloutWarned say which.
+  - alert: HealthGateKeepsDenying
+    expr: sum by (rule) (increase(healthgate_decisions_total{action="deny",dry_run="false"}[15m])) > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: The rule {{ $labels.rule }} has been denying updates for an hour.
+      description: gardenlet retries for 12 hours, and then marks the Shoot Failed. See the Events with the reason RolloutDenied.
+  - alert: HealthGateManyUnhealthy
+    expr: sum by (kind) (healthgate_objects{state="unhealthy"}) / sum by (kind) (healthgate_objects) > 0.1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: More than a tenth of the objects of the kind {{ $labels.kind }} are unhealthy.
+      description: Run "kubectl healthgate status -A".
+  - alert: HealthGateOverridden
+    expr: max by (kind) (healthgate_overrides) > 0
+    for: 12h
+    labels: {severity: info}
+    annotations:
+      summary: Objects of the kind {{ $labels.kind }} have been overridden for half a day.
+      description: Every rule only warns about them.
+  - alert: HealthGatePauseLong
+    expr: max(healthgate_pause_age_seconds) > 4 * 3600
+    labels: {severity: warning}
+    annotations:
+      summary: Node remediation has been paused for four hours.
+      description: The upgrade may be stuck. The policy's status lists the pauses.
+  - alert: HealthGatePauseExpired
+    expr: sum by (platform) (increase(healthgate_pause_changes_total{change="expired"}[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: A pause on {{ $labels.platform }} was lifted before its upgrade had ended.
+      description: Nodes that the upgrade reboots may now be replaced.
   - alert: HealthGateReleaseHeld
     expr: max(healthgate_releases{verdict="Bad"}) > 0
-    labels:
-      severity: warning
+    labels: {severity: warning}
     annotations:
       summary: A release has broken clusters and is denied to the rest.
       description: Reconciliations that bring it fail until it is fixed or cleared. Run "kubectl healthgate releases".

@@ -13,6 +13,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 // hook is one webhook. Its route and its registration both come from here.
@@ -35,10 +36,11 @@ type guarded struct {
 	group          string
 	versions       []string
 	kind, resource string
+	role           roles.Role
 }
 
-func oneVersion(gvk schema.GroupVersionKind, resource string) guarded {
-	return guarded{gvk.Group, []string{gvk.Version}, gvk.Kind, resource}
+func oneVersion(gvk schema.GroupVersionKind, resource string, role roles.Role) guarded {
+	return guarded{gvk.Group, []string{gvk.Version}, gvk.Kind, resource, role}
 }
 
 func (g guarded) kinds() []schema.GroupVersionKind {
@@ -50,9 +52,9 @@ func (g guarded) kinds() []schema.GroupVersionKind {
 }
 
 var (
-	managedResources = oneVersion(kinds.ManagedResource, "managedresources")
-	shoots           = oneVersion(kinds.Shoot, "shoots")
-	policies         = oneVersion(v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies")
+	managedResources = oneVersion(kinds.ManagedResource, "managedresources", roles.Seed)
+	shoots           = oneVersion(kinds.Shoot, "shoots", roles.Garden)
+	policies         = oneVersion(v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies", "")
 
 	onUpdate         = []admissionregistrationv1.OperationType{admissionregistrationv1.Update}
 	onCreateOrUpdate = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}

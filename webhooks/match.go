@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/controllers"
 )
 
 // The match conditions keep inside the API server what the gate would not judge. They may let through too much, but
@@ -25,7 +24,7 @@ var (
 		Expression: fmt.Sprintf(`!(object.metadata.?annotations[?%q].orValue("") in ["1", "t", "T", "true", "True", "TRUE"])`, resourcesv1alpha1.Ignore),
 	}
 	notByReconciler = admissionregistrationv1.MatchCondition{
-		Name: "not-by-healthgate", Expression: fmt.Sprintf(`request.?options.?fieldManager.orValue("") != %q`, controllers.FieldManager),
+		Name: "not-by-healthgate", Expression: fmt.Sprintf(`request.?options.?fieldManager.orValue("") != %q`, v1alpha1.FieldManager),
 	}
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/remediation"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 // pauseHooks keep the pause on targets that are created, or rewritten by their owner, in mid-upgrade.
@@ -20,7 +21,7 @@ func pauseHooks() []hook {
 	for _, platform := range remediation.Platforms {
 		for _, target := range platform.Targets {
 			hooks = append(hooks, hook{
-				guarded:    guarded{platform.Group, platform.Versions, target.Kind, target.Resource},
+				guarded:    guarded{platform.Group, platform.Versions, target.Kind, target.Resource, roles.Remediation},
 				prefix:     platform.Name,
 				operations: onCreateOrUpdate,
 				mutating:   true,

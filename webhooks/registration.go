@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 // Registration says how the API server is to call the webhooks.
@@ -24,14 +25,14 @@ type Registration struct {
 	FailClosed bool
 	// Own is the ManagedResource that deploys healthgate, if any.
 	Own types.NamespacedName
-	// CABundle returns the current bundle.
-	CABundle func() []byte
+	// Roles are those that get webhooks.
+	Roles roles.Set
 	// HasAPI reports whether the cluster has a kind. Only those get webhooks.
 	HasAPI func(context.Context, schema.GroupVersionKind) (bool, error)
 }
 
-// Webhooks returns the entries of the two webhook configurations under a policy that has its defaults. Every field
-// that the API server would default is set, so that they compare equal to the stored ones.
+// Webhooks returns the entries of the two webhook configurations under a policy that has its defaults. They lack the
+// CA bundle. Every field that the API server would default is set, so that they compare equal to the stored ones.
 func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
 	var (
 		validating []admissionregistrationv1.ValidatingWebhook
@@ -39,7 +40,7 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 		present    = map[schema.GroupVersionKind]bool{}
 	)
 	for _, h := range hooks {
-		if h.wanted != nil && !h.wanted(policy) {
+		if !r.Roles.Has(h.role) || h.wanted != nil && !h.wanted(policy) {
 			continue
 		}
 		for _, gvk := range h.kinds() {
@@ -73,7 +74,7 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 	if r.FailClosed && h.isGate {
 		failurePolicy = admissionregistrationv1.Fail
 	}
-	clientConfig := admissionregistrationv1.WebhookClientConfig{CABundle: r.CABundle()}
+	var clientConfig admissionregistrationv1.WebhookClientConfig
 	if r.URL != "" {
 		clientConfig.URL = new(strings.TrimSuffix(r.URL, "/") + h.path())
 	} else {

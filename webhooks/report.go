@@ -6,27 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/healthgate/healthgate/internal/gate"
-)
-
-var (
-	reviews = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "healthgate_reviews_total", Help: "Updates that were judged.",
-	}, []string{"kind", "allowed", "dry_run"})
-	decisions = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "healthgate_decisions_total", Help: "Updates on which a rule took an action.",
-	}, []string{"rule", "action", "dry_run"})
-	unchecked = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "healthgate_unchecked_total", Help: "Requests that passed without a verdict.",
-	}, []string{"route"})
 )
 
 var eventReasons = map[gate.Action]string{gate.Deny: "RolloutDenied", gate.Warn: "RolloutWarned", gate.Audit: "RolloutAudited"}
@@ -37,6 +22,9 @@ func (r review) report(ctx context.Context, obj client.Object, verdict gate.Verd
 	reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), strconv.FormatBool(dryRun)).Inc()
 
 	for i, f := range verdict.Findings {
+		if f.Unchecked {
+			incomplete.WithLabelValues(string(f.Rule)).Inc()
+		}
 		if slices.ContainsFunc(verdict.Findings[:i], func(earlier gate.Finding) bool { return earlier.Rule == f.Rule && earlier.Action == f.Action }) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,8 +47,11 @@ func Serve(mgr manager.Manager, shared controllers.Options) {
 		deadline: checkDeadline,
 		now:      time.Now,
 	}
+	startCounters()
 	for _, h := range hooks {
-		mgr.GetWebhookServer().Register(h.path(), s.route(h))
+		if shared.Roles.Has(h.role) {
+			mgr.GetWebhookServer().Register(h.path(), s.route(h))
+		}
 	}
 }
 
@@ -74,7 +78,9 @@ type review struct {
 type handler func(context.Context, review) (admission.Response, error)
 
 func (s *server) route(h hook) http.Handler {
+	passedUnchecked, duration := unchecked.WithLabelValues(h.path()), durations.WithLabelValues(h.path())
 	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+		defer prometheus.NewTimer(duration).ObserveDuration()
 		if err := wellFormed(h, req); err != nil {
 			return admission.Errored(http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err))
 		}
@@ -84,7 +90,7 @@ func (s *server) route(h hook) http.Handler {
 		response, err := s.answer(ctx, h, req)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Admitting the request unchecked", "route", h.path())
-			unchecked.WithLabelValues(h.path()).Inc()
+			passedUnchecked.Inc()
 			return admission.Allowed("").WithWarnings("healthgate let this request pass unchecked: " + err.Error())
 		}
 		return response

@@ -17,6 +17,10 @@ const (
 	AnnotationOverrideUntil = "healthgate.dev/override-until"
 	// AnnotationOverrideReason says why. An override without it does not count.
 	AnnotationOverrideReason = "healthgate.dev/override-reason"
+	// AnnotationRotate on the certificate Secret asks for a new "serving" certificate or a new "ca". The server removes it.
+	AnnotationRotate = "healthgate.dev/rotate"
+	// AnnotationCAAdded on a webhook configuration holds the RFC 3339 time at which its bundle last gained a CA.
+	AnnotationCAAdded = "healthgate.dev/ca-added"
 	// LabelMode on a Namespace holds a Mode, which can only soften the policy's.
 	LabelMode = "healthgate.dev/mode"
 

@@ -9,6 +9,8 @@ const (
 	ConstraintUpgradeAllowed = "UpgradeAllowed"
 	// ConditionValid on the policy says whether its spec compiles.
 	ConditionValid = "Valid"
+	// ConditionDryRunsAvailable on the policy says whether the server has the rights for dry runs in its own cluster.
+	ConditionDryRunsAvailable = "DryRunsAvailable"
 	// ConditionRemediationAvailable on the policy says whether remediation is being paused for upgrades.
 	ConditionRemediationAvailable = "RemediationAvailable"
 	// ConditionRemediationProgressing on the policy says whether a pause is held now.

@@ -6,8 +6,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// PolicyName is the name of the one HealthGatePolicy of a cluster.
-const PolicyName = "default"
+const (
+	// PolicyName is the name of the one HealthGatePolicy of a cluster.
+	PolicyName = "default"
+	// ConfigurationName is the name of both webhook configurations.
+	ConfigurationName = "healthgate"
+	// FieldManager marks healthgate's own writes, which its mutating webhooks need not see.
+	FieldManager = "healthgate"
+)
 
 // HealthGatePolicy configures healthgate. Changes take effect at once.
 //

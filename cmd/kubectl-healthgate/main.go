@@ -14,6 +14,8 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The same credentials as kubectl.
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/healthgate/healthgate/internal/version"
 )
 
 const (
@@ -41,12 +43,15 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 		Short:         "Check rollouts and health in a Gardener landscape",
 		Long:          "Check rollouts and health in a Gardener landscape.\n\nExit codes: 0 fine, 1 denied or unhealthy, 2 bad input or no connection.",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl healthgate"},
+		Version:       version.Line(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	shared := newOptions(root, streams)
 	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
-		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared))
+		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared),
+		newUninstallCommand(shared), newVersionCommand(shared))
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)

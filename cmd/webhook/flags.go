@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,7 +24,10 @@ type options struct {
 	bindAddress, metricsAddress, probeAddress string
 	port                                      int
 	namespace, certSecret                     string
-	leaderElect                               bool
+	certDir, clientCAFile, clientName         string
+	injectCAFrom, owner                       string
+	shutdownDelay                             time.Duration
+	leaderElect, printVersion                 bool
 	logLevel                                  zapcore.Level
 	logFormat                                 string
 	shoots                                    live.ShootOptions
@@ -42,6 +46,14 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz, or 0 for none")
 	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "healthgate-system"), "Namespace of the Service, the certificate Secret and the Lease; taken from $POD_NAMESPACE if that is set")
 	flags.StringVar(&o.certSecret, "cert-secret", "healthgate-certs", "Secret in which the CA and the serving certificate are kept")
+	flags.StringVar(&o.certDir, "cert-dir", "", "Folder with tls.crt, tls.key and ca.crt, to use instead of that Secret")
+	flags.StringVar(&o.injectCAFrom, "inject-ca-from", "", "NAMESPACE/NAME of the cert-manager Certificate whose CA is to be injected; needs --cert-dir")
+	flags.StringVar(&o.clientCAFile, "client-ca-file", "", "Require of the API server a client certificate from a CA in this file")
+	flags.StringVar(&o.clientName, "client-name", "", "Common name that the client certificate must have (default any)")
+	flags.StringVar(&o.owner, "owner-cluster-role", "", "ClusterRole with whose deletion the webhook configurations go too")
+	flags.Var(&r.Roles, "roles", "Which of seed, garden and remediation to take on, with commas (default all)")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering after SIGTERM")
+	flags.BoolVar(&o.printVersion, "version", false, "Print the version and exit")
 	flags.StringVar(&r.URL, "url", "", "Register by this https URL instead of by Service")
 	flags.StringVar(&r.Service.Name, "service-name", "healthgate", "Service through which the API server calls")
 	servicePort := flags.Int("service-port", 443, "Port of that Service")
@@ -64,6 +76,12 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		return nil, errors.New("--port and --service-port must be between 1 and 65535")
 	case *qps <= 0 || o.shoots.Burst <= 0 || o.shoots.Timeout <= 0:
 		return nil, errors.New("--shoot-qps, --shoot-burst and --shoot-timeout must be more than 0")
+	case o.injectCAFrom != "" && o.certDir == "":
+		return nil, errors.New("--inject-ca-from needs --cert-dir, with that Certificate's Secret mounted")
+	case o.clientName != "" && o.clientCAFile == "":
+		return nil, errors.New("--client-name needs --client-ca-file")
+	case o.shutdownDelay < 0:
+		return nil, errors.New("--shutdown-delay must not be negative")
 	case o.logFormat != "json" && o.logFormat != "console":
 		return nil, fmt.Errorf("--log-format %q is neither json nor console", o.logFormat)
 	}
@@ -71,17 +89,20 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	o.shoots.QPS = float32(*qps)
 
 	var err error
-	if r.Own, err = parseOwn(*own); err != nil {
+	if r.Own, err = parseName("--own-managed-resource", *own); err != nil {
+		return nil, err
+	}
+	if _, err = parseName("--inject-ca-from", o.injectCAFrom); err != nil {
 		return nil, err
 	}
 	o.host, err = calledHost(r)
 	return o, err
 }
 
-func parseOwn(value string) (types.NamespacedName, error) {
+func parseName(flag, value string) (types.NamespacedName, error) {
 	namespace, name, _ := strings.Cut(value, "/")
 	if value != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return types.NamespacedName{}, fmt.Errorf("--own-managed-resource %q is not of the form NAMESPACE/NAME", value)
+		return types.NamespacedName{}, fmt.Errorf("%s %q is not of the form NAMESPACE/NAME", flag, value)
 	}
 	return types.NamespacedName{Namespace: namespace, Name: name}, nil
 }

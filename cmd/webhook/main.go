@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,14 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/certs"
 	"github.com/healthgate/healthgate/internal/controllers"
 	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/version"
 	"github.com/healthgate/healthgate/webhooks"
 )
 
@@ -35,7 +33,12 @@ func main() {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(2)
 	}
+	if o.printVersion {
+		fmt.Println(version.Line())
+		return
+	}
 	setUpLogging(o)
+	ctrl.Log.Info("Starting", "version", version.Get(), "roles", o.registration.Roles.String())
 	if err := run(ctrl.SetupSignalHandler(), o); err != nil {
 		ctrl.Log.Error(err, "Exiting")
 		os.Exit(1)
@@ -67,24 +70,28 @@ func run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	keeper, err := certs.NewKeeper(ctx, direct, client.ObjectKey{Namespace: o.namespace, Name: o.certSecret}, []string{o.host})
-	if err != nil {
-		return err
-	}
 	self, err := live.NewTarget(config)
 	if err != nil {
 		return err
 	}
-	o.registration.CABundle, o.registration.HasAPI = keeper.CABundle, self.Has
+	self.SkipUngranted(direct)
+	o.registration.HasAPI = self.Has
 
-	mgr, err := ctrl.NewManager(config, managerOptions(o, keeper))
+	// The manager starts the keeper, and only then is its client called.
+	var mgr manager.Manager
+	listener, err := newListener(ctx, o, direct, func(ctx context.Context, bundle []byte) (bool, error) {
+		return controllers.PublishCA(ctx, mgr.GetClient(), bundle)
+	})
 	if err != nil {
+		return err
+	}
+	if mgr, err = ctrl.NewManager(config, managerOptions(o, listener)); err != nil {
 		return err
 	}
 	// Every replica reads the policy, not only the leader with its reconcilers.
 	policies, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.HealthGatePolicy{})
 	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("the HealthGatePolicy CRD is not installed; apply manifests/crds first: %w", err)
+		return fmt.Errorf("the HealthGatePolicy CRD is not installed; apply manifests/chart/crds first: %w", err)
 	} else if err != nil {
 		return err
 	}
@@ -93,23 +100,24 @@ func run(ctx context.Context, o *options) error {
 		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
 		Policies: &policy.Source{Reader: mgr.GetCache()},
 		Own:      o.registration.Own,
-		Webhooks: o.registration.Webhooks,
-		Kinds:    self.Kinds,
+		Roles:    o.registration.Roles,
+		Registration: controllers.Registration{
+			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
+		},
+		Kinds: self.Kinds,
 	}
 	webhooks.Serve(mgr, shared)
-	if err := errors.Join(mgr.Add(keeper), controllers.Add(mgr, shared), addProbes(mgr, o, keeper, policies.HasSynced)); err != nil {
+	if err := errors.Join(mgr.Add(listener.keeper), controllers.Add(mgr, shared), addProbes(mgr, o, listener, policies.HasSynced), addMetrics(listener.keeper)); err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	return mgr.Start(listener.drainAfter(ctx, o.shutdownDelay))
 }
 
-func managerOptions(o *options, keeper *certs.Keeper) manager.Options {
+func managerOptions(o *options, listener *listener) manager.Options {
 	return manager.Options{
-		Scheme: lookup.Scheme,
-		Cache:  controllers.CacheOptions(),
-		WebhookServer: webhook.NewServer(webhook.Options{Host: o.bindAddress, Port: o.port, TLSOpts: []func(*tls.Config){
-			func(c *tls.Config) { c.GetCertificate, c.MinVersion = keeper.GetCertificate, tls.VersionTLS12 },
-		}}),
+		Scheme:                        lookup.Scheme,
+		Cache:                         controllers.CacheOptions(),
+		WebhookServer:                 listener,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress:        o.probeAddress,
 		LeaderElection:                o.leaderElect,

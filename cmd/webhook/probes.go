@@ -11,17 +11,21 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"github.com/healthgate/healthgate/certs"
 )
 
 const probeTimeout = time.Second
 
-func addProbes(mgr manager.Manager, o *options, keeper *certs.Keeper, policySynced func() bool) error {
+func addProbes(mgr manager.Manager, o *options, l *listener, policySynced func() bool) error {
 	// This is the API server's own handshake: its name for us, and the CA that it was given.
 	handshake := func(req *http.Request) error {
+		switch {
+		case l.draining.Load():
+			return errors.New("the server is shutting down")
+		case !l.keeper.Trusted():
+			return errors.New("the API servers have yet to learn the CA")
+		}
 		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM(keeper.CABundle())
+		roots.AppendCertsFromPEM(l.keeper.CABundle())
 		dialer := tls.Dialer{
 			NetDialer: &net.Dialer{Timeout: probeTimeout},
 			Config:    &tls.Config{RootCAs: roots, ServerName: o.host, MinVersion: tls.VersionTLS12},

@@ -16,6 +16,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/remediation"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 // board is where the reconcilers of remediation leave word for the policy's status.
@@ -110,7 +111,7 @@ func (s *set) reportRemediation(ctx context.Context, policy *v1alpha1.HealthGate
 		set(v1alpha1.ConditionRemediationDegraded, true, "Error", message)
 		return
 	}
-	if inForce.Mode == v1alpha1.ModeOff || !*inForce.Remediation.Enabled {
+	if inForce.Mode == v1alpha1.ModeOff || !*inForce.Remediation.Enabled || !s.Roles.Has(roles.Remediation) {
 		set(v1alpha1.ConditionRemediationAvailable, false, "Disabled", "Remediation is not paused during upgrades.")
 	} else {
 		set(v1alpha1.ConditionRemediationAvailable, true, "Enabled", "Remediation is paused during upgrades.")

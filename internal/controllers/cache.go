@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 )
@@ -29,7 +30,7 @@ var watchedKinds = []schema.GroupVersionKind{
 
 // CacheOptions keep only what the reconcilers read. Cached objects are never written back.
 func CacheOptions() cache.Options {
-	ours := cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", ConfigurationName)}
+	ours := cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.ConfigurationName)}
 	return cache.Options{
 		DefaultTransform: strip,
 		ByObject: map[client.Object]cache.ByObject{

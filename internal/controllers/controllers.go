@@ -18,16 +18,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/remediation"
+	"github.com/healthgate/healthgate/internal/roles"
 )
-
-// FieldManager marks the reconcilers' writes, which the mutating webhooks need not see.
-const FieldManager = "healthgate"
 
 // rediscoverEvery is how soon a new API or CA is noticed. Neither has a watch.
 const rediscoverEvery = 5 * time.Second
@@ -35,11 +35,12 @@ const rediscoverEvery = 5 * time.Second
 // Options are what the reconcilers share with the webhooks.
 type Options struct {
 	// Direct and Cluster read without a cache.
-	Direct   client.Client
-	Cluster  lookup.Cluster
-	Policies *policy.Source
-	Own      types.NamespacedName
-	Webhooks Webhooks
+	Direct       client.Client
+	Cluster      lookup.Cluster
+	Policies     *policy.Source
+	Own          types.NamespacedName
+	Roles        roles.Set
+	Registration Registration
 	// Kinds lists those that the cluster serves in a group version.
 	Kinds func(context.Context, schema.GroupVersion) (sets.Set[string], error)
 }
@@ -64,17 +65,24 @@ type part struct {
 
 // Add adds the reconcilers. Each of those for other projects' kinds starts when its API appears.
 func Add(mgr manager.Manager, options Options) error {
-	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), FieldManager), recorder: mgr.GetEventRecorder("healthgate"), board: newBoard()}
-	for _, platform := range remediation.Platforms {
-		s.awaitPlatform(platform)
+	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager), recorder: mgr.GetEventRecorder("healthgate"), board: newBoard()}
+	if s.Roles.Has(roles.Remediation) {
+		for _, platform := range remediation.Platforms {
+			s.awaitPlatform(platform)
+		}
 	}
-	s.when(kinds.ManagedResource, s.addManagedResources)
-	s.when(kinds.Shoot, s.addShoots)
-	for _, kind := range policy.ExtensionKinds {
-		gvk := extensionsv1alpha1.SchemeGroupVersion.WithKind(kind)
-		s.when(gvk, func(context.Context) error { return s.addExtensions(gvk) })
+	if s.Roles.Has(roles.Garden) {
+		s.when(kinds.Shoot, s.addShoots)
 	}
-	return errors.Join(s.addPolicy(), s.addRegistration(), mgr.Add(manager.RunnableFunc(s.startParts)), mgr.Add(manager.RunnableFunc(s.keepTally)))
+	if s.Roles.Has(roles.Seed) {
+		s.when(kinds.ManagedResource, s.addManagedResources)
+		for _, kind := range policy.ExtensionKinds {
+			gvk := extensionsv1alpha1.SchemeGroupVersion.WithKind(kind)
+			s.when(gvk, func(context.Context) error { return s.addExtensions(gvk) })
+		}
+	}
+	return errors.Join(s.addPolicy(), s.addRegistration(), metrics.Registry.Register(census{s}),
+		mgr.Add(manager.RunnableFunc(s.startParts)), mgr.Add(manager.RunnableFunc(s.keepTally)))
 }
 
 func controllerOptions(workers int) controller.Options {

@@ -42,6 +42,9 @@ type pauser struct {
 }
 
 func (s *set) awaitPlatform(platform *remediation.Platform) {
+	for _, step := range []remediation.Step{remediation.Paused, remediation.Resumed, remediation.Expired} {
+		pauseSteps.WithLabelValues(platform.Name, strings.ToLower(string(step))) // Prometheus sees no increase from nothing.
+	}
 	started := false
 	for _, version := range platform.Versions {
 		p := pauser{s, platform, version}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
 )
@@ -26,7 +27,11 @@ func (s *set) addPolicy() error {
 		WatchesRawSource(source.Channel(s.board.news, &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(atStart(v1alpha1.PolicyName)).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, s.reconcilePolicy(ctx)
+			if err := s.reconcilePolicy(ctx); err != nil {
+				return reconcile.Result{}, err
+			}
+			// Rights have no watch.
+			return reconcile.Result{RequeueAfter: live.GrantAge}, nil
 		}))
 }
 
@@ -57,6 +62,7 @@ func (s *set) reconcilePolicy(ctx context.Context) error {
 		valid.Message = errs[0].Error() + ". The spec in status.lastValid, or else this one without its expressions, is in force."
 	}
 	meta.SetStatusCondition(&updated.Status.Conditions, valid)
+	s.reportDryRuns(ctx, updated)
 	s.reportRemediation(ctx, updated, policy.InForce(stored).PolicySpec)
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return nil

@@ -2,14 +2,10 @@ package controllers
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
 	"time"
 
-	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,7 +98,7 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 			break
 		}
 	}
-	if err := r.write(ctx, obj, p); err != nil || p.idle {
+	if err := status.Write(ctx, r.client, obj, p.status, p.metadata); err != nil || p.idle {
 		return reconcile.Result{}, unlessOutdated(err)
 	}
 
@@ -112,23 +108,4 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 		after = min(after, max(time.Until(p.recheck), 0)+10*time.Millisecond)
 	}
 	return reconcile.Result{RequeueAfter: after}, nil
-}
-
-// write patches under an optimistic lock, so that what others have written meanwhile is never lost.
-func (r *refresher[T]) write(ctx context.Context, obj T, p plan) error {
-	send := func(patch status.Patch, to func(client.Patch) error) error {
-		if len(patch) == 0 {
-			return nil
-		}
-		lock := jsonpatch.NewOperation("replace", "/metadata/resourceVersion", obj.GetResourceVersion())
-		encoded, err := json.Marshal(slices.Concat(status.Patch{lock}, patch))
-		if err != nil {
-			return err
-		}
-		return to(client.RawPatch(types.JSONPatchType, encoded))
-	}
-	if err := send(p.status, func(patch client.Patch) error { return r.client.Status().Patch(ctx, obj, patch) }); err != nil {
-		return err
-	}
-	return send(p.metadata, func(patch client.Patch) error { return r.client.Patch(ctx, obj, patch) })
 }

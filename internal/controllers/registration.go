@@ -3,9 +3,15 @@ package controllers
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
+	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -14,19 +20,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/lookup"
 )
 
-// ConfigurationName is the name of both webhook configurations.
-const ConfigurationName = "healthgate"
-
-// Webhooks returns the wanted entries of the two configurations.
-type Webhooks func(context.Context, v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
+// Registration is what the two configurations are made of.
+type Registration struct {
+	// Webhooks returns their entries, without a CA bundle.
+	Webhooks func(context.Context, v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
+	CABundle func() []byte
+	// InjectCAFrom is the NAMESPACE/NAME of cert-manager's Certificate, if any.
+	InjectCAFrom string
+	// Owner is a ClusterRole with which the garbage collector is to delete them, if any.
+	Owner string
+}
 
 // addRegistration adds the reconciler that keeps the webhook configurations right, and removes them when the policy's
 // mode is "off".
 func (s *set) addRegistration() error {
 	enqueue := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: ConfigurationName}}}
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.ConfigurationName}}}
 	})
 	return builder.ControllerManagedBy(s.mgr).
 		Named("registration").
@@ -34,7 +46,7 @@ func (s *set) addRegistration() error {
 		Watches(&admissionregistrationv1.ValidatingWebhookConfiguration{}, enqueue).
 		Watches(&admissionregistrationv1.MutatingWebhookConfiguration{}, enqueue).
 		Watches(&v1alpha1.HealthGatePolicy{}, enqueue).
-		WatchesRawSource(atStart(ConfigurationName)).
+		WatchesRawSource(atStart(v1alpha1.ConfigurationName)).
 		Complete(registration{s})
 }
 
@@ -45,14 +57,14 @@ func (r registration) Reconcile(ctx context.Context, _ reconcile.Request) (recon
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	name := metav1.ObjectMeta{Name: ConfigurationName}
+	name := metav1.ObjectMeta{Name: v1alpha1.ConfigurationName}
 	validating := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: name}
 	mutating := &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: name}
 	if policy.Mode == v1alpha1.ModeOff {
 		return reconcile.Result{}, errors.Join(r.remove(ctx, validating), r.remove(ctx, mutating))
 	}
 
-	validatingHooks, mutatingHooks, err := r.Webhooks(ctx, policy.PolicySpec)
+	validatingHooks, mutatingHooks, err := r.Registration.Webhooks(ctx, policy.PolicySpec)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -67,12 +79,34 @@ func (r registration) Reconcile(ctx context.Context, _ reconcile.Request) (recon
 }
 
 func (r registration) ensure(ctx context.Context, obj client.Object, set func()) error {
-	result, err := controllerutil.CreateOrUpdate(ctx, r.client, obj, func() error { set(); return nil })
+	result, err := controllerutil.CreateOrUpdate(ctx, r.client, obj, func() error {
+		injectFrom, annotations := r.Registration.InjectCAFrom, obj.GetAnnotations()
+		if delete(annotations, certmanagerv1.WantInjectAnnotation); injectFrom != "" {
+			obj.SetAnnotations(labels.Merge(annotations, labels.Set{certmanagerv1.WantInjectAnnotation: injectFrom}))
+		}
+		replaceWebhooks(obj, set, r.Registration.CABundle(), injectFrom != "", time.Now())
+		return r.setOwner(ctx, obj)
+	})
 	if err == nil && result != controllerutil.OperationResultNone {
 		log.FromContext(ctx).Info("Registered webhooks", "result", result)
 	}
 	// The cache is behind our own write, and its event will bring us back.
+	if apierrors.IsConflict(err) {
+		return nil
+	}
 	return client.IgnoreAlreadyExists(err)
+}
+
+// setOwner sees to it that no webhook outlives the installation, however that is removed.
+func (r registration) setOwner(ctx context.Context, obj client.Object) error {
+	owner := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: r.Registration.Owner}}
+	if owned, err := controllerutil.HasOwnerReference(obj.GetOwnerReferences(), owner, lookup.Scheme); owned || err != nil || owner.Name == "" {
+		return err
+	}
+	if err := r.Direct.Get(ctx, client.ObjectKeyFromObject(owner), owner); err != nil {
+		return fmt.Errorf("reading the owner of the webhook configurations: %w", err)
+	}
+	return controllerutil.SetOwnerReference(owner, obj, lookup.Scheme)
 }
 
 func (r registration) remove(ctx context.Context, obj client.Object) error {

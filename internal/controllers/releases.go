@@ -22,6 +22,7 @@ import (
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 var releasesByVerdict = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
@@ -86,9 +87,9 @@ func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.Releas
 		managedResources resourcesv1alpha1.ManagedResourceList
 		shoots           gardencorev1beta1.ShootList
 	)
-	list := func(kind schema.GroupVersionKind, into client.ObjectList) error {
+	list := func(role roles.Role, kind schema.GroupVersionKind, into client.ObjectList) error {
 		recorded := slices.ContainsFunc(records, func(r v1alpha1.ReleaseRecord) bool { return (r.Provider != "") == (kind == kinds.Shoot) })
-		if _, started := s.started.Load(kind); !started && !recorded {
+		if _, started := s.started.Load(kind); !started && !recorded || !s.Roles.Has(role) {
 			return nil
 		}
 		if err := s.mgr.GetCache().List(ctx, into, client.UnsafeDisableDeepCopy); !meta.IsNoMatchError(err) {
@@ -96,7 +97,7 @@ func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.Releas
 		}
 		return nil
 	}
-	if err := errors.Join(list(kinds.ManagedResource, &managedResources), list(kinds.Shoot, &shoots)); err != nil {
+	if err := errors.Join(list(roles.Seed, kinds.ManagedResource, &managedResources), list(roles.Garden, kinds.Shoot, &shoots)); err != nil {
 		return nil, err
 	}
 	for i := range managedResources.Items {

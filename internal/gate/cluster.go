@@ -55,6 +55,8 @@ type Target interface {
 	Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error)
 	// IsAutoscaled reports whether a HorizontalPodAutoscaler scales the object.
 	IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error)
+	// MayDryRun is false if healthgate has been installed without the rights for dry runs of the kind.
+	MayDryRun(ctx context.Context, gvk schema.GroupVersionKind) bool
 	// DryRun returns the API server's error for creating or updating the object, or ErrNoDryRun.
 	DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error
 }
@@ -88,6 +90,8 @@ func (t unreachable) Get(context.Context, managedresources.Ref) (*unstructured.U
 func (t unreachable) IsAutoscaled(context.Context, managedresources.Ref) (bool, error) {
 	return false, t.cause
 }
+
+func (t unreachable) MayDryRun(context.Context, schema.GroupVersionKind) bool { return true }
 
 func (t unreachable) DryRun(context.Context, *unstructured.Unstructured, bool) error { return t.cause }
 

@@ -33,8 +33,11 @@ type Finding struct {
 	// WouldDeny is set if the finding denies in the mode "enforce".
 	WouldDeny bool `json:"-"`
 
-	// unproven findings never deny. Those that are unchecked as well say that the rule could not run.
-	unproven, unchecked bool
+	// Unchecked is set if the finding says that the rule could not look at something.
+	Unchecked bool `json:"-"`
+
+	// unproven findings never deny. One that is a summary stands for those that were left out.
+	unproven, summary bool
 }
 
 func (f Finding) String() string {
@@ -55,7 +58,7 @@ func (f *Finding) excuse(reason string) {
 
 // notChecked reports that a rule could not look at something.
 func notChecked(what string, err error) Finding {
-	return Finding{Message: fmt.Sprintf("could not check %s: %s.", what, causeOf(err)), unproven: true, unchecked: true}
+	return Finding{Message: fmt.Sprintf("could not check %s: %s.", what, causeOf(err)), unproven: true, Unchecked: true}
 }
 
 // capped keeps a rule's findings to a number that a person can read, proven ones first.
@@ -66,7 +69,7 @@ func capped(findings []Finding) []Finding {
 	}
 	rank := map[bool]int{false: 0, true: 1}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(rank[a.unproven], rank[b.unproven]) })
-	more := Finding{Message: fmt.Sprintf("and %d more.", len(findings)-most), unproven: findings[most].unproven, unchecked: true}
+	more := Finding{Message: fmt.Sprintf("and %d more.", len(findings)-most), unproven: findings[most].unproven, summary: true}
 	return append(findings[:most], more)
 }
 

@@ -78,7 +78,7 @@ func judge[U update](ctx context.Context, g *Gate, s subject, rules []rule[U], r
 		for _, f := range capped(r.check(u, checkCtx)) {
 			f.Rule = r.id
 			f.WouldDeny = !f.unproven && (r.class != advice || g.Policy.Rules[r.id] == v1alpha1.ModeEnforce)
-			if r.class == payloadRule && !f.unchecked {
+			if r.class == payloadRule && !f.Unchecked && !f.summary {
 				f.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
 			}
 			if (r.class == healthRule || r.class == releaseRule) && f.WouldDeny {

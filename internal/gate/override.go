@@ -5,8 +5,16 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
+
+// IsOverridden reports whether the object's override holds.
+func (g *Gate) IsOverridden(obj metav1.Object) bool {
+	excuse, _ := g.override(subject{ObjectMeta: &metav1.ObjectMeta{Annotations: obj.GetAnnotations()}})
+	return excuse != ""
+}
 
 // override returns the excuse that the object's override gives, or else a sentence on why it does not count.
 func (g *Gate) override(s subject) (excuse, flaw string) {

@@ -77,6 +77,9 @@ func (u *payloadUpdate) try(ctx context.Context, t *trial) {
 		return // unknown-kind reports both.
 	}
 	if t.live, t.err = u.live(ctx, t.Ref()); t.err != nil {
+		if apierrors.IsForbidden(t.err) && !u.target.MayDryRun(ctx, t.GroupVersionKind()) {
+			t.err = ErrNoDryRun
+		}
 		return
 	}
 	u.send(ctx, t, u.apply(t.Object, t.live))

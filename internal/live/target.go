@@ -25,6 +25,7 @@ import (
 type Target struct {
 	*Discovery
 	client dynamic.Interface
+	grants *grants
 }
 
 // NewTarget makes no request.
@@ -98,8 +99,8 @@ func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bo
 // DryRun implements gate.Target.
 func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error {
 	gvk := obj.GroupVersionKind()
-	// That would call healthgate again, without end if a payload holds its own ManagedResource.
-	if gvk.Group == resourcesv1alpha1.SchemeGroupVersion.Group {
+	// One of a ManagedResource would call healthgate again, without end if a payload holds its own.
+	if gvk.Group == resourcesv1alpha1.SchemeGroupVersion.Group || !t.MayDryRun(ctx, gvk) {
 		return gate.ErrNoDryRun
 	}
 	endpoint, err := t.endpoint(ctx, gvk, obj.GetNamespace())

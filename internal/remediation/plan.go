@@ -133,6 +133,12 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 	return wanted, step
 }
 
+// Lift returns a target without healthgate's pause and record. The scope's other targets must be as they were read.
+func (s Scope) Lift(target *unstructured.Unstructured) *unstructured.Unstructured {
+	lifted, _ := Plan{Scope: s}.Apply(target, nil)
+	return lifted
+}
+
 // inherited returns the record of a target's owner, if the target was made from its template during the pause.
 func (p Plan) inherited(target *unstructured.Unstructured) (v1alpha1.Pause, bool) {
 	for _, obj := range p.Objects {

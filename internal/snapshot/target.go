@@ -54,6 +54,8 @@ func (t target) IsAutoscaled(context.Context, managedresources.Ref) (bool, error
 	return false, gate.ErrNoDryRun
 }
 
+func (t target) MayDryRun(context.Context, schema.GroupVersionKind) bool { return false }
+
 func (t target) DryRun(context.Context, *unstructured.Unstructured, bool) error {
 	return gate.ErrNoDryRun
 }

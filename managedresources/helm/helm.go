@@ -35,8 +35,8 @@ type Release struct {
 	KubeVersion string
 }
 
-// Render returns the chart's CRDs and templates, less its tests. Other hooks become ordinary objects. Errors name the
-// file and the line.
+// Render returns the chart's CRDs and templates, less the hooks that neither an install nor an upgrade would run.
+// Other hooks become ordinary objects. Errors name the file and the line.
 func Render(ctx context.Context, release Release) (managedresources.Manifests, error) {
 	var manifests managedresources.Manifests
 	files, err := render(ctx, release)
@@ -52,7 +52,7 @@ func Render(ctx context.Context, release Release) (managedresources.Manifests, e
 			return managedresources.Manifests{}, err
 		}
 		for doc := range documents.Split([]byte(files[name])) {
-			if obj, _ := doc.Parse(); obj != nil && !strings.HasPrefix(obj.GetAnnotations()["helm.sh/hook"], "test") {
+			if obj, _ := doc.Parse(); obj != nil && isInstalled(obj.GetAnnotations()["helm.sh/hook"]) {
 				if err := manifests.Add(nil, obj); err != nil {
 					return managedresources.Manifests{}, fmt.Errorf("%s: %w", name, err)
 				}
@@ -60,6 +60,12 @@ func Render(ctx context.Context, release Release) (managedresources.Manifests, e
 		}
 	}
 	return manifests, nil
+}
+
+// isInstalled takes an object's hook events. A Job that cleans up on deletion must not run when it is applied.
+func isInstalled(events string) bool {
+	events = strings.ToLower(events)
+	return events == "" || strings.Contains(events, "-install") || strings.Contains(events, "-upgrade")
 }
 
 func render(ctx context.Context, release Release) (map[string]string, error) {

@@ -36,6 +36,7 @@ func TestValuesAndImagesOverruleTheChartsAndTestsStayOut(t *testing.T) {
 			"crds/crd.yaml":          "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: crd}",
 			"templates/NOTES.txt":    "not: [yaml",
 			"templates/_helpers.tpl": `{{ define "name" }}{{ .Release.Name }}-{{ .Release.Namespace }}{{ end }}`,
+			"templates/cleanup.yaml": configMap + "cleanup\n  annotations: {helm.sh/hook: 'pre-delete,post-rollback'}",
 			"templates/test.yaml":    configMap + "test\n  annotations: {helm.sh/hook: test}",
 			"templates/a.yaml":       configMap + `{{ include "name" . }}-{{ .Values.a }}-{{ .Values.b }}-{{ .Values.images.one }}-{{ .Values.images.two }}`,
 		}),

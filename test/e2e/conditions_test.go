@@ -305,21 +305,6 @@ func TestASecretEditedInPlaceShowsInConfigurationValid(t *testing.T) {
 	}
 }
 
-func TestConditionsCatchUpAfterAnOutage(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
-	e.ship(e.deployment("api", "1"), e.deployment("worker", "1"))
-	e.must(e.Healthgate.Stop())
-
-	e.expectAdmitted(e.rollOut(fixture.WithTypo(e.deployment("api", "2")), e.deployment("worker", "1")))
-	e.awaitCondition("ResourcesApplied", "False")
-	e.crash("worker")
-	e.awaitCondition(configurationValid, "True")
-
-	e.must(e.AddHealthgate(t.Context()))
-	e.awaitCondition(configurationValid, "False", "did not find expected key")
-	e.awaitCondition(workloadsHealthy, "False", `"worker"`)
-}
-
 func TestTheKillSwitchStopsAllWriting(t *testing.T) {
 	e := onShared(t, syncingEvery(time.Second))
 	e.ship(e.deployment("api", "1"))

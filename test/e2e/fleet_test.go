@@ -1,25 +1,17 @@
 package e2e
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,7 +19,6 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/test/fixture"
-	"github.com/healthgate/healthgate/test/sandbox"
 )
 
 var fleetSize = flag.Int("fleet", 30, "how many clusters the tests of releases roll through")
@@ -123,38 +114,4 @@ func (e env) awaitRelease(tag string, wanted func(releaseRow) bool) (found relea
 		return nil
 	})
 	return found
-}
-
-// addReplicas starts two servers behind a proxy that spreads requests, as a Service spreads connections.
-func (e env) addReplicas() (replicas []*sandbox.Healthgate) {
-	e.Helper()
-	front := httptest.NewUnstartedServer(nil)
-	e.Cleanup(front.Close)
-	for range 2 {
-		e.must(e.StartHealthgate(e.Context(), func(int) []string {
-			return []string{"--url=https://" + front.Listener.Addr().String()}
-		}))
-		replicas = append(replicas, e.Healthgate)
-	}
-
-	var secrets corev1.SecretList
-	e.must(e.Client.List(e.Context(), &secrets, client.InNamespace(sandbox.HealthgateNamespace)))
-	data := secrets.Items[0].Data
-	certificate, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-	e.must(err)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(data["ca.crt"])
-
-	// Turns of three, since an update makes two calls.
-	var turn atomic.Int32
-	front.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	front.Config.Handler = &httputil.ReverseProxy{
-		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, MaxIdleConnsPerHost: 32},
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(&url.URL{Scheme: "https", Host: fmt.Sprint("127.0.0.1:", replicas[turn.Add(1)/3%2].Port)})
-		},
-	}
-	front.StartTLS()
-	e.must(e.AwaitGate(e.Context(), true))
-	return replicas
 }

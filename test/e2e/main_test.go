@@ -24,8 +24,10 @@ var (
 	// shared is the whole sandbox. Top-level tests take turns on it, because the policy is cluster-wide.
 	shared = sync.OnceValues(func() (*sandbox.Sandbox, error) {
 		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs,
-			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
+			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, sandbox.WithValues("readable: {custom.example: [widgets]}"),
+			(*sandbox.Sandbox).AddHealthgate)
 	})
+	sharedInUse atomic.Pointer[sandbox.Sandbox]
 )
 
 func TestMain(m *testing.M) {
@@ -76,13 +78,23 @@ func onShared(t *testing.T, policy v1alpha1.PolicySpec) env {
 		t.Fatal(err)
 	}
 	sandboxes.Store(s, true)
+	sharedInUse.Store(s)
 	e := env{T: t, Sandbox: s}.in(t)
 	e.must(e.SetPolicy(t.Context(), policy))
 	return e
 }
 
-// onOwn starts a sandbox for this test alone.
+// onOwn starts a sandbox for this test alone. Such tests run side by side, after those on the shared one.
 func onOwn(t *testing.T, parts ...sandbox.Part) env {
+	t.Helper()
+	t.Parallel()
+	if s := sharedInUse.Swap(nil); s != nil {
+		s.Stop()
+	}
+	return onOwnAlone(t, parts...)
+}
+
+func onOwnAlone(t *testing.T, parts ...sandbox.Part) env {
 	t.Helper()
 	s, err := sandbox.Start(t.Context(), programs, t.Name(), io.Discard, parts...)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/test/fixture"
 )
 
@@ -193,7 +194,7 @@ func TestNoValueOfAPayloadIsGivenAway(t *testing.T) {
 	const marker = "S3CR3T"
 	good := e.deployment("api", "1")
 	e.ship(good)
-	for _, document := range []string{
+	documents := []string{
 		strings.Replace(good, "replicas: 2", "replicas: "+marker, 1),
 		strings.Replace(good, "replicas: 2", "replicas: *"+marker, 1),
 		strings.Replace(good, "replicas: 2", "replicas: !!int "+marker, 1),
@@ -206,16 +207,44 @@ func TestNoValueOfAPayloadIsGivenAway(t *testing.T) {
 		manifest("v1", "Secret", e.ns, "s", "data: {a: '"+marker+"!'}"),
 		manifest("v1", "Secret", e.ns, "s", "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: "+marker+"}"),
 		service(e.ns, "api", "{ports: [{port: 80, targetPort: "+marker+"}], externalIPs: ["+marker+"]}"),
-	} {
+	}
+	for _, document := range documents {
 		if o := e.rollOut(document); o.denial == "" || strings.Contains(o.text(), marker) {
 			t.Errorf("want a denial without the value for:\n%s\ngot:\n%s", document, o.text())
 		}
 	}
 	e.awaitEvent("RolloutDenied")
-	log, err := os.ReadFile(e.LogFile("healthgate"))
-	e.must(err)
-	if strings.Contains(fmt.Sprint(e.events())+string(log), marker) {
-		t.Error("the value is in an Event or in the log")
+
+	// Once they are let through, the resource manager quotes the values in its own conditions.
+	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeWarn}))
+	written, quoted := map[string]string{}, false
+	var admitted []env
+	for _, document := range documents {
+		c := e.in(t)
+		// Some are wrong only as an update.
+		if o := c.create(strings.ReplaceAll(document, e.ns, c.ns)); len(o.warnings) > 0 {
+			admitted, written["a warning"] = append(admitted, c), written["a warning"]+o.text()
+		}
+	}
+	for _, c := range admitted {
+		quoted = strings.Contains(c.awaitCondition("ResourcesApplied", "False").Message, marker) || quoted
+		c.awaitAnnotation(c.managedResource(), "unhealthy")
+		mr := c.managedResource()
+		written["a condition or annotation"] += fmt.Sprint(gate.OwnConditions(mr.Status.Conditions), mr.Annotations)
+		written["an Event"] += fmt.Sprint(c.events())
+		e.must(e.Client.Delete(t.Context(), mr))
+	}
+	log, logErr := os.ReadFile(e.LogFile("healthgate"))
+	metrics, err := e.Healthgate.Metrics(t.Context())
+	e.must(errors.Join(logErr, err))
+	written["the log"], written["a metric"], written["the Event of a denial"] = string(log), metrics, fmt.Sprint(e.events())
+	for where, text := range written {
+		if strings.Contains(text, marker) {
+			t.Errorf("the value is in %s", where)
+		}
+	}
+	if !quoted {
+		t.Error("the resource manager quoted nothing, so nothing could have leaked")
 	}
 }
 

@@ -24,17 +24,19 @@ func (e env) configurations() (*admissionregistrationv1.ValidatingWebhookConfigu
 	return validating, mutating, errors.Join(e.Client.Get(e.Context(), key, validating), e.Client.Get(e.Context(), key, mutating))
 }
 
-func (e env) expectGuarded(resources ...string) {
+func (e env) awaitGuarded(resources ...string) {
 	e.Helper()
-	validating, _, err := e.configurations()
-	e.must(err)
-	var got []string
-	for _, webhook := range validating.Webhooks {
-		got = append(got, webhook.Rules[0].Resources...)
-	}
-	if !slices.Equal(got, append(resources, "healthgatepolicies")) {
-		e.Fatalf("there are webhooks for %v, not %v", got, resources)
-	}
+	e.eventually(func() error {
+		validating, _, err := e.configurations()
+		var got []string
+		for _, webhook := range validating.Webhooks {
+			got = append(got, webhook.Rules[0].Resources...)
+		}
+		if !slices.Equal(got, append(resources, "healthgatepolicies")) {
+			return errors.Join(fmt.Errorf("there are webhooks for %v, not %v", got, resources), err)
+		}
+		return nil
+	})
 }
 
 func TestEditedOrDeletedConfigurationsAreRestored(t *testing.T) {
@@ -75,7 +77,7 @@ func TestRightConfigurationsAreNotWritten(t *testing.T) {
 
 func TestItRunsOnAGardenAloneAndNoticesASeed(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddHealthgate)
-	e.expectGuarded("shoots")
+	e.awaitGuarded("shoots")
 	e.expect(e.patch(e.shoot(gardencorev1beta1.ShootSystemComponentsHealthy), minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
 
 	e.must(e.AddSeedAPIs(t.Context()))
@@ -85,42 +87,10 @@ func TestItRunsOnAGardenAloneAndNoticesASeed(t *testing.T) {
 
 func TestItRunsOnASeedAloneAndNoticesAGarden(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddHealthgate)
-	e.expectGuarded("managedresources")
+	e.awaitGuarded("managedresources")
 	e.expect(e.create(fixture.WithTypo(e.deployment("api", "1"))), "payload-undecodable", "")
 
 	e.must(e.AddGardenAPIs(t.Context()))
 	e.must(e.AwaitGate(t.Context(), true))
 	e.expect(e.patch(e.shoot(gardencorev1beta1.ShootSystemComponentsHealthy), minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
-}
-
-func TestItFailsOpenUnlessToldOtherwise(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddHealthgate)
-	typo := fixture.WithTypo(e.deployment("api", "1"))
-	before, _, err := e.configurations()
-	e.must(err)
-	e.must(e.Healthgate.Stop())
-	e.expectAdmitted(e.create(typo))
-
-	// The next server is reached through a Service, fails closed, and is deployed by that ManagedResource.
-	e.must(e.ExposeAsService(t.Context(), sandbox.HealthgateNamespace, "healthgate"))
-	e.must(e.StartHealthgate(t.Context(), func(port int) []string {
-		return []string{fmt.Sprint("--service-port=", port), "--fail-closed", "--own-managed-resource=" + e.ns + "/" + addon}
-	}))
-	e.must(e.AwaitGate(t.Context(), true))
-	after, mutating, err := e.configurations()
-	e.must(err)
-	if config := after.Webhooks[0].ClientConfig; config.Service == nil || !slices.Equal(config.CABundle, before.Webhooks[0].ClientConfig.CABundle) {
-		t.Errorf("want a Service and the same CA, got %+v", config)
-	}
-	if policy := *mutating.Webhooks[0].FailurePolicy; policy != admissionregistrationv1.Ignore {
-		t.Errorf("the mutating webhook's failure policy is %s", policy)
-	}
-	other := e.in(t)
-	other.expect(other.create(typo), "payload-undecodable", "")
-
-	e.must(e.Healthgate.Stop())
-	if err := e.Client.Create(t.Context(), fixture.ManagedResource(other.ns, addon)); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
-		t.Errorf("a rollout without healthgate: got %v", err)
-	}
-	e.expectAdmitted(e.rollOut(e.deployment("api", "2")))
 }

@@ -45,7 +45,6 @@ func inBatches[T any](e env, fleet []T, tag string, rollOut func(T) *outcome) (a
 }
 
 func TestFleetIsSparedABrokenImage(t *testing.T) {
-	t.Parallel()
 	e := onOwnSeed(t, shortGrace)
 	fleet := e.runningFleet()
 	ship := func(c env, tag string) *outcome { return c.rollOut(c.deployment("dns", tag)) }
@@ -95,9 +94,9 @@ func TestFleetIsSparedABrokenImage(t *testing.T) {
 }
 
 func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
-	t.Parallel()
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers)
-	replicas := e.addReplicas()
+	e.installBehindService()
+	replicas := e.addReplicas(2)
 	policy := shortGrace
 	policy.Releases.MaxUnproven = 5
 	e.must(e.SetPolicy(t.Context(), policy))
@@ -114,7 +113,7 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 		t.Error("want at most 10")
 	}
 	for i, replica := range replicas {
-		if e.Healthgate = replica; e.metric(`healthgate_decisions_total{action="deny",dry_run="false",rule="known-bad-release"}`) == 0 {
+		if e.metricOf(replica, `healthgate_decisions_total{action="deny",dry_run="false",rule="known-bad-release"}`) == 0 {
 			t.Errorf("replica %d denied nothing", i)
 		}
 	}
@@ -128,7 +127,6 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 }
 
 func TestFleetGetsAGoodReleaseWhateverElseFails(t *testing.T) {
-	t.Parallel()
 	e := onOwnSeed(t, v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: 15 * time.Second}})
 	fleet := e.runningFleet()
 	tenth, third := len(fleet)/10, len(fleet)/3
@@ -167,7 +165,6 @@ func TestFleetGetsAGoodReleaseWhateverElseFails(t *testing.T) {
 }
 
 func TestFleetOfShootsIsSparedABrokenMachineImage(t *testing.T) {
-	t.Parallel()
 	e := onOwn(t, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddHealthgate)
 	e.must(e.SetPolicy(t.Context(), shortGrace))
 	var shoots []*gardencorev1beta1.Shoot

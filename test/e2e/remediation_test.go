@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -199,7 +200,8 @@ var pauseScenarios = []struct {
 		if event := m.awaitEvent("RemediationPauseExpired"); event.Type != "Warning" {
 			m.Errorf("got %+v", event)
 		}
-		if page, err := m.Healthgate.Metrics(m.Context()); err != nil || !strings.Contains(page, `healthgate_pause_changes_total{change="expired"`) {
+		counted := regexp.MustCompile(`healthgate_pause_changes_total\{change="expired".* [1-9]`)
+		if page, err := m.Healthgate.Metrics(m.Context()); err != nil || !counted.MatchString(page) {
 			m.Error("it was not counted", err)
 		}
 

@@ -236,7 +236,19 @@ func (e env) kubectl(wantExitCode int, stdin string, args ...string) string {
 // metric returns the value of a series, written as on the metrics page, or 0 if there is none yet.
 func (e env) metric(series string) int {
 	e.Helper()
+	return e.metricOf(e.Healthgate, series)
+}
+
+func (e env) metricsPage() string {
+	e.Helper()
 	page, err := e.Healthgate.Metrics(e.Context())
+	e.must(err)
+	return page
+}
+
+func (e env) metricOf(replica *sandbox.Healthgate, series string) int {
+	e.Helper()
+	page, err := replica.Metrics(e.Context())
 	e.must(err)
 	_, rest, found := strings.Cut(page, "\n"+series+" ")
 	if !found {

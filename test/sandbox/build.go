@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,7 @@ var programs = []program{
 	{"kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver", "k8s.io/kubernetes"},
 	{"kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager", "k8s.io/kubernetes"},
 	{"kubectl", "k8s.io/kubernetes/cmd/kubectl", "k8s.io/kubernetes"},
+	{"helm", "helm.sh/helm/v4/cmd/helm", "helm.sh/helm/v4"},
 	{"gardener-apiserver", "github.com/gardener/gardener/cmd/gardener-apiserver", "github.com/gardener/gardener"},
 	{"gardener-resource-manager", "github.com/gardener/gardener/cmd/gardener-resource-manager", "github.com/gardener/gardener"},
 }
@@ -33,10 +35,42 @@ type Programs struct {
 	Root string
 	// modules holds the folders of those that own CRDs.
 	modules map[string]string
+	// replaced holds the paths of programs that are not built here.
+	replaced map[string]string
 }
 
 // Path returns where a program is.
-func (p Programs) Path(name string) string { return filepath.Join(p.Root, ".sandbox", "bin", name) }
+func (p Programs) Path(name string) string {
+	if path, ok := p.replaced[name]; ok {
+		return path
+	}
+	return filepath.Join(p.Root, ".sandbox", "bin", name)
+}
+
+// With returns the programs with some taken from another folder.
+func (p Programs) With(dir string, names ...string) Programs {
+	replaced := map[string]string{}
+	maps.Copy(replaced, p.replaced)
+	for _, name := range names {
+		replaced[name] = filepath.Join(dir, name)
+	}
+	p.replaced = replaced
+	return p
+}
+
+// withAssets takes the API server from $KUBEBUILDER_ASSETS, and the controller manager too if it is there.
+func (p Programs) withAssets() (Programs, error) {
+	dir := os.Getenv("KUBEBUILDER_ASSETS")
+	switch {
+	case dir == "":
+		return p, nil
+	case !filepath.IsAbs(dir) || !exists(filepath.Join(dir, "kube-apiserver")):
+		return p, fmt.Errorf("KUBEBUILDER_ASSETS is %q, which is not the absolute path of a folder with kube-apiserver", dir)
+	case exists(filepath.Join(dir, "kube-controller-manager")):
+		p = p.With(dir, "kube-controller-manager")
+	}
+	return p.With(dir, "kube-apiserver"), nil
+}
 
 // Build builds healthgate, and each component that is not there yet in its pinned version. It must be called from
 // within the checkout.
@@ -49,8 +83,15 @@ func Build(ctx context.Context, progress io.Writer) (Programs, error) {
 	if err := os.MkdirAll(p.Path(""), 0o750); err != nil {
 		return p, err
 	}
+	if p, err = p.withAssets(); err != nil {
+		return p, err
+	}
 	announced := false
 	for i, program := range programs {
+		if path, ok := p.replaced[program.name]; ok {
+			fmt.Fprintln(progress, "Using", path)
+			continue
+		}
 		version, err := goCommand(ctx, testDir, "list", "-m", "-f", "{{.Version}}", program.module)
 		if err != nil {
 			return p, err
@@ -64,7 +105,7 @@ func Build(ctx context.Context, progress io.Writer) (Programs, error) {
 			fmt.Fprintln(progress, "Building Kubernetes and Gardener from source, once. With an empty Go cache this takes about 13 minutes on two cores.")
 		}
 		fmt.Fprintf(progress, "[%d/%d] %s %s\n", i+1, len(programs), program.name, version)
-		if err := compile(ctx, progress, testDir, "-ldflags", linkerFlags(version), "-o", p.Path(program.name), program.pkg); err != nil {
+		if err := compile(ctx, progress, testDir, "-ldflags", linkerFlags(program, version), "-o", p.Path(program.name), program.pkg); err != nil {
 			return p, err
 		}
 		if err := replaceStamp(stamp, p.Path("."+program.name+"-v*")); err != nil {
@@ -76,7 +117,7 @@ func Build(ctx context.Context, progress io.Writer) (Programs, error) {
 	if err := compile(ctx, progress, root, "-o", p.Path("")+string(filepath.Separator), "./cmd/..."); err != nil {
 		return p, err
 	}
-	for _, module := range []string{gardenerModule, openShiftModule, clusterAPIModule} {
+	for _, module := range []string{certManagerModule, gardenerModule, openShiftModule, clusterAPIModule} {
 		if _, err := goCommand(ctx, testDir, "mod", "download", module); err != nil {
 			return p, err
 		}
@@ -96,9 +137,12 @@ func replaceStamp(stamp, others string) error {
 }
 
 // linkerFlags stamp the version, without which clients reject the API server.
-func linkerFlags(version string) string {
+func linkerFlags(of program, version string) string {
 	parts := strings.Split(strings.TrimPrefix(version, "v"), ".")
 	flags := "-s -w"
+	if of.name == "helm" {
+		return flags
+	}
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		flags += fmt.Sprintf(" -X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", pkg, version, parts[0], parts[1])
 	}

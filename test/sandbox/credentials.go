@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
@@ -57,10 +58,15 @@ func (s *Sandbox) kubeconfigFor(user string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := s.file(user + ".kubeconfig")
+	return s.writeKubeconfig(user, &clientcmdapi.AuthInfo{ClientCertificateData: c.certPEM, ClientKeyData: c.keyPEM})
+}
+
+func (s *Sandbox) writeKubeconfig(user string, auth *clientcmdapi.AuthInfo) (string, error) {
+	// Replicas start together, so each needs a file of its own.
+	path := s.file(user + "-" + rand.Text() + ".kubeconfig")
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"sandbox": {Server: "https://" + address(s.apiPort), CertificateAuthorityData: s.ca.certPEM}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: c.certPEM, ClientKeyData: c.keyPEM}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: auth},
 		Contexts:       map[string]*clientcmdapi.Context{"sandbox": {Cluster: "sandbox", AuthInfo: user}},
 		CurrentContext: "sandbox",
 	}, path)

@@ -61,7 +61,7 @@ const landscapePlugins = "DeletionConfirmation,ExtensionValidator,ManagedSeed,Ma
 func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
 	const name = "gardener-apiserver"
 	s.say(name)
-	port, portErr := freePort()
+	port, portErr := FreePort()
 	serving, servingErr := s.issue(name, s.ca)
 	kubeconfig, kubeconfigErr := s.kubeconfigFor(name)
 	if err := errors.Join(portErr, servingErr, kubeconfigErr, s.EnsureNamespace(ctx, "garden")); err != nil {
@@ -83,7 +83,7 @@ func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
 		return err
 	}
 
-	errs := []error{s.ExposeAsService(ctx, metav1.NamespaceSystem, name)}
+	errs := []error{s.exposeAsService(ctx, metav1.NamespaceSystem, name)}
 	for _, gv := range gardenAPIs {
 		errs = append(errs, s.Client.Create(ctx, &apiregistrationv1.APIService{
 			ObjectMeta: metav1.ObjectMeta{Name: gv.Version + "." + gv.Group},
@@ -105,8 +105,8 @@ func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
 	})
 }
 
-// ExposeAsService creates a Service through which the API server reaches any port on loopback.
-func (s *Sandbox) ExposeAsService(ctx context.Context, namespace, name string) error {
+// exposeAsService creates a Service through which the API server reaches any port on loopback.
+func (s *Sandbox) exposeAsService(ctx context.Context, namespace, name string) error {
 	return s.Client.Create(ctx, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},

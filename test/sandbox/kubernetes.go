@@ -14,6 +14,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -54,6 +55,24 @@ rules:
   resources: [{group: resources.gardener.cloud, resources: [managedresources]}]
 `
 
+// admissionConfig makes the API server show a client certificate to the webhooks that ask for one.
+const admissionConfig = `
+apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+- name: ValidatingAdmissionWebhook
+  configuration: {apiVersion: apiserver.config.k8s.io/v1, kind: WebhookAdmissionConfiguration, kubeConfigFile: %[1]q}
+- name: MutatingAdmissionWebhook
+  configuration: {apiVersion: apiserver.config.k8s.io/v1, kind: WebhookAdmissionConfiguration, kubeConfigFile: %[1]q}
+`
+
+func (s *Sandbox) writeAdmissionConfig(identity *credential) error {
+	kubeconfig := s.file("webhooks.kubeconfig")
+	users := map[string]*clientcmdapi.AuthInfo{"*": {ClientCertificate: identity.certFile, ClientKey: identity.keyFile}}
+	return errors.Join(clientcmd.WriteToFile(clientcmdapi.Config{AuthInfos: users}, kubeconfig),
+		os.WriteFile(s.file("admission.yaml"), fmt.Appendf(nil, admissionConfig, kubeconfig), 0o600))
+}
+
 func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 	s.say("kube-apiserver")
 	if s.ca, err = s.issue("ca", nil); err != nil {
@@ -68,7 +87,10 @@ func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 	if err := errors.Join(servingErr, proxyErr, freePorts(&s.apiPort), os.WriteFile(s.file("audit.yaml"), []byte(auditPolicy), 0o600)); err != nil {
 		return err
 	}
-	s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", nil,
+	if err := s.writeAdmissionConfig(serving); err != nil {
+		return err
+	}
+	s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", nil, "--admission-control-config-file="+s.file("admission.yaml"),
 		"--etcd-servers=http://"+address(s.etcdPort), "--bind-address="+loopback, fmt.Sprint("--secure-port=", s.apiPort),
 		"--etcd-prefix="+s.etcdPrefix, "--advertise-address="+loopback, "--endpoint-reconciler-type=none",
 		// The API server dials the Services of webhooks and APIServices. This keeps even those calls on loopback.
@@ -94,15 +116,28 @@ func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 		return err
 	}
 	s.Config.QPS, s.Config.WarningHandler = -1, rest.NoWarnings{}
-	httpClient, err := rest.HTTPClientFor(s.Config)
-	if err != nil {
-		return err
-	}
-	if err := s.apiServer.await(ctx, answers(httpClient, s.Config.Host+"/readyz")); err != nil {
+	if err := s.awaitAPIServer(ctx); err != nil {
 		return err
 	}
 	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: Scheme})
 	return err
+}
+
+func (s *Sandbox) awaitAPIServer(ctx context.Context) error {
+	httpClient, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return err
+	}
+	return s.apiServer.await(ctx, answers(httpClient, s.Config.Host+"/readyz"))
+}
+
+// RestartAPIServer kills it, and starts it again.
+func (s *Sandbox) RestartAPIServer(ctx context.Context) (err error) {
+	s.apiServer.kill()
+	if s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", nil, s.apiServer.cmd.Args[1:]...); err != nil {
+		return err
+	}
+	return s.awaitAPIServer(ctx)
 }
 
 // controllers are those that workloads need. The rest would only take time, or miss a kubelet.

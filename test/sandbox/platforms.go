@@ -14,6 +14,7 @@ import (
 // do not run.
 func (s *Sandbox) AddMachineAPIs(ctx context.Context) error {
 	const manifests = "zz_generated.crd-manifests"
+	s.values = append(s.values, "managedRemediation: true")
 	return errors.Join(
 		s.EnsureNamespace(ctx, "openshift-machine-api"),
 		s.installCRDs(
@@ -46,11 +47,17 @@ func (s *Sandbox) AddClusterAPI(version string) error {
 	return err
 }
 
+// AddCertManagerAPIs installs cert-manager's CRDs. Its controllers do not run.
+func (s *Sandbox) AddCertManagerAPIs(context.Context) error {
+	return s.installCRDs(s.inModule(certManagerModule, "deploy", "crds"))
+}
+
 // The modules that own the CRDs.
 const (
-	gardenerModule   = "github.com/gardener/gardener"
-	openShiftModule  = "github.com/openshift/api"
-	clusterAPIModule = "sigs.k8s.io/cluster-api"
+	certManagerModule = "github.com/cert-manager/cert-manager"
+	gardenerModule    = "github.com/gardener/gardener"
+	openShiftModule   = "github.com/openshift/api"
+	clusterAPIModule  = "sigs.k8s.io/cluster-api"
 )
 
 func (p Programs) inModule(module string, path ...string) string {

@@ -51,7 +51,7 @@ func (s *Sandbox) AwaitGate(ctx context.Context, on bool) error {
 
 func (s *Sandbox) probe(ctx context.Context, resource string, on bool, request func(context.Context) error) error {
 	before, err := s.calls(ctx, resource)
-	if err != nil {
+	if err != nil || before == "" {
 		return err
 	}
 	if err := request(ctx); meta.IsNoMatchError(err) {
@@ -66,12 +66,19 @@ func (s *Sandbox) probe(ctx context.Context, resource string, on bool, request f
 	return err
 }
 
-// calls returns the server's count of requests to a validating route.
-func (s *Sandbox) calls(ctx context.Context, resource string) (string, error) {
-	metrics, err := s.Healthgate.Metrics(ctx)
-	_, rest, _ := strings.Cut(metrics, fmt.Sprintf(`controller_runtime_webhook_requests_total{code="200",webhook="/validate/%s"} `, resource))
-	count, _, _ := strings.Cut(rest, "\n")
-	return count, err
+// calls returns the replicas' counts of requests to a validating route. It is empty if they have no such route.
+func (s *Sandbox) calls(ctx context.Context, resource string) (counts string, _ error) {
+	for _, replica := range s.Replicas() {
+		metrics, err := replica.Metrics(ctx)
+		if err != nil {
+			return "", err
+		}
+		if _, rest, found := strings.Cut(metrics, fmt.Sprintf(`healthgate_review_duration_seconds_count{route="/validate/%s"}`, resource)); found {
+			count, _, _ := strings.Cut(rest, "\n")
+			counts += count
+		}
+	}
+	return counts, nil
 }
 
 func (s *Sandbox) probeSeed(ctx context.Context) error {

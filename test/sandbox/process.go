@@ -40,12 +40,24 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 	return p, <-started
 }
 
-func (p *process) signal(signal syscall.Signal) {
+func (p *process) hasEnded() bool {
 	select {
 	case <-p.exited:
+		return true
 	default:
+		return false
+	}
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	if !p.hasEnded() {
 		_ = syscall.Kill(-p.cmd.Process.Pid, signal) // It may have ended just now.
 	}
+}
+
+func (p *process) freeze() (thaw func()) {
+	p.signal(syscall.SIGSTOP)
+	return func() { p.signal(syscall.SIGCONT) }
 }
 
 func (p *process) kill() {
@@ -110,8 +122,8 @@ func (s *server) tail() string {
 
 var portsGiven sync.Map
 
-// freePort picks from below the range of outgoing connections, which could take the port before its server does.
-func freePort() (int, error) {
+// FreePort picks from below the range of outgoing connections, which could take the port before its server does.
+func FreePort() (int, error) {
 	var err error
 	for range 100 {
 		port := 20000 + rand.IntN(12000)
@@ -128,7 +140,7 @@ func freePort() (int, error) {
 
 func freePorts(ports ...*int) (err error) {
 	for _, port := range ports {
-		if *port, err = freePort(); err != nil {
+		if *port, err = FreePort(); err != nil {
 			return err
 		}
 	}

@@ -38,6 +38,12 @@ type Sandbox struct {
 	resourceManager   *server
 	apiServer         *server
 
+	// values are for the chart.
+	values []string
+
+	replicasMutex sync.Mutex
+	replicas      []*Healthgate
+
 	mutex    sync.Mutex
 	cleanups []func()
 }
@@ -95,7 +101,7 @@ func (s *Sandbox) say(what string) { fmt.Fprintln(s.progress, "Starting", what) 
 // Kubectl runs the real kubectl, with the plugin on its path, and returns all that it printed and its exit code.
 func (s *Sandbox) Kubectl(ctx context.Context, stdin string, args ...string) (string, int, error) {
 	cmd := exec.CommandContext(ctx, s.Path("kubectl"), args...)
-	cmd.Env = []string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + s.dir, "PATH=" + s.Path("")}
+	cmd.Env = []string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + s.dir, "PATH=" + filepath.Dir(s.Path("kubectl-healthgate"))}
 	cmd.Stdin = strings.NewReader(stdin)
 	output, err := cmd.CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,14 +31,23 @@ func (s *Sandbox) AddShoot(ctx context.Context) error {
 // AddSharedShoot starts a second cluster as the shoot of every namespace for which ConnectShoot is called.
 func (s *Sandbox) AddSharedShoot(ctx context.Context) error { return s.startShoot(ctx, "") }
 
-func (s *Sandbox) startShoot(ctx context.Context, namespace string) error {
-	s.say("a second API server as the shoot, with its own controllers")
+// AddBareShoot starts a second cluster that is only an API server.
+func (s *Sandbox) AddBareShoot(ctx context.Context) error {
 	s.Shoot = &Sandbox{Programs: s.Programs, progress: io.Discard, logs: filepath.Join(s.logs, "shoot"), etcdPort: s.etcdPort, etcdPrefix: "/shoot"}
 	s.onStop(s.Shoot.Stop)
-	for _, part := range []Part{(*Sandbox).makeFolders, (*Sandbox).startAPIServer, (*Sandbox).startControllerManager} {
-		if err := part(s.Shoot, ctx); err != nil {
-			return err
-		}
+	if err := s.Shoot.makeFolders(ctx); err != nil {
+		return err
+	}
+	return s.Shoot.startAPIServer(ctx)
+}
+
+func (s *Sandbox) startShoot(ctx context.Context, namespace string) error {
+	s.say("a second API server as the shoot, with its own controllers")
+	if err := s.AddBareShoot(ctx); err != nil {
+		return err
+	}
+	if err := s.Shoot.startControllerManager(ctx); err != nil {
+		return err
 	}
 	return s.Shoot.startResourceManager(ctx, s, "resources", namespace)
 }
@@ -71,7 +79,4 @@ func (s *Sandbox) SetShootKubeconfig(ctx context.Context, namespace string, kube
 }
 
 // FreezeAPIServer makes it accept connections and answer nothing, until thaw is called.
-func (s *Sandbox) FreezeAPIServer() (thaw func()) {
-	s.apiServer.signal(syscall.SIGSTOP)
-	return func() { s.apiServer.signal(syscall.SIGCONT) }
-}
+func (s *Sandbox) FreezeAPIServer() (thaw func()) { return s.apiServer.freeze() }

@@ -1,0 +1,52 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// GrantAge is how long an answer about a right is believed.
+const GrantAge = time.Minute
+
+type grants struct {
+	client  client.Writer
+	answers *cache.LRUExpireCache
+}
+
+// SkipUngranted makes the target ask, through a client of the same identity, before it sends dry runs of a kind.
+// Otherwise it tries them all, and a refusal becomes a warning. It must be called before the target is used.
+func (t *Target) SkipUngranted(c client.Writer) {
+	const mostKinds = 512
+	t.grants = &grants{c, cache.NewLRUExpireCache(mostKinds)}
+}
+
+// MayDryRun implements gate.Target. In doubt it says yes, so that the attempt tells what is wrong.
+func (t *Target) MayDryRun(ctx context.Context, gvk schema.GroupVersionKind) bool {
+	if t.grants == nil {
+		return true
+	}
+	if granted, ok := t.grants.answers.Get(gvk); ok {
+		return granted == true
+	}
+	resource, _ := t.resource(ctx, gvk)
+	if resource == nil {
+		return true
+	}
+	granted := true
+	for _, verb := range []string{"create", "update"} {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: gvk.Group, Resource: resource.Name},
+		}}
+		if t.grants.client.Create(ctx, review) != nil {
+			return true
+		}
+		granted = granted && review.Status.Allowed
+	}
+	t.grants.answers.Add(gvk, granted, GrantAge)
+	return granted
+}

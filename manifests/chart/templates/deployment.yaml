@@ -1,0 +1,129 @@
+{{- if ne .Values.virtualGarden.part "application" }}
+{{- $source := .Values.certificates.source }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: healthgate
+  {{- include "healthgate.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  revisionHistoryLimit: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "healthgate.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "healthgate.selector" . | nindent 8 }}
+        {{- include "healthgate.egressLabels" . | nindent 8 }}
+    spec:
+      {{- include "healthgate.pod" . | nindent 6 }}
+      topologySpreadConstraints:
+      {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+      - topologyKey: {{ . }}
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            {{- include "healthgate.selector" $ | nindent 12 }}
+      {{- end }}
+      containers:
+      - name: healthgate
+        image: {{ include "healthgate.image" . }}
+        command: [/webhook]
+        args:
+        - --namespace={{ .Release.Namespace }}
+        - --roles={{ include "healthgate.roles" . }}
+        - --owner-cluster-role=healthgate
+        - --shutdown-delay=5s
+        {{- with include "healthgate.url" . }}
+        - {{ printf "--url=%s" . | quote }}
+        {{- else }}
+        - --service-port={{ .Values.service.port }}
+        {{- end }}
+        {{- if .Values.virtualGarden.part }}
+        - --kubeconfig={{ include "healthgate.kubeconfigDir" . }}/kubeconfig
+        {{- end }}
+        {{- if .Values.failClosed }}
+        - --fail-closed
+        {{- end }}
+        {{- with .Values.ownManagedResource }}
+        - {{ printf "--own-managed-resource=%s" . | quote }}
+        {{- end }}
+        {{- if ne $source "builtIn" }}
+        - --cert-dir=/etc/healthgate/certs
+        {{- end }}
+        {{- /* cert-manager injects only into its own cluster. */}}
+        {{- if and (eq $source "certManager") (not .Values.virtualGarden.part) }}
+        - --inject-ca-from={{ .Release.Namespace }}/healthgate
+        {{- end }}
+        {{- if .Values.clientAuth.caSecretName }}
+        - --client-ca-file=/etc/healthgate/clients/ca.crt
+        {{- end }}
+        {{- with .Values.clientAuth.commonName }}
+        - {{ printf "--client-name=%s" . | quote }}
+        {{- end }}
+        {{- range .Values.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+        env:
+        - {name: GOMEMLIMIT, value: {{ div (mul .Values.resources.memoryMiB 3) 4 }}MiB}
+        ports:
+        - {name: webhook, containerPort: 9443}
+        - {name: metrics, containerPort: 8080}
+        - {name: probes, containerPort: 8081}
+        readinessProbe:
+          httpGet: {path: /readyz, port: probes}
+          periodSeconds: 5
+          timeoutSeconds: 3
+        livenessProbe:
+          httpGet: {path: /healthz, port: probes}
+          initialDelaySeconds: 15
+          timeoutSeconds: 5
+        resources:
+          requests: {cpu: {{ quote .Values.resources.cpu }}, memory: {{ .Values.resources.memoryMiB }}Mi}
+          limits: {memory: {{ .Values.resources.memoryLimitMiB }}Mi}
+        securityContext:
+          {{- include "healthgate.securityContext" . | nindent 10 }}
+      {{- if or (ne $source "builtIn") .Values.clientAuth.caSecretName .Values.virtualGarden.part }}
+        volumeMounts:
+        {{- if ne $source "builtIn" }}
+        - {name: certs, mountPath: /etc/healthgate/certs, readOnly: true}
+        {{- end }}
+        {{- if .Values.clientAuth.caSecretName }}
+        - {name: clients, mountPath: /etc/healthgate/clients, readOnly: true}
+        {{- end }}
+        {{- if .Values.virtualGarden.part }}
+        - {name: kubeconfig, mountPath: {{ include "healthgate.kubeconfigDir" . }}, readOnly: true}
+        {{- end }}
+      volumes:
+      {{- if eq $source "files" }}
+      - name: certs
+        secret: {secretName: {{ required "certificates.secretName is needed for the source files" .Values.certificates.secretName | quote }}}
+      {{- else if eq $source "certManager" }}
+      - name: certs
+        secret: {secretName: healthgate-serving}
+      {{- end }}
+      {{- with .Values.clientAuth.caSecretName }}
+      - name: clients
+        secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+      {{- end }}
+      {{- if .Values.virtualGarden.part }}
+      - {{ include "healthgate.kubeconfigVolume" . | indent 8 | trim }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: healthgate
+  {{- include "healthgate.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "healthgate.selector" . | nindent 6 }}
+{{- end }}

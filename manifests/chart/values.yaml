@@ -1,0 +1,89 @@
+# What healthgate takes on, and gets the rights for. A role whose APIs the cluster lacks does nothing.
+roles:
+  seed: true
+  garden: true
+  remediation: true
+
+image:
+  repository: healthgate
+  # By default the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+replicas: 2
+resources:
+  cpu: 100m
+  # The request. GOMEMLIMIT is three quarters of it, which leaves room for the program itself.
+  memoryMiB: 160
+  memoryLimitMiB: 1024
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+extraArgs: []
+
+# Refuse rollouts while healthgate cannot be reached.
+failClosed: false
+# NAMESPACE/NAME of the ManagedResource that deploys this chart, if one does. It is never judged.
+ownManagedResource: ""
+
+service:
+  port: 443
+# Register by this https URL instead of by Service.
+url: ""
+
+certificates:
+  # builtIn, certManager or files.
+  source: builtIn
+  # For files: a Secret of yours with tls.crt, tls.key and ca.crt.
+  secretName: ""
+  # For certManager: an issuer of yours, as {kind, name}, that fills in ca.crt. By default the chart makes a CA.
+  issuerRef: {}
+
+# Require a client certificate of the API server.
+clientAuth:
+  # A Secret with the CA in ca.crt.
+  caSecretName: ""
+  commonName: ""
+
+# Gardener's virtual garden runs no pods. Install the part "application" there, and the part "runtime" in the cluster
+# that hosts it, in a namespace of the same name.
+virtualGarden:
+  part: ""
+  # For the part "runtime": a Secret with the key kubeconfig, and one with the key token if the first refers to
+  # Gardener's usual token file.
+  kubeconfigSecretName: ""
+  tokenSecretName: ""
+
+# For the role "seed". A dry run needs the rights of a real write, so an admission policy refuses the real ones.
+dryRuns:
+  enabled: true
+  resources:
+    "": [configmaps, namespaces, persistentvolumeclaims, secrets, serviceaccounts, services]
+    apps: [daemonsets, deployments, statefulsets]
+    autoscaling: [horizontalpodautoscalers]
+    autoscaling.k8s.io: [verticalpodautoscalers]
+    batch: [cronjobs, jobs]
+    networking.k8s.io: [ingresses, networkpolicies]
+    policy: [poddisruptionbudgets]
+    scheduling.k8s.io: [priorityclasses]
+
+# For the role "seed": what else may be read, by API group. Add the kinds of your policy's checks and custom health.
+readable:
+  "": [persistentvolumes]
+  admissionregistration.k8s.io: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  apiextensions.k8s.io: [customresourcedefinitions]
+  apiregistration.k8s.io: [apiservices]
+  apps: [replicasets]
+  cert-manager.io: [certificates, issuers]
+  rbac.authorization.k8s.io: [clusterrolebindings, clusterroles, rolebindings, roles]
+
+# Grant what the policy's remediation.managed needs. It takes the namespace openshift-machine-api.
+managedRemediation: false
+
+networkPolicy:
+  enabled: true
+  # Where API servers listen, behind their Services.
+  apiServerPorts: [443, 6443]
+
+# Render the Namespace too, with its labels. This is for kubectl and ManagedResources, not for helm install.
+createNamespace: false

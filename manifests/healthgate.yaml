@@ -1,0 +1,320 @@
+# Generated from the chart by "make generate".
+---
+# Source: healthgate/templates/namespace.yaml
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: "healthgate-system"
+  labels:
+    networking.gardener.cloud/access-target-apiserver: allowed
+    pod-security.kubernetes.io/enforce: restricted
+
+---
+# Source: healthgate/templates/network.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: healthgate}
+  policyTypes: [Ingress, Egress]
+  # No selector can name an API server, so these go by port.
+  ingress:
+  - ports: [{port: 9443}, {port: 8080}]
+  egress:
+  - ports:
+    - {port: 443}
+    - {port: 6443}
+  # DNS, also where OpenShift and Gardener have it.
+  - ports:
+    - {port: 53, protocol: UDP}
+    - {port: 53, protocol: TCP}
+    - {port: 5353, protocol: UDP}
+    - {port: 5353, protocol: TCP}
+    - {port: 8053, protocol: UDP}
+    - {port: 8053, protocol: TCP}
+
+---
+# Source: healthgate/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: healthgate
+      app.kubernetes.io/component: server
+
+---
+# Source: healthgate/templates/serviceaccount.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+
+---
+# Source: healthgate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: healthgate
+  labels: {app.kubernetes.io/name: healthgate}
+rules:
+- {apiGroups: [healthgate.dev], resources: [healthgatepolicies], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [healthgate.dev], resources: [healthgatepolicies/status], verbs: [patch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [create]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [healthgate]
+  verbs: [get, list, watch, update, delete]
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [healthgate], verbs: [get]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+# The role "garden".
+- {apiGroups: [core.gardener.cloud], resources: [cloudprofiles, namespacedcloudprofiles, seeds, shoots], verbs: [get, list, watch]}
+- {apiGroups: [core.gardener.cloud], resources: [shoots/status], verbs: [patch]}
+- {apiGroups: [seedmanagement.gardener.cloud], resources: [managedseeds], verbs: [get, list, watch]}
+# The role "seed".
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get, list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [resources.gardener.cloud], resources: [managedresources], verbs: [get, list, watch, patch]}
+- {apiGroups: [resources.gardener.cloud], resources: [managedresources/status], verbs: [patch]}
+- apiGroups: [extensions.gardener.cloud]
+  resources: [clusters, backupbuckets, backupentries, bastions, containerruntimes, controlplanes, dnsrecords, extensions, infrastructures, networks, operatingsystemconfigs, workers]
+  verbs: [get, list, watch]
+- apiGroups: [extensions.gardener.cloud]
+  resources: [backupbuckets/status, backupentries/status, bastions/status, containerruntimes/status, controlplanes/status, dnsrecords/status, extensions/status, infrastructures/status, networks/status, operatingsystemconfigs/status, workers/status]
+  verbs: [patch]
+- {apiGroups: [""], resources: ["persistentvolumes"], verbs: [get]}
+- {apiGroups: ["admissionregistration.k8s.io"], resources: ["mutatingwebhookconfigurations","validatingwebhookconfigurations"], verbs: [get]}
+- {apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs: [get]}
+- {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: [get]}
+- {apiGroups: ["apps"], resources: ["replicasets"], verbs: [get]}
+- {apiGroups: ["cert-manager.io"], resources: ["certificates","issuers"], verbs: [get]}
+- {apiGroups: ["rbac.authorization.k8s.io"], resources: ["clusterrolebindings","clusterroles","rolebindings","roles"], verbs: [get]}
+- {apiGroups: [""], resources: ["configmaps","namespaces","persistentvolumeclaims","secrets","serviceaccounts","services"], verbs: [get, create, update]}
+- {apiGroups: ["apps"], resources: ["daemonsets","deployments","statefulsets"], verbs: [get, create, update]}
+- {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: [get, create, update]}
+- {apiGroups: ["autoscaling.k8s.io"], resources: ["verticalpodautoscalers"], verbs: [get, create, update]}
+- {apiGroups: ["batch"], resources: ["cronjobs","jobs"], verbs: [get, create, update]}
+- {apiGroups: ["networking.k8s.io"], resources: ["ingresses","networkpolicies"], verbs: [get, create, update]}
+- {apiGroups: ["policy"], resources: ["poddisruptionbudgets"], verbs: [get, create, update]}
+- {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [get, create, update]}
+# The role "remediation".
+- {apiGroups: [config.openshift.io], resources: [clusterversions], verbs: [get, list, watch]}
+- {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
+- {apiGroups: [monitoring.coreos.com], resources: [prometheusrules], verbs: [get, list, watch]}
+- {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machinehealthchecks], verbs: [get, list, watch, patch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [clusters, machinedeployments, machines], verbs: [get, list, watch]}
+- {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"], verbs: [get]}
+- {apiGroups: [controlplane.cluster.x-k8s.io], resources: [kubeadmcontrolplanes], verbs: [list, watch]}
+- {apiGroups: [machine.sapcloud.io], resources: [machinedeployments, machinesets], verbs: [list, watch, patch]}
+- {apiGroups: [extensions.gardener.cloud], resources: [clusters], verbs: [get, list, watch, patch]}
+- {apiGroups: [extensions.gardener.cloud], resources: [workers], verbs: [list, watch]}
+
+---
+# Source: healthgate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: healthgate
+  labels: {app.kubernetes.io/name: healthgate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: healthgate}
+subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
+
+---
+# Source: healthgate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [healthgate], verbs: [get, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-certs], verbs: [get, patch]}
+
+---
+# Source: healthgate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate}
+subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
+
+---
+# Source: healthgate/templates/network.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+  # From these, Gardener makes the policies that let API servers and Prometheus in.
+  annotations:
+    networking.resources.gardener.cloud/from-world-to-ports: '[{"port":9443,"protocol":"TCP"}]'
+    networking.resources.gardener.cloud/from-all-seed-scrape-targets-allowed-ports: '[{"port":8080,"protocol":"TCP"}]'
+    networking.resources.gardener.cloud/namespace-selectors: '[{"matchLabels":{"kubernetes.io/metadata.name":"garden"}}]'
+    networking.resources.gardener.cloud/pod-label-selector-namespace-alias: extensions
+spec:
+  selector:
+    app.kubernetes.io/name: healthgate
+    app.kubernetes.io/component: server
+  ports:
+  - {name: webhook, port: 443, targetPort: 9443}
+  - {name: metrics, port: 8080, targetPort: 8080}
+
+---
+# Source: healthgate/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: healthgate
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  replicas: 2
+  revisionHistoryLimit: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: healthgate
+      app.kubernetes.io/component: server
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: healthgate
+        app.kubernetes.io/component: server
+        networking.gardener.cloud/to-dns: allowed
+        networking.gardener.cloud/to-runtime-apiserver: allowed
+        networking.resources.gardener.cloud/to-garden-virtual-garden-kube-apiserver-tcp-443: allowed
+        networking.resources.gardener.cloud/to-all-shoots-kube-apiserver-tcp-443: allowed
+    spec:
+      serviceAccountName: healthgate
+      automountServiceAccountToken: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: healthgate
+            app.kubernetes.io/component: server
+      - topologyKey: topology.kubernetes.io/zone
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: healthgate
+            app.kubernetes.io/component: server
+      containers:
+      - name: healthgate
+        image: "healthgate:v0.1.0"
+        command: [/webhook]
+        args:
+        - --namespace=healthgate-system
+        - --roles=garden,remediation,seed
+        - --owner-cluster-role=healthgate
+        - --shutdown-delay=5s
+        - --service-port=443
+        env:
+        - {name: GOMEMLIMIT, value: 120MiB}
+        ports:
+        - {name: webhook, containerPort: 9443}
+        - {name: metrics, containerPort: 8080}
+        - {name: probes, containerPort: 8081}
+        readinessProbe:
+          httpGet: {path: /readyz, port: probes}
+          periodSeconds: 5
+          timeoutSeconds: 3
+        livenessProbe:
+          httpGet: {path: /healthz, port: probes}
+          initialDelaySeconds: 15
+          timeoutSeconds: 5
+        resources:
+          requests: {cpu: "100m", memory: 160Mi}
+          limits: {memory: 1024Mi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+
+---
+# Source: healthgate/templates/guard.yaml
+# RBAC cannot tell a dry run from a real write, nor an annotation from a spec. This can.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: healthgate
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: ["*"], resources: [secrets], operations: [CREATE, UPDATE]}
+    - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE]}
+    - {apiGroups: [resources.gardener.cloud], apiVersions: ["*"], resources: [managedresources], operations: [CREATE, UPDATE]}
+    - {apiGroups: [extensions.gardener.cloud], apiVersions: ["*"], resources: [clusters], operations: [CREATE, UPDATE]}
+    - {apiGroups: [""], apiVersions: ["*"], resources: ["configmaps","namespaces","persistentvolumeclaims","secrets","serviceaccounts","services"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["apps"], apiVersions: ["*"], resources: ["daemonsets","deployments","statefulsets"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["autoscaling"], apiVersions: ["*"], resources: ["horizontalpodautoscalers"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["autoscaling.k8s.io"], apiVersions: ["*"], resources: ["verticalpodautoscalers"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["batch"], apiVersions: ["*"], resources: ["cronjobs","jobs"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["networking.k8s.io"], apiVersions: ["*"], resources: ["ingresses","networkpolicies"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["policy"], apiVersions: ["*"], resources: ["poddisruptionbudgets"], operations: [CREATE, UPDATE]}
+    - {apiGroups: ["scheduling.k8s.io"], apiVersions: ["*"], resources: ["priorityclasses"], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: by-healthgate
+    expression: request.userInfo.username == "system:serviceaccount:healthgate-system:healthgate"
+  - name: not-a-dry-run
+    expression: "!request.?dryRun.orValue(false)"
+  variables:
+  - name: resource
+    expression: request.resource.group + "/" + request.resource.resource
+  - name: own
+    expression: 'request.?namespace.orValue("") == "healthgate-system" ? object.metadata.name : ""'
+  validations:
+  - reason: Forbidden
+    message: healthgate may send this only as a dry run
+    expression: >-
+      variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
+      variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
+      variables.resource in ["/events", "events.k8s.io/events"] ||
+      variables.resource in ["resources.gardener.cloud/managedresources", "extensions.gardener.cloud/clusters"] &&
+      oldObject != null && object.metadata.generation == oldObject.metadata.generation
+
+---
+# Source: healthgate/templates/guard.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: healthgate
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  policyName: healthgate
+  validationActions: [Deny]

@@ -1,0 +1,207 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/rulefmt"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/promql/promqltest"
+	"github.com/prometheus/prometheus/rules"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/healthgate/healthgate/test/sandbox"
+)
+
+var (
+	promQL = parser.NewParser(parser.Options{})
+	noLog  = slog.New(slog.DiscardHandler)
+)
+
+func (e env) alerts() []rulefmt.Rule {
+	e.Helper()
+	file, errs := rulefmt.ParseFile(filepath.Join(programs.Root, "manifests", "alerts.yaml"), false, model.UTF8Validation, promQL, noLog)
+	e.must(errors.Join(errs...))
+	return file.Groups[0].Rules
+}
+
+// atEase are the series of a sound installation, with a sample each five minutes for 13 hours. The one denial, the
+// one unchecked request and the hour-long override are nothing to wake anyone for.
+var atEase = map[string]string{
+	`healthgate_build_info`:                                                "1x156",
+	`leader_election_master_status{name="healthgate"}`:                     "1x156",
+	`healthgate_certificate_expiry_timestamp_seconds`:                      "2592000x156",
+	`healthgate_review_duration_seconds_bucket{le="1"}`:                    "0+100x156",
+	`healthgate_review_duration_seconds_bucket{le="2"}`:                    "0+100x156",
+	`healthgate_review_duration_seconds_bucket{le="+Inf"}`:                 "0+100x156",
+	`healthgate_unchecked_total{route="/a"}`:                               "0x10 1x145",
+	`healthgate_incomplete_checks_total{rule="a"}`:                         "0x10 1x145",
+	`healthgate_decisions_total{rule="a",action="deny",dry_run="false"}`:   "0x10 1x145",
+	`healthgate_decisions_total{rule="a",action="deny",dry_run="true"}`:    "0+1x156",
+	`healthgate_objects{kind="Shoot",state="healthy"}`:                     "95x156",
+	`healthgate_objects{kind="Shoot",state="unhealthy"}`:                   "5x156",
+	`healthgate_overrides{kind="Shoot"}`:                                   "1x12 0x143",
+	`healthgate_pause_age_seconds`:                                         "0+300x12 0x143",
+	`healthgate_pause_changes_total{platform="gardener",change="expired"}`: "0x156",
+	`healthgate_releases{verdict="Bad"}`:                                   "0x156",
+}
+
+func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
+	faults := map[string]struct{ series, values string }{
+		"":                              {`up`, "1"},
+		"HealthGateDown":                {`healthgate_build_info`, "1x10"},
+		"HealthGateHasNoLeader":         {`leader_election_master_status{name="healthgate"}`, "0x156"},
+		"HealthGateCertificateExpiring": {`healthgate_certificate_expiry_timestamp_seconds`, "620000x156"},
+		"HealthGateSlow":                {`healthgate_review_duration_seconds_bucket{le="1"}`, "0+95x156"},
+		"HealthGatePassesUnchecked":     {`healthgate_unchecked_total{route="/a"}`, "0+1x156"},
+		"HealthGateChecksIncomplete":    {`healthgate_incomplete_checks_total{rule="a"}`, "0+1x156"},
+		"HealthGateKeepsDenying":        {`healthgate_decisions_total{rule="a",action="deny",dry_run="false"}`, "0+1x156"},
+		"HealthGateManyUnhealthy":       {`healthgate_objects{kind="Shoot",state="unhealthy"}`, "15x156"},
+		"HealthGateOverridden":          {`healthgate_overrides{kind="Shoot"}`, "1x156"},
+		"HealthGatePauseLong":           {`healthgate_pause_age_seconds`, "0+300x156"},
+		"HealthGatePauseExpired":        {`healthgate_pause_changes_total{platform="gardener",change="expired"}`, "0x10 1x145"},
+		"HealthGateReleaseHeld":         {`healthgate_releases{verdict="Bad"}`, "0x10 1x145"},
+	}
+	e := env{T: t}
+	if len(e.alerts()) != len(faults)-1 {
+		t.Error("an alert has no fault here")
+	}
+	for want, fault := range faults {
+		series, load := maps.Clone(atEase), "load 5m\n"
+		series[fault.series] = fault.values
+		for name, values := range series {
+			load += name + " " + values + "\n"
+		}
+		if got := e.fired(load); !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%v: want the alerts [%s], got %v", fault, want, got)
+		}
+	}
+}
+
+// fired has Prometheus's engine evaluate the alerts over the series, and returns those that ever fire.
+func (e env) fired(load string) []string {
+	e.Helper()
+	storage := promqltest.LoadedStorage(e.T, load)
+	query, fired := rules.EngineQueryFunc(promqltest.NewTestEngine(e.T, false, 0, 100_000), storage), sets.New[string]()
+	for _, alert := range e.alerts() {
+		expression, err := promQL.ParseExpr(alert.Expr)
+		e.must(err)
+		rule := rules.NewAlertingRule(alert.Alert, expression, time.Duration(alert.For), 0, labels.FromMap(alert.Labels), labels.EmptyLabels(), labels.EmptyLabels(), "", true, noLog)
+		for at := time.Duration(0); at <= 13*time.Hour; at += 5 * time.Minute {
+			_, err := rule.Eval(e.Context(), 0, time.Unix(0, 0).Add(at+time.Second), query, nil, 0)
+			if e.must(err); slices.ContainsFunc(rule.ActiveAlerts(), func(a *rules.Alert) bool { return a.State == rules.StateFiring }) {
+				fired.Insert(alert.Alert)
+			}
+		}
+	}
+	return sets.List(fired)
+}
+
+func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
+	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e.remediating(nil)
+	m := machines{e, clusterAPI{version: "v1beta2"}}
+	m.atRest()
+	m.start(e, 1)
+	e.expect(e.create("kind: ["), "payload-undecodable", "")
+	e.expectAdmitted(e.create(e.deployment("api", "1")))
+	e.kubectl(0, "", "healthgate", "override", "mr/addon", "--reason=a")
+	cutOff := e.in(t)
+	cutOff.inShoot = true
+	cutOff.must(e.SetShootKubeconfig(t.Context(), cutOff.ns, []byte("{")))
+	cutOff.expect(cutOff.create(cutOff.deployment("api", "1")), "", "object-invalid")
+	for series, want := range map[string]int{
+		`healthgate_objects{kind="ManagedResource",state="progressing"}`: 1,
+		`healthgate_overrides{kind="ManagedResource"}`:                   1,
+		`healthgate_paused_objects`:                                      1,
+		`healthgate_incomplete_checks_total{rule="object-invalid"}`:      1,
+	} {
+		e.eventually(func() error {
+			if got := e.metric(series); got != want {
+				return fmt.Errorf("%s is %d, not %d", series, got, want)
+			}
+			return nil
+		})
+	}
+	e.eventually(func() error {
+		if !strings.Contains(e.metricsPage(), "healthgate_releases") {
+			return errors.New("the releases are not counted yet")
+		}
+		return nil
+	})
+
+	textParser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := textParser.TextToMetricFamilies(strings.NewReader(e.metricsPage()))
+	e.must(err)
+	if age := families["healthgate_pause_age_seconds"].GetMetric()[0].GetGauge().GetValue(); age <= 0 || age > 600 {
+		t.Errorf("the pause is %f s old", age)
+	}
+	if end := families["healthgate_certificate_expiry_timestamp_seconds"].GetMetric()[0].GetGauge().GetValue(); time.Until(time.Unix(int64(end), 0)).Round(24*time.Hour) != 365*24*time.Hour {
+		t.Errorf("the certificate ends at %f", end)
+	}
+	var served []labels.Labels
+	for name, family := range families {
+		if strings.HasPrefix(name, "healthgate_") {
+			e.expectText(string(e.read(e.Root, "docs", "monitoring.md")), "`"+name+"`")
+		}
+		for _, metric := range family.GetMetric() {
+			series := map[string]string{labels.MetricName: name}
+			if metric.GetHistogram() != nil {
+				series[labels.MetricName], series["le"] = name+"_bucket", "1"
+			}
+			for _, label := range metric.GetLabel() {
+				series[label.GetName()] = label.GetValue()
+			}
+			served = append(served, labels.FromMap(series))
+		}
+	}
+
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	e.must(json.Unmarshal(e.read(e.Root, "manifests", "dashboard.json"), &dashboard))
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			e.expectAnswerable(strings.ReplaceAll(target.Expr, "$__rate_interval", "5m"), served)
+		}
+	}
+	for _, alert := range e.alerts() {
+		e.expectAnswerable(alert.Expr, served)
+	}
+}
+
+// expectAnswerable checks that each selector of a query finds a series, which has the labels that it is grouped by.
+func (e env) expectAnswerable(query string, served []labels.Labels) {
+	e.Helper()
+	expression, err := promQL.ParseExpr(query)
+	e.must(err)
+	parser.Inspect(expression, func(node parser.Node, path []parser.Node) error {
+		selector, ok := node.(*parser.VectorSelector)
+		if !ok {
+			return nil
+		}
+		var grouping []string
+		for _, parent := range path {
+			if aggregate, ok := parent.(*parser.AggregateExpr); ok {
+				grouping = aggregate.Grouping
+			}
+		}
+		if !slices.ContainsFunc(served, func(series labels.Labels) bool {
+			return labels.Selector(selector.LabelMatchers).Matches(series) && !slices.ContainsFunc(grouping, func(name string) bool { return !series.Has(name) })
+		}) {
+			e.Errorf("%s by %v is not served, in: %s", selector, grouping, query)
+		}
+		return nil
+	})
+}
