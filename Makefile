@@ -44,8 +44,11 @@ fuzz: ## Fuzz the payload and the AdmissionReview paths
 	go test ./internal/gate -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME)
 
-.PHONY: bench
-bench: ## Roll broken and good releases through 250 clusters
+.PHONY: bench bench-releases
+bench: ## Measure what the gate costs, and write bin/bench.json
+	go -C test run ./bench $(BENCHFLAGS)
+
+bench-releases: ## Roll broken and good releases through 250 clusters
 	go -C test test -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
 
 .PHONY: lint vet
@@ -76,6 +79,7 @@ verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale
 	go mod tidy -diff
 	go -C test mod tidy -diff
 	go -C tools mod tidy -diff
+	go -C test/bench/gatekeeper mod tidy -diff
 
 $(TOOLS)/golangci-lint $(TOOLS)/controller-gen: tools/go.mod tools/go.sum
 	go -C tools build -o ../$(TOOLS)/ tool

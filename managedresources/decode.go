@@ -22,6 +22,8 @@ type DecodeOptions struct {
 	// IsClusterScoped is asked once about each kind that is neither built in nor defined in the payload. Without it,
 	// such kinds count as namespaced.
 	IsClusterScoped func(schema.GroupVersionKind) bool
+	// Cache may be nil.
+	Cache *Cache
 }
 
 // Decode reads a payload from its Secrets, given in the order of spec.secretRefs. Broken documents are no error: they
@@ -39,15 +41,15 @@ func Decode(ctx context.Context, secrets []*corev1.Secret, opts DecodeOptions) (
 		if doc.Tokens() > documents.MaxTokens {
 			return nil, fmt.Errorf("%s has too many keys and items to be parsed safely", doc.source)
 		}
-		payload.add(doc)
+		payload.add(doc, opts.Cache)
 	}
 	payload.placeInNamespaces(opts.IsClusterScoped)
 	payload.index(opts.Equivalences)
 	return payload, nil
 }
 
-func (p *Payload) add(doc sourcedDocument) {
-	obj, err := doc.Parse()
+func (p *Payload) add(doc sourcedDocument, cache *Cache) {
+	obj, err := cache.parse(doc.Document)
 	switch {
 	case err != nil:
 		doc.source.Line = err.Line

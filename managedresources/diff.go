@@ -1,6 +1,7 @@
 package managedresources
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 )
@@ -22,8 +23,17 @@ func (c Change) Ref() Ref {
 // comments and an object's place in the payload are no change.
 func Diff(before, after *Payload) []Change {
 	var changes []Change
+	// Objects with many copies are looked up by their JSON, or comparing all with all would take quadratic time.
+	const fewCopies = 4
+	encoded := map[string]bool{}
+	for _, obj := range before.Objects {
+		if len(before.Copies(obj.Ref())) > fewCopies {
+			encoded[obj.encode()] = true
+		}
+	}
 	for _, obj := range after.Objects {
-		if !slices.ContainsFunc(before.Copies(obj.Ref()), obj.Equal) {
+		copies := before.Copies(obj.Ref())
+		if many := len(copies) > fewCopies; many && !encoded[obj.encode()] || !many && !slices.ContainsFunc(copies, obj.Equal) {
 			changes = append(changes, Change{Old: before.Find(obj.Ref()), New: obj})
 		}
 	}
@@ -33,6 +43,11 @@ func Diff(before, after *Payload) []Change {
 		}
 	}
 	return changes
+}
+
+func (o *Object) encode() string {
+	encoded, _ := json.Marshal(o.Object) // It was decoded from JSON.
+	return string(encoded)
 }
 
 // Equal reports whether two manifests say the same.

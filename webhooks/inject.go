@@ -6,7 +6,6 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -25,7 +24,7 @@ func inject[T any, P object[T]](compute func(ctx context.Context, g *gate.Gate, 
 		var shape struct {
 			Status *struct{} `json:"status"`
 		}
-		if err := utiljson.Unmarshal(r.Object.Raw, &shape); err != nil {
+		if err := unmarshal(r.Object.Raw, &shape); err != nil {
 			return admission.Response{}, err
 		}
 		patch, err := contain(ctx, func() status.Patch { return compute(ctx, r.gate, stored, submitted, shape.Status != nil) })

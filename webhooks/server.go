@@ -14,7 +14,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,6 +43,7 @@ func Serve(mgr manager.Manager, shared controllers.Options) {
 		policies: shared.Policies,
 		recorder: mgr.GetEventRecorder("healthgate"),
 		own:      shared.Own,
+		memory:   shared.Memory,
 		deadline: checkDeadline,
 		now:      time.Now,
 	}
@@ -61,6 +61,7 @@ type server struct {
 	policies *policy.Source
 	recorder events.EventRecorder
 	own      types.NamespacedName
+	memory   *gate.Memory
 	deadline time.Duration
 	now      func() time.Time
 
@@ -79,7 +80,7 @@ type handler func(context.Context, review) (admission.Response, error)
 
 func (s *server) route(h hook) http.Handler {
 	passedUnchecked, duration := unchecked.WithLabelValues(h.path()), durations.WithLabelValues(h.path())
-	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+	return reviewer(func(ctx context.Context, req admission.Request) admission.Response {
 		defer prometheus.NewTimer(duration).ObserveDuration()
 		if err := wellFormed(h, req); err != nil {
 			return admission.Errored(http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err))
@@ -94,7 +95,7 @@ func (s *server) route(h hook) http.Handler {
 			return admission.Allowed("").WithWarnings("healthgate let this request pass unchecked: " + err.Error())
 		}
 		return response
-	})}
+	})
 }
 
 func wellFormed(h hook, req admission.Request) error {
@@ -121,16 +122,17 @@ func (s *server) answer(ctx context.Context, h hook, req admission.Request) (adm
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
 	}
 	return h.handle(ctx, review{req, s, &gate.Gate{
-		Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own, Admissions: &s.admissions, DryRun: ptr.Deref(req.DryRun, false),
+		Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own, Memory: s.memory,
+		Admissions: &s.admissions, DryRun: ptr.Deref(req.DryRun, false),
 	}})
 }
 
 // decode returns the stored object, which is nil for a creation, and the submitted one.
 func decode[T any](r review) (old, updated *T, err error) {
 	if r.Operation == admissionv1.Update {
-		err = utiljson.Unmarshal(r.OldObject.Raw, &old)
+		err = unmarshal(r.OldObject.Raw, &old)
 	}
-	if err = errors.Join(err, utiljson.Unmarshal(r.Object.Raw, &updated)); err != nil {
+	if err = errors.Join(err, unmarshal(r.Object.Raw, &updated)); err != nil {
 		return nil, nil, fmt.Errorf("the %s could not be decoded: %w", r.Kind.Kind, err)
 	}
 	return old, updated, nil

@@ -22,6 +22,7 @@ import (
 
 type options struct {
 	bindAddress, metricsAddress, probeAddress string
+	pprofAddress                              string
 	port                                      int
 	namespace, certSecret                     string
 	certDir, clientCAFile, clientName         string
@@ -44,6 +45,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.IntVar(&o.port, "port", 9443, "Port on which the webhooks listen")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Address of /metrics, or 0 for none")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "", "Address of /debug/pprof (default none)")
 	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "healthgate-system"), "Namespace of the Service, the certificate Secret and the Lease; taken from $POD_NAMESPACE if that is set")
 	flags.StringVar(&o.certSecret, "cert-secret", "healthgate-certs", "Secret in which the CA and the serving certificate are kept")
 	flags.StringVar(&o.certDir, "cert-dir", "", "Folder with tls.crt, tls.key and ca.crt, to use instead of that Secret")

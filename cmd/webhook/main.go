@@ -20,6 +20,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controllers"
+	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/live"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
@@ -99,6 +100,7 @@ func run(ctx context.Context, o *options) error {
 		Direct:   direct,
 		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
 		Policies: &policy.Source{Reader: mgr.GetCache()},
+		Memory:   gate.NewMemory(),
 		Own:      o.registration.Own,
 		Roles:    o.registration.Roles,
 		Registration: controllers.Registration{
@@ -119,6 +121,7 @@ func managerOptions(o *options, listener *listener) manager.Options {
 		Cache:                         controllers.CacheOptions(),
 		WebhookServer:                 listener,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
+		PprofBindAddress:              o.pprofAddress,
 		HealthProbeBindAddress:        o.probeAddress,
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              "healthgate",

@@ -2,13 +2,9 @@ package controllers
 
 import (
 	"context"
-	"maps"
 	"slices"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -37,36 +33,6 @@ func CacheOptions() cache.Options {
 			&admissionregistrationv1.ValidatingWebhookConfiguration{}: ours,
 			&admissionregistrationv1.MutatingWebhookConfiguration{}:   ours,
 		},
-	}
-}
-
-func strip(cached any) (any, error) {
-	if obj, ok := cached.(client.Object); ok {
-		obj.SetManagedFields(nil)
-	}
-	switch obj := cached.(type) {
-	case *appsv1.DaemonSet:
-		obj.Spec.Template = corev1.PodTemplateSpec{}
-	case *appsv1.Deployment:
-		obj.Spec.Template = corev1.PodTemplateSpec{}
-	case *appsv1.StatefulSet:
-		obj.Spec.Template, obj.Spec.VolumeClaimTemplates = corev1.PodTemplateSpec{}, nil
-	case *batchv1.CronJob:
-		obj.Spec.JobTemplate = batchv1.JobTemplateSpec{}
-	case *batchv1.Job:
-		obj.Spec.Template = corev1.PodTemplateSpec{}
-	case *unstructured.Unstructured:
-		if obj.GroupVersionKind().Group == extensionsv1alpha1.SchemeGroupVersion.Group {
-			keepOnly(obj, "spec", "type")
-			keepOnly(obj, "status", "conditions")
-		}
-	}
-	return cached, nil
-}
-
-func keepOnly(obj *unstructured.Unstructured, section, field string) {
-	if content, ok := obj.Object[section].(map[string]any); ok {
-		maps.DeleteFunc(content, func(key string, _ any) bool { return key != field })
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
@@ -37,6 +38,7 @@ type Options struct {
 	// Direct and Cluster read without a cache.
 	Direct       client.Client
 	Cluster      lookup.Cluster
+	Memory       *gate.Memory
 	Policies     *policy.Source
 	Own          types.NamespacedName
 	Roles        roles.Set

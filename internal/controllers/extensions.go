@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
@@ -30,23 +28,18 @@ func (s *set) addExtensions(gvk schema.GroupVersionKind) error {
 			list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
 			return list
 		},
-		plan: s.planExtension,
+		kind: gvk.Kind,
+		plan: planExtension,
 	}
 	controller, err := r.builder(strings.ToLower(gvk.Kind)).Build(r)
 	if err == nil {
-		r.followSeed(controller, gvk.Kind, nil)
+		r.followSeed(controller, nil)
 	}
 	return err
 }
 
-func (s *set) planExtension(ctx context.Context, g *gate.Gate, obj *unstructured.Unstructured) (plan, error) {
+func planExtension(ctx context.Context, g *gate.Gate, obj *unstructured.Unstructured) (plan, error) {
 	checks := g.Policy.ChecksOf(obj.GetKind(), obj)
-	// The cache holds too little of the object for a precondition.
-	if slices.ContainsFunc(checks, func(c policy.Attached) bool { return c.Precondition != nil }) {
-		if err := s.Cluster.Reader.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
-			return plan{}, err
-		}
-	}
 	var extension struct {
 		Status *struct {
 			Conditions []gardencorev1beta1.Condition `json:"conditions"`

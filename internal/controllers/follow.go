@@ -21,9 +21,9 @@ func (s *set) follow(c controller.Controller, gvk schema.GroupVersionKind, affec
 	})
 }
 
-// followSeed has the controller of a kind react to what its objects' checks may look at: the watched kinds, and the
+// followSeed has the controller react to what its objects' checks may look at: the watched kinds, and the
 // Cluster. owners, which may be nil, adds the objects that have applied something.
-func (r *refresher[T]) followSeed(c controller.Controller, kind string, owners func(context.Context, managedresources.Ref) []reconcile.Request) {
+func (r *refresher[T]) followSeed(c controller.Controller, owners func(context.Context, managedresources.Ref) []reconcile.Request) {
 	for _, gvk := range watchedKinds {
 		r.follow(c, gvk, func(ctx context.Context, obj client.Object) []reconcile.Request {
 			var requests []reconcile.Request
@@ -33,7 +33,7 @@ func (r *refresher[T]) followSeed(c controller.Controller, kind string, owners f
 			}
 			// If the policy cannot be read, neither can a reconciliation run.
 			if current, err := r.Policies.Current(ctx); err == nil {
-				if namespace, found := current.Dependents(kind, ref); found {
+				if namespace, found := current.Dependents(r.kind, ref); found {
 					requests = append(requests, r.all(ctx, client.InNamespace(namespace))...)
 				}
 			}

@@ -23,6 +23,7 @@ const byWorkload = "workload"
 func (s *set) addManagedResources(ctx context.Context) error {
 	r := &refresher[*resourcesv1alpha1.ManagedResource]{
 		set:       s,
+		kind:      kinds.ManagedResource.Kind,
 		newObject: func() *resourcesv1alpha1.ManagedResource { return &resourcesv1alpha1.ManagedResource{} },
 		newList:   func() client.ObjectList { return &resourcesv1alpha1.ManagedResourceList{} },
 		plan:      planManagedResource,
@@ -34,7 +35,7 @@ func (s *set) addManagedResources(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.followSeed(controller, kinds.ManagedResource.Kind, func(ctx context.Context, ref managedresources.Ref) []reconcile.Request {
+	r.followSeed(controller, func(ctx context.Context, ref managedresources.Ref) []reconcile.Request {
 		return r.all(ctx, client.MatchingFields{byWorkload: indexKey(ref.Kind, ref.Namespace, ref.Name)})
 	})
 	return nil

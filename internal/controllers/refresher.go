@@ -2,11 +2,11 @@ package controllers
 
 import (
 	"context"
+	"hash/maphash"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -34,6 +34,7 @@ func (p plan) writes() bool { return len(p.status)+len(p.metadata) > 0 }
 // refresher keeps healthgate's conditions and annotations on the objects of one kind.
 type refresher[T client.Object] struct {
 	*set
+	kind      string
 	newObject func() T
 	newList   func() client.ObjectList
 	plan      func(context.Context, *gate.Gate, T) (plan, error)
@@ -83,7 +84,7 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 		obj T
 		p   plan
 	)
-	for _, view := range []struct {
+	for i, view := range []struct {
 		objects client.Reader
 		cluster gate.Cluster
 	}{{r.mgr.GetCache(), cached}, {r.Cluster.Reader, r.Cluster}} {
@@ -91,7 +92,10 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 		if err := view.objects.Get(ctx, request.NamespacedName, obj); err != nil || obj.GetDeletionTimestamp() != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
-		if p, err = r.plan(ctx, &gate.Gate{Cluster: view.cluster, Policy: current, Now: time.Now(), Own: r.Own}, obj); err != nil {
+		if i == 0 && current.ReadsMore(r.kind, obj) {
+			continue // The caches hold too little.
+		}
+		if p, err = r.plan(ctx, &gate.Gate{Cluster: view.cluster, Policy: current, Now: time.Now(), Own: r.Own, Memory: r.Memory}, obj); err != nil {
 			return reconcile.Result{}, err
 		}
 		if !p.writes() {
@@ -102,10 +106,18 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 		return reconcile.Result{}, unlessOutdated(err)
 	}
 
-	// The jitter spreads objects that were queued together over the period.
-	after := wait.Jitter(current.SyncPeriod.Duration*4/5, 0.25)
-	if !p.recheck.IsZero() {
-		after = min(after, max(time.Until(p.recheck), 0)+10*time.Millisecond)
+	// A resync gives way to whatever a watch has seen.
+	after, priority := untilTurn(request.String(), current.SyncPeriod.Duration, time.Now()), handler.LowPriority
+	if due := max(time.Until(p.recheck), 0) + 10*time.Millisecond; !p.recheck.IsZero() && due < after {
+		after, priority = due, 0
 	}
-	return reconcile.Result{RequeueAfter: after}, nil
+	return reconcile.Result{RequeueAfter: after, Priority: &priority}, nil
+}
+
+var turnSeed = maphash.MakeSeed()
+
+// untilTurn gives each object a moment of its own in the period, so that those that were queued together spread evenly.
+func untilTurn(name string, period time.Duration, now time.Time) time.Duration {
+	offset := time.Duration(maphash.String(turnSeed, name)>>1) % period //nolint:gosec // The shift makes it fit.
+	return period - (time.Duration(now.UnixNano())+offset)%period
 }

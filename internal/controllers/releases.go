@@ -82,7 +82,7 @@ func (s *set) tally(ctx context.Context, g *gate.Gate) error {
 }
 
 // fleet lists a kind if its API has appeared or a record is about it, because a cluster that is missing counts as gone.
-func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.ReleaseRecord) (fleet []releases.Member, _ error) {
+func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.ReleaseRecord) ([]releases.Member, error) {
 	var (
 		managedResources resourcesv1alpha1.ManagedResourceList
 		shoots           gardencorev1beta1.ShootList
@@ -100,13 +100,32 @@ func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.Releas
 	if err := errors.Join(list(roles.Seed, kinds.ManagedResource, &managedResources), list(roles.Garden, kinds.Shoot, &shoots)); err != nil {
 		return nil, err
 	}
-	for i := range managedResources.Items {
-		fleet = append(fleet, g.ManagedResourceMember(&managedResources.Items[i]))
+	scope := releases.ScopeOf(records)
+	return slices.Concat(
+		inScope(scope, g.Now, managedResources.Items, g.ManagedResourceMember, func(mr *resourcesv1alpha1.ManagedResource) v1alpha1.ReleaseID {
+			return v1alpha1.ReleaseID{ManagedResource: mr.Name}
+		}),
+		inScope(scope, g.Now, shoots.Items, gate.ShootMember, func(shoot *gardencorev1beta1.Shoot) v1alpha1.ReleaseID {
+			return v1alpha1.ReleaseID{Provider: shoot.Spec.Provider.Type}
+		}),
+	), nil
+}
+
+func inScope[T any, P interface {
+	*T
+	client.Object
+}](scope releases.Scope, now time.Time, objects []T, describe func(*T) releases.Member, peers func(*T) v1alpha1.ReleaseID) (members []releases.Member) {
+	for i := range objects {
+		if obj := &objects[i]; !scope[peers(obj)] {
+			scope.Note(peers(obj), gate.LastRollout(P(obj)), now)
+		}
 	}
-	for i := range shoots.Items {
-		fleet = append(fleet, gate.ShootMember(&shoots.Items[i]))
+	for i := range objects {
+		if obj := &objects[i]; scope[peers(obj)] {
+			members = append(members, describe(obj))
+		}
 	}
-	return fleet, nil
+	return members
 }
 
 func (s *set) announce(policy *v1alpha1.HealthGatePolicy, was v1alpha1.ReleaseVerdict, record v1alpha1.ReleaseRecord, settings v1alpha1.Releases) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/status"
 )
@@ -19,6 +20,7 @@ import (
 func (s *set) addShoots(context.Context) error {
 	r := &refresher[*gardencorev1beta1.Shoot]{
 		set:       s,
+		kind:      kinds.Shoot.Kind,
 		newObject: func() *gardencorev1beta1.Shoot { return &gardencorev1beta1.Shoot{} },
 		newList:   func() client.ObjectList { return &gardencorev1beta1.ShootList{} },
 		plan:      planShoot,

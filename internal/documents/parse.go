@@ -49,6 +49,17 @@ func (d Document) Parse() (*unstructured.Unstructured, *Error) {
 	return obj, nil
 }
 
+// Identity is the same for documents that parse to the same object.
+type Identity struct {
+	Text         string
+	json, marked bool
+}
+
+// Identity also reports whether the document is plain: not known to be broken, and no larger than it looks.
+func (d Document) Identity() (_ Identity, plain bool) {
+	return Identity{string(d.Bytes), d.json, d.marked}, d.err == nil && (d.json || !mayUseAliases(d.Bytes))
+}
+
 // yaml returns the text with its lines ended as the decoder ends them, which shows in block scalars.
 func (d Document) yaml() []byte {
 	text := d.Bytes

@@ -13,6 +13,10 @@ import (
 // it can be recovered.
 func each[T any](items []T, do func(int, T)) {
 	const atOnce = 8
+	if len(items) == 1 {
+		do(0, items[0])
+		return
+	}
 	var (
 		group    errgroup.Group
 		panicked atomic.Pointer[string]
@@ -39,7 +43,11 @@ func each[T any](items []T, do func(int, T)) {
 type memo[K comparable, V any] struct {
 	mutex   sync.Mutex
 	answers map[K]func() (V, error)
+	erred   atomic.Bool
 }
+
+// failed reports whether any answer was an error.
+func (m *memo[K, V]) failed() bool { return m.erred.Load() }
 
 func (m *memo[K, V]) get(key K, ask func() (V, error)) (V, error) {
 	m.mutex.Lock()
@@ -52,5 +60,9 @@ func (m *memo[K, V]) get(key K, ask func() (V, error)) (V, error) {
 		m.answers[key] = answer
 	}
 	m.mutex.Unlock()
-	return answer()
+	value, err := answer()
+	if err != nil {
+		m.erred.Store(true)
+	}
+	return value, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -16,6 +17,9 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
 )
+
+// LastRollout returns the time in an object's stamp, or zero.
+func LastRollout(obj client.Object) time.Time { return stampOn(obj).At.Time }
 
 // ShootMember describes a Shoot for the tally of releases.
 func ShootMember(shoot *gardencorev1beta1.Shoot) releases.Member {

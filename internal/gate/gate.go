@@ -26,6 +26,7 @@ type Gate struct {
 	// Admissions are this replica's, or nil outside the server. A DryRun adds nothing to them.
 	Admissions *releases.Admissions
 	DryRun     bool
+	Memory     *Memory
 
 	// clockless makes messages say since when instead of for how long, and speak of an update that is yet to be made.
 	clockless bool
@@ -37,7 +38,18 @@ func (g *Gate) JudgeManagedResource(ctx context.Context, old, mr *resourcesv1alp
 		return Verdict{}
 	}
 	subject := subject{ObjectMeta: &mr.ObjectMeta, resource: "mr", exists: old != nil}
-	return judge(ctx, g, subject, payloadRules, func(ctx context.Context) *payloadUpdate { return g.readPayloadUpdate(ctx, old, mr) })
+	return judge(ctx, g, subject, payloadRules, func(ctx context.Context) *payloadUpdate {
+		u := g.Memory.takeOver(old, mr)
+		if u == nil {
+			return g.readPayloadUpdate(ctx, old, mr, false)
+		}
+		// Another webhook may have changed the metadata since, and the policy its checks.
+		if u.mr = mr; u.Policy != g.Policy {
+			u.checked, u.assessed = nil, nil
+		}
+		u.Gate = g
+		return u
+	})
 }
 
 // JudgeShoot gives the verdict on an update. A creation, for which old is nil, is always allowed.

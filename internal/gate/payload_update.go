@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -39,9 +40,16 @@ type payloadUpdate struct {
 	secrets memo[string, *corev1.Secret]
 	kinds   memo[schema.GroupVersionKind, Kind]
 	objects memo[managedresources.Ref, *unstructured.Unstructured]
-	// tried and checked hold the results of trials and checkResults.
-	tried   []trial
-	checked []health.Result
+	// These hold the results of trials, checkResults and workloads.
+	tried    []trial
+	checked  []health.Result
+	assessed []workload
+	// These serve isStored, bringsDefinition and freesClaim, which may be asked about every object.
+	stored    map[string]bool
+	redefined map[schema.GroupKind]bool
+	freed     *freedClaims
+	// expiry belongs to the Memory.
+	expiry *time.Timer
 }
 
 // payload is as much of a payload as could be read. It is never nil, but empty if err is set.
@@ -71,7 +79,8 @@ func (g *Gate) startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
 	return old.DeletionTimestamp == nil && !equality.Semantic.DeepEqual(applied(old.Spec), applied(mr.Spec))
 }
 
-func (g *Gate) readPayloadUpdate(ctx context.Context, old, mr *resourcesv1alpha1.ManagedResource) *payloadUpdate {
+// readPayloadUpdate reads both payloads. A caller that is sure to need the live workloads gets them in the same wait.
+func (g *Gate) readPayloadUpdate(ctx context.Context, old, mr *resourcesv1alpha1.ManagedResource, withWorkloads bool) *payloadUpdate {
 	if old == nil {
 		old = &resourcesv1alpha1.ManagedResource{Spec: resourcesv1alpha1.ManagedResourceSpec{Class: mr.Spec.Class}}
 	}
@@ -81,9 +90,17 @@ func (g *Gate) readPayloadUpdate(ctx context.Context, old, mr *resourcesv1alpha1
 		u.target = unreachable{err}
 	}
 
-	each(slices.Concat(mr.Spec.SecretRefs, old.Spec.SecretRefs), func(_ int, ref corev1.LocalObjectReference) {
-		_, _ = u.secret(ctx, ref.Name) // Only fetched here. Reading the payloads meets the error again.
-	})
+	// These only fetch. Whoever needs an answer meets its error again.
+	var reads []func()
+	for _, ref := range slices.Concat(mr.Spec.SecretRefs, old.Spec.SecretRefs) {
+		reads = append(reads, func() { _, _ = u.secret(ctx, ref.Name) })
+	}
+	for _, entry := range old.Status.Resources {
+		if ref := refOf(entry); withWorkloads && RunsPods(ref.GroupKind()) {
+			reads = append(reads, func() { _, _ = u.live(ctx, ref) })
+		}
+	}
+	each(reads, func(_ int, read func()) { read() })
 	u.after = u.readPayload(ctx, mr)
 	if u.after.err != nil {
 		u.before = payload{Payload: &managedresources.Payload{}, err: u.after.err}
@@ -105,6 +122,7 @@ func (u *payloadUpdate) readPayload(ctx context.Context, mr *resourcesv1alpha1.M
 	}
 	decoded, err := managedresources.Decode(ctx, secrets, managedresources.DecodeOptions{
 		Equivalences: u.mr.Spec.Equivalences,
+		Cache:        u.Memory.documentCache(),
 		IsClusterScoped: func(gvk schema.GroupVersionKind) bool {
 			kind, _ := u.kind(ctx, gvk) // Like the resource manager, take an unknown kind to be namespaced.
 			return kind.ClusterScoped
@@ -164,15 +182,19 @@ func (u *payloadUpdate) vouched() bool {
 }
 
 // isStored reports whether the stored payload has a document with the same bytes.
-func (u *payloadUpdate) isStored(obj *managedresources.Object) bool {
-	return slices.ContainsFunc(u.before.Copies(obj.Ref()), func(stored *managedresources.Object) bool {
-		return sameDocument(stored.Source, obj.Source)
-	})
-}
-
-// sameDocument disregards the final line break, which depends on whether another document follows.
-func sameDocument(a, b managedresources.Source) bool {
-	return bytes.Equal(bytes.TrimRight(a.Bytes, "\r\n"), bytes.TrimRight(b.Bytes, "\r\n"))
+func (u *payloadUpdate) isStored(document managedresources.Source) bool {
+	// The final line break depends on whether another document follows.
+	text := func(source managedresources.Source) string { return string(bytes.TrimRight(source.Bytes, "\r\n")) }
+	if u.stored == nil {
+		u.stored = map[string]bool{}
+		for _, obj := range u.before.Objects {
+			u.stored[text(obj.Source)] = true
+		}
+		for _, defect := range u.before.Defects {
+			u.stored[text(defect.Source)] = true
+		}
+	}
+	return u.stored[text(document)]
 }
 
 const alreadyStored = "the stored payload has the same defect"

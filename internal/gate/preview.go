@@ -13,7 +13,7 @@ import (
 // Preview returns what an update changes, and which workloads it restarts whatever their health. old may be nil. A
 // workload that only other injected labels restart is among the changes too.
 func (g *Gate) Preview(ctx context.Context, old, mr *resourcesv1alpha1.ManagedResource) (changes []managedresources.Change, restarted []managedresources.Ref, _ error) {
-	u := g.readPayloadUpdate(ctx, old, mr)
+	u := g.readPayloadUpdate(ctx, old, mr, false)
 	if err := cmp.Or(u.after.err, u.before.err); err != nil {
 		return nil, nil, err
 	}

@@ -99,7 +99,7 @@ func TestNoRevertOrRepairOfAPayloadIsEverDenied(t *testing.T) {
 }
 
 func TestNoRevertOfANodeRollIsEverDenied(t *testing.T) {
-	random, w := rand.New(rand.NewPCG(2, 7)), world{T: t}
+	random, w := rand.New(rand.NewPCG(2, 7)), world{TB: t}
 	edits := []func(*gardencorev1beta1.Worker){
 		func(pool *gardencorev1beta1.Worker) { pool.Machine.Type += "r" },
 		func(pool *gardencorev1beta1.Worker) { *pool.Machine.Image.Version = "1" + *pool.Machine.Image.Version },

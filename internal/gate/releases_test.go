@@ -101,7 +101,7 @@ func TestWhatHoldsAShootsVersion(t *testing.T) {
 			old.Spec.CloudProfile, old.Spec.Provider.Type = &gardencorev1beta1.CloudProfileReference{Name: "demo"}, "demo"
 			shoot := old.DeepCopy()
 			old.Spec.Kubernetes.Version, shoot.Spec.Kubernetes.Version = "1.9.1", "1.9.2"
-			u := &upgrade{world: world{T: t}, old: old, shoot: shoot}
+			u := &upgrade{world: world{TB: t}, old: old, shoot: shoot}
 			v.edit(u)
 			g := u.gate()
 			g.Policy.Records = badRelease(v1alpha1.ReleaseID{Provider: "demo", Kubernetes: "1.9.2"})

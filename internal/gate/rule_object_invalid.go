@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/managedresources"
@@ -79,13 +80,18 @@ func (u *payloadUpdate) mayPassLater(ctx context.Context, t trial, refusals []re
 }
 
 func (u *payloadUpdate) bringsDefinition(t trial) bool {
-	return slices.ContainsFunc(u.changes, func(change managedresources.Change) bool {
-		if change.New == nil {
-			return false
+	if u.redefined == nil {
+		u.redefined = map[schema.GroupKind]bool{}
+		for _, change := range u.changes {
+			if change.New == nil {
+				continue
+			}
+			if definition, ok := kinds.DefinitionIn(change.New.Unstructured); ok {
+				u.redefined[definition.GroupKind()] = true
+			}
 		}
-		definition, ok := kinds.DefinitionIn(change.New.Unstructured)
-		return ok && definition.GroupKind() == t.Ref().GroupKind()
-	})
+	}
+	return u.redefined[t.Ref().GroupKind()]
 }
 
 func (u *payloadUpdate) bringsNamespace(t trial) bool {
@@ -95,28 +101,43 @@ func (u *payloadUpdate) bringsNamespace(t trial) bool {
 	return namespace != nil && (u.before.Find(ref) == nil || apierrors.IsNotFound(t.err))
 }
 
+// freedClaims are the ports and addresses of the Services that an update changes or drops.
+type freedClaims struct {
+	holders map[string][]managedresources.Ref
+	// unknown is set if one of them could not be read.
+	unknown bool
+}
+
 // freesClaim reports whether a port or address that a Service asks for is held by one that the update changes or drops.
 func (u *payloadUpdate) freesClaim(ctx context.Context, t trial) bool {
-	var holders []managedresources.Ref
+	if u.freed == nil {
+		u.freed = u.freedClaims(ctx)
+	}
+	return u.freed.unknown || slices.ContainsFunc(claims(t.sent), func(claim string) bool {
+		// An update keeps the Service's own claims, so they are not what was refused.
+		return slices.ContainsFunc(u.freed.holders[claim], func(holder managedresources.Ref) bool { return holder != t.Ref() || t.isRecreated() })
+	})
+}
+
+func (u *payloadUpdate) freedClaims(ctx context.Context) *freedClaims {
+	var refs []managedresources.Ref
 	for _, change := range u.changes {
-		holders = append(holders, change.Ref())
+		refs = append(refs, change.Ref())
 	}
 	for _, obj := range u.dropped() {
-		holders = append(holders, obj.ref)
+		refs = append(refs, obj.ref)
 	}
-	wanted := claims(t.sent)
-	return slices.ContainsFunc(holders, func(ref managedresources.Ref) bool {
-		if ref.GroupKind() != kinds.Service {
-			return false
-		}
+	freed := &freedClaims{holders: map[string][]managedresources.Ref{}}
+	for _, ref := range slices.DeleteFunc(refs, func(ref managedresources.Ref) bool { return ref.GroupKind() != kinds.Service }) {
 		live, err := u.live(ctx, ref)
-		if err != nil || live == nil {
-			return err != nil
+		if freed.unknown = freed.unknown || err != nil; live == nil {
+			continue
 		}
-		// An update keeps the Service's own claims, so they are not what was refused.
-		updatedInPlace := ref == t.Ref() && !t.isRecreated()
-		return !updatedInPlace && slices.ContainsFunc(claims(live), func(claim string) bool { return slices.Contains(wanted, claim) })
-	})
+		for _, claim := range claims(live) {
+			freed.holders[claim] = append(freed.holders[claim], ref)
+		}
+	}
+	return freed
 }
 
 // claims returns a Service's node ports and cluster IPs.

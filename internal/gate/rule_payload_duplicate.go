@@ -26,7 +26,7 @@ func (u *payloadUpdate) payloadDuplicate(context.Context) []Finding {
 			Message: fmt.Sprintf("%s has two different copies (%s; and %s). They overwrite each other on every sync.",
 				u.name(first.Ref()), first.Source, other.Source),
 		}
-		finding.unproven = u.isStored(first) && u.isStored(other)
+		finding.unproven = u.isStored(first.Source) && u.isStored(other.Source)
 		findings = append(findings, finding)
 	}
 	return findings

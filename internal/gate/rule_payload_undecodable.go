@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -32,7 +31,7 @@ func (u *payloadUpdate) payloadUndecodable(ctx context.Context) []Finding {
 			Field:   "data[" + defect.Source.Key + "]",
 			Message: fmt.Sprintf("%s: %s.", defect.Source, defect.Problem),
 		}
-		stored := slices.ContainsFunc(u.before.Defects, func(old managedresources.Defect) bool { return sameDocument(old.Source, defect.Source) })
+		stored := u.isStored(defect.Source)
 		if !stored {
 			finding.Message, outcome = finding.Message+outcome, ""
 		}

@@ -44,12 +44,13 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 	}
 
 	var findings []Finding
+	restarts := u.names(restarted)
 	for _, w := range unhealthy {
 		if u.pastGrace(w.Since) {
 			findings = append(findings, Finding{
 				Object: key(w.Ref()),
 				Message: fmt.Sprintf("this update restarts %s while %s has been unhealthy for %s (%s). Fix %q first.",
-					u.names(restarted), u.name(w.Ref()), u.age(w.Since), w.Message, shorten(w.GetName())),
+					restarts, u.name(w.Ref()), u.age(w.Since), w.Message, shorten(w.GetName())),
 			})
 		}
 	}
@@ -59,9 +60,11 @@ func (u *payloadUpdate) unhealthyRollout(ctx context.Context) []Finding {
 // isRepair reports whether the update may be the cure for one of the unhealthy workloads.
 func (u *payloadUpdate) isRepair(ctx context.Context, unhealthy []workload) bool {
 	last := lastRollout(u.old, u.illSince(ctx))
-	return slices.ContainsFunc(u.touchedWorkloads(), func(touched string) bool {
-		return wasRolled(last, touched) || slices.ContainsFunc(unhealthy, func(w workload) bool { return key(w.Ref()) == touched })
-	})
+	ill := map[string]bool{}
+	for _, w := range unhealthy {
+		ill[key(w.Ref())] = true
+	}
+	return slices.ContainsFunc(u.touchedWorkloads(), func(touched string) bool { return ill[touched] || wasRolled(last, touched) })
 }
 
 // rollingKinds replace their pods when their template changes.

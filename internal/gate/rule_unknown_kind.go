@@ -1,11 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/managedresources"
@@ -38,7 +40,10 @@ func (u *payloadUpdate) unknownKind(ctx context.Context) []Finding {
 		return findings
 	}
 
-	lost := u.losses(ctx, func(ref managedresources.Ref) bool { return names[ref.Name] && !u.movesTarget() })
+	lost := map[types.NamespacedName]managedresources.Ref{}
+	for _, ref := range slices.Backward(u.losses(ctx, func(ref managedresources.Ref) bool { return names[ref.Name] && !u.movesTarget() })) {
+		lost[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}] = ref
+	}
 	for _, obj := range unknown {
 		ref := obj.Ref()
 		finding := Finding{
@@ -46,11 +51,9 @@ func (u *payloadUpdate) unknownKind(ctx context.Context) []Finding {
 			Message: fmt.Sprintf("%q (%s) has the kind %s in %s, which the target cluster does not serve.",
 				shorten(ref.Name), obj.Source, word(ref.Kind), word(obj.GetAPIVersion())),
 		}
-		if i := slices.IndexFunc(lost, func(l managedresources.Ref) bool {
-			return l.Name == ref.Name && (l.Namespace == "" || l.Namespace == ref.Namespace)
-		}); i >= 0 {
-			finding.Message += fmt.Sprintf(" The resource manager would delete the live %s.", u.name(lost[i]))
-			finding.excuse(u.oldDefect(u.isStored(obj)))
+		if namesake := cmp.Or(lost[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}], lost[types.NamespacedName{Name: ref.Name}]); namesake.Name != "" {
+			finding.Message += fmt.Sprintf(" The resource manager would delete the live %s.", u.name(namesake))
+			finding.excuse(u.oldDefect(u.isStored(obj.Source)))
 		} else {
 			finding.Message += " The resource manager cannot apply it as long as that is so."
 			finding.unproven = true

@@ -39,7 +39,7 @@ func judgeShootVariants(t *testing.T, failing, version string, variants []shootV
 			shoot := old.DeepCopy()
 			shoot.Spec.Kubernetes.Version = version
 			old.Status.Conditions = []gardencorev1beta1.Condition{condition(failing, "False", time.Hour)}
-			u := &upgrade{world{T: t}, old, shoot, &old.Spec.Provider.Workers[0], &shoot.Spec.Provider.Workers[0]}
+			u := &upgrade{world{TB: t}, old, shoot, &old.Spec.Provider.Workers[0], &shoot.Spec.Provider.Workers[0]}
 			v.edit(u)
 			expect(t, u.gate().JudgeShoot(t.Context(), u.old, u.shoot), v.want)
 		})

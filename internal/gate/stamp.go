@@ -20,7 +20,7 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 	if old == nil || !g.startsRollout(old, mr) {
 		return nil
 	}
-	u := g.readPayloadUpdate(ctx, old, mr)
+	u := g.readPayloadUpdate(ctx, old, mr, true)
 	if !u.before.complete() || !u.after.complete() {
 		return g.BlindStamp()
 	}
@@ -29,7 +29,12 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 	}
 
 	brought, replaced := u.releases()
-	return g.stamp(old, u.illSince(ctx), u.healthBefore(ctx), brought, replaced, u.touchedWorkloads())
+	stamp := g.stamp(old, u.illSince(ctx), u.healthBefore(ctx), brought, replaced, u.touchedWorkloads())
+	// What could not be read is worth another try.
+	if !u.objects.failed() && !u.kinds.failed() && ctx.Err() == nil {
+		g.Memory.handOver(u)
+	}
+	return stamp
 }
 
 func (u *payloadUpdate) healthBefore(ctx context.Context) health.State {
@@ -98,7 +103,7 @@ const suspectFor = 24 * time.Hour
 // stampOn reads an object's stamp. It is empty if it is missing or garbled.
 func stampOn(obj metav1.Object) v1alpha1.Rollout {
 	var rollout v1alpha1.Rollout
-	if json.Unmarshal([]byte(obj.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout) != nil {
+	if encoded := obj.GetAnnotations()[v1alpha1.AnnotationRollout]; encoded == "" || json.Unmarshal([]byte(encoded), &rollout) != nil {
 		return v1alpha1.Rollout{}
 	}
 	return rollout

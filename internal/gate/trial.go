@@ -40,14 +40,21 @@ func (u *payloadUpdate) trials(ctx context.Context) []trial {
 	}
 	objects := slices.DeleteFunc(slices.Clone(u.after.Objects), func(obj *managedresources.Object) bool { return !judged(obj) })
 	u.tried = make([]trial, len(objects))
-	each(objects, func(i int, obj *managedresources.Object) {
-		t := trial{Object: obj, old: !changed[obj]}
-		if t.malformed = u.malformed(obj); t.malformed == nil && (changed[obj] || u.relabels() || u.movesTarget()) {
-			// A document that applies today fails only because of the update.
-			t.old = t.old && !u.vouched()
-			u.try(ctx, &t)
+	vouched, resendsAll := u.vouched(), u.relabels() || u.movesTarget()
+	var open []*trial
+	for i, obj := range objects {
+		u.tried[i] = trial{Object: obj, old: !changed[obj]}
+		// What the resource manager has applied as it is needs no second look.
+		if _, applied := u.listed[obj]; changed[obj] || resendsAll || !applied || !vouched {
+			open = append(open, &u.tried[i])
 		}
-		u.tried[i] = t
+	}
+	each(open, func(_ int, t *trial) {
+		if t.malformed = u.malformed(t.Object); t.malformed == nil && (changed[t.Object] || resendsAll) {
+			// A document that applies today fails only because of the update.
+			t.old = t.old && !vouched
+			u.try(ctx, t)
+		}
 	})
 	return u.tried
 }

@@ -31,8 +31,11 @@ func (g *Gate) hasHealth(obj *unstructured.Unstructured) bool {
 
 // isWorkload reports whether the kind runs pods, or the policy tells its health.
 func (g *Gate) isWorkload(gvk schema.GroupVersionKind) bool {
-	return podSpecPaths[gvk.GroupKind()] != nil || g.Policy.HasCustomHealth(gvk)
+	return RunsPods(gvk.GroupKind()) || g.Policy.HasCustomHealth(gvk)
 }
+
+// RunsPods reports whether the kind is a workload under every policy.
+func RunsPods(kind schema.GroupKind) bool { return podSpecPaths[kind] != nil }
 
 // AssessWorkload is the policy's assessment, unless the live object has opted out.
 func (g *Gate) AssessWorkload(live *unstructured.Unstructured, now time.Time) health.Status {
@@ -55,9 +58,12 @@ func (u *payloadUpdate) illWorkloads(ctx context.Context) (unhealthy, unread []w
 	return unhealthy, unread
 }
 
-// workloads reads those that have not opted out of health checks.
+// workloads reads those that have not opted out of health checks, once.
 func (u *payloadUpdate) workloads(ctx context.Context) []workload {
-	var workloads []workload
+	if u.assessed != nil {
+		return u.assessed
+	}
+	workloads := []workload{}
 	for _, obj := range u.before.Objects {
 		if u.hasHealth(obj.Unstructured) && u.before.Find(obj.Ref()) == obj {
 			workloads = append(workloads, workload{Object: obj})
@@ -77,6 +83,7 @@ func (u *payloadUpdate) workloads(ctx context.Context) []workload {
 		}
 		workloads[i] = w
 	})
+	u.assessed = workloads
 	return workloads
 }
 

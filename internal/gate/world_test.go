@@ -27,7 +27,7 @@ func ago(d time.Duration) string { return now.Add(-d).Format(time.RFC3339) }
 
 // world is a cluster in which everything is in the namespace "default".
 type world struct {
-	*testing.T
+	testing.TB
 	// live holds its objects as YAML.
 	live   []string
 	policy v1alpha1.PolicySpec
@@ -97,7 +97,7 @@ type rollout struct {
 	old, mr       *resourcesv1alpha1.ManagedResource
 }
 
-func newRollout(t *testing.T) *rollout {
+func newRollout(t testing.TB) *rollout {
 	t.Helper()
 	with := func(secret string) *resourcesv1alpha1.ManagedResource {
 		return &resourcesv1alpha1.ManagedResource{
@@ -105,7 +105,7 @@ func newRollout(t *testing.T) *rollout {
 			Spec:       resourcesv1alpha1.ManagedResourceSpec{Class: new("seed"), SecretRefs: []corev1.LocalObjectReference{{Name: secret}}},
 		}
 	}
-	r := &rollout{world: world{T: t, unreadable: map[string]error{}}, old: with("old"), mr: with("new")}
+	r := &rollout{world: world{TB: t, unreadable: map[string]error{}}, old: with("old"), mr: with("new")}
 	r.old.Status.Conditions = []gardencorev1beta1.Condition{condition("ResourcesApplied", "True", time.Hour)}
 	return r
 }

@@ -9,8 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // Modes lists the modes from the strictest to the softest.
@@ -84,6 +86,17 @@ func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	}
 	defaults, _ := Compile(v1alpha1.PolicySpec{})
 	return defaults
+}
+
+// ReadsMore reports whether the conditions of an object depend on more than healthgate's own rules read: on any field
+// of it or its Cluster, or on objects of Kubernetes' kinds that run no pods.
+func (p *Policy) ReadsMore(kind string, obj client.Object) bool {
+	for gvk := range p.custom {
+		if kind == kinds.ManagedResource.Kind && kinds.IsBuiltInGroup(gvk.Group) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.ChecksOf(kind, obj), func(c Attached) bool { return c.Precondition != nil })
 }
 
 // compiler gathers errors, so that a user sees them all at once.

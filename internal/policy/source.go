@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,12 +12,12 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// Source reads a cluster's policy, and compiles each version of it once.
+// Source reads a cluster's policy, and compiles each of its specs once.
 type Source struct {
 	Reader client.Reader
 
 	mutex    sync.Mutex
-	version  string
+	last     v1alpha1.HealthGatePolicy
 	compiled *Policy
 }
 
@@ -29,8 +30,16 @@ func (s *Source) Current(ctx context.Context) (*Policy, error) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.compiled == nil || s.version != stored.ResourceVersion {
-		s.compiled, s.version = InForce(&stored), stored.ResourceVersion
+	switch {
+	case s.compiled != nil && s.last.ResourceVersion == stored.ResourceVersion:
+	case s.compiled != nil && equality.Semantic.DeepEqual(s.last.Spec, stored.Spec) && equality.Semantic.DeepEqual(s.last.Status.LastValid, stored.Status.LastValid):
+		// The evidence on releases changes far more often than the expressions.
+		next := *s.compiled
+		next.Records = stored.Status.Releases
+		s.compiled = &next
+	default:
+		s.compiled = InForce(&stored)
 	}
+	s.last = stored
 	return s.compiled, nil
 }

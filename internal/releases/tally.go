@@ -44,7 +44,29 @@ func peersOf(id v1alpha1.ReleaseID) v1alpha1.ReleaseID {
 	return v1alpha1.ReleaseID{ManagedResource: id.ManagedResource, Provider: id.Provider}
 }
 
-// Tally returns the records brought up to date with the whole fleet. spec has its defaults filled in.
+// Scope is the Peers whose members a tally needs. At rest it is empty.
+type Scope map[v1alpha1.ReleaseID]bool
+
+// ScopeOf returns what the records call for.
+func ScopeOf(records []v1alpha1.ReleaseRecord) Scope {
+	scope := Scope{}
+	for _, record := range records {
+		if slices.ContainsFunc(record.Rollouts, isOpen) || hasBroken(record) {
+			scope[peersOf(record.ReleaseID)] = true
+		}
+	}
+	return scope
+}
+
+// Note adds a member's peers if its last rollout may still be taken up.
+func (s Scope) Note(peers v1alpha1.ReleaseID, lastRollout, now time.Time) {
+	if now.Sub(lastRollout).Abs() <= takeUpWithin {
+		s[peers] = true
+	}
+}
+
+// Tally returns the records brought up to date with the fleet, of which it needs those in the Scope. spec has its
+// defaults filled in.
 func Tally(ctx context.Context, stored []v1alpha1.ReleaseRecord, fleet []Member, spec v1alpha1.PolicySpec, at time.Time) []v1alpha1.ReleaseRecord {
 	t := &tally{spec: spec, now: metav1.NewTime(at).Rfc3339Copy(), records: map[v1alpha1.ReleaseID]*v1alpha1.ReleaseRecord{}, peers: map[v1alpha1.ReleaseID]map[string]Member{}}
 	for _, record := range stored {

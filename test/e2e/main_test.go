@@ -24,7 +24,7 @@ var (
 	// shared is the whole sandbox. Top-level tests take turns on it, because the policy is cluster-wide.
 	shared = sync.OnceValues(func() (*sandbox.Sandbox, error) {
 		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs,
-			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, sandbox.WithValues("readable: {custom.example: [widgets]}"),
+			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, sandbox.WithValues("{readable: {custom.example: [widgets]}, dryRuns: {resources: {a.example: [widgets]}}}"),
 			(*sandbox.Sandbox).AddHealthgate)
 	})
 	sharedInUse atomic.Pointer[sandbox.Sandbox]

@@ -44,7 +44,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 	return etcd.await(ctx, answers(http.DefaultClient, url+"/health"))
 }
 
-// auditPolicy records the writes that healthgate judges, with its audit annotations.
+// auditPolicy records the writes that healthgate judges, with its audit annotations, and those that it makes.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -53,6 +53,11 @@ rules:
 - level: Metadata
   verbs: [create, update, patch]
   resources: [{group: resources.gardener.cloud, resources: [managedresources]}]
+- level: None
+  resources: [{group: coordination.k8s.io}, {group: authorization.k8s.io}]
+- level: Metadata
+  verbs: [create, update, patch, delete]
+  users: ["system:serviceaccount:` + HealthgateNamespace + `:healthgate"]
 `
 
 // admissionConfig makes the API server show a client certificate to the webhooks that ask for one.
@@ -102,7 +107,7 @@ func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file="+proxy.certFile, "--proxy-client-key-file="+proxy.keyFile,
-		"--audit-policy-file="+s.file("audit.yaml"), "--audit-log-path="+s.LogFile("audit"),
+		"--audit-policy-file="+s.file("audit.yaml"), "--audit-log-path="+s.LogFile("audit"), "--audit-log-maxsize=10000",
 		// No node controller runs that would lift the taint.
 		"--disable-admission-plugins=TaintNodesByCondition")
 	if err != nil {
