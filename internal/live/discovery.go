@@ -19,7 +19,7 @@ import (
 // Discovery looks up kinds one group version at a time. Unlike a RESTMapper it keeps to the caller's deadline, and
 // never answers "not served" from memory, because that answer can deny an update.
 type Discovery struct {
-	client rest.Interface
+	rest   rest.Interface
 	served *cache.LRUExpireCache
 }
 
@@ -29,7 +29,7 @@ func newDiscovery(config *rest.Config, httpClient *http.Client) (*Discovery, err
 		return nil, err
 	}
 	const mostGroupVersions = 256
-	return &Discovery{client: client.RESTClient(), served: cache.NewLRUExpireCache(mostGroupVersions)}, nil
+	return &Discovery{rest: client.RESTClient(), served: cache.NewLRUExpireCache(mostGroupVersions)}, nil
 }
 
 // Has reports whether the cluster has the API. An aggregated API whose server is down still counts.
@@ -68,16 +68,19 @@ func (d *Discovery) fetch(ctx context.Context, gv schema.GroupVersion) ([]metav1
 	if len(validation.IsDNS1123Label(gv.Version)) > 0 || gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0 {
 		return nil, nil
 	}
-	root := "/apis"
-	if gv.Group == "" {
-		root = "/api"
-	}
 	var list metav1.APIResourceList
-	if err := d.client.Get().AbsPath(root, gv.Group, gv.Version).MaxRetries(0).Do(ctx).Into(&list); err != nil && !apierrors.IsNotFound(err) {
+	if err := d.rest.Get().AbsPath(pathOf(gv)).MaxRetries(0).Do(ctx).Into(&list); err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	d.served.Add(gv, list.APIResources, 5*time.Minute)
 	return list.APIResources, nil
+}
+
+func pathOf(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
 }
 
 func find(resources []metav1.APIResource, kind string) *metav1.APIResource {

@@ -38,6 +38,7 @@ func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 	}
 	read, err := endpoint.Get(ctx, key.Name, metav1.GetOptions{})
 	if err == nil {
+		read.SetManagedFields(nil)
 		*obj = *read
 	}
 	return steady(err)

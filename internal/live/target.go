@@ -3,7 +3,10 @@ package live
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -11,7 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -69,16 +74,32 @@ func (t *Target) endpoint(ctx context.Context, gvk schema.GroupVersionKind, name
 	return t.client.Resource(gvk.GroupVersion().WithResource(resource.Name)).Namespace(namespace), nil
 }
 
-// Get implements gate.Target.
-func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
-	endpoint, err := t.endpoint(ctx, ref.GroupVersionKind, ref.Namespace)
-	if endpoint == nil {
+// request returns nil if the kind is not served. It spares the hot path the dynamic client, which decodes an answer twice.
+func (t *Target) request(ctx context.Context, verb string, gvk schema.GroupVersionKind, namespace string) (*rest.Request, error) {
+	resource, err := t.resource(ctx, gvk)
+	if resource == nil {
 		return nil, err
 	}
-	obj, err := endpoint.Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
+	return t.rest.Verb(verb).AbsPath(pathOf(gvk.GroupVersion())).NamespaceIfScoped(namespace, resource.Namespaced).Resource(resource.Name).
+		SetHeader("Accept", runtime.ContentTypeJSON).SetHeader("Content-Type", runtime.ContentTypeJSON), nil
+}
+
+// Get implements gate.Target. It drops the managed fields, which are half of an object, and which an update need not send.
+func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
+	request, err := t.request(ctx, http.MethodGet, ref.GroupVersionKind, ref.Namespace)
+	if request == nil {
+		return nil, err
+	}
+	result := request.Name(ref.Name).Do(ctx)
+	if err := result.Error(); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
+	obj := &unstructured.Unstructured{}
+	encoded, err := result.Raw()
+	if err := errors.Join(err, utiljson.Unmarshal(encoded, &obj.Object)); err != nil {
+		return nil, err
+	}
+	obj.SetManagedFields(nil)
 	return obj, nil
 }
 
@@ -103,18 +124,19 @@ func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, cre
 	if gvk.Group == resourcesv1alpha1.SchemeGroupVersion.Group || !t.MayDryRun(ctx, gvk) {
 		return gate.ErrNoDryRun
 	}
-	endpoint, err := t.endpoint(ctx, gvk, obj.GetNamespace())
+	request, err := t.request(ctx, map[bool]string{true: http.MethodPost, false: http.MethodPut}[create], gvk, obj.GetNamespace())
 	if err != nil {
 		return err
 	}
-	if endpoint == nil {
+	if request == nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("%s is no longer served", gvk))
 	}
-	dryRun := []string{metav1.DryRunAll}
-	if create {
-		_, err = endpoint.Create(ctx, obj, metav1.CreateOptions{DryRun: dryRun})
-	} else {
-		_, err = endpoint.Update(ctx, obj, metav1.UpdateOptions{DryRun: dryRun})
+	if !create {
+		request.Name(obj.GetName())
 	}
-	return err
+	body, err := json.Marshal(obj.Object)
+	if err != nil {
+		return err
+	}
+	return request.Param("dryRun", metav1.DryRunAll).Body(body).Do(ctx).Error()
 }

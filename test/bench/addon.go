@@ -16,6 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/status"
 	"github.com/healthgate/healthgate/test/fixture"
 )
 
@@ -109,24 +114,28 @@ func (a addon) create(ctx context.Context, seed, target client.Client, secret *c
 	mr := fixture.ManagedResource(a.namespace, a.name, secret.Name)
 	mr.Finalizers, mr.Labels = []string{"resources.gardener.cloud/gardener-resource-manager-seed"}, map[string]string{"origin": "gardener"}
 	mr.Annotations = map[string]string{"reference.resources.gardener.cloud/secret-" + secret.Name[len(secret.Name)-8:]: secret.Name}
+	// healthgate's own part comes with it, which halves the time that a seed takes to fill.
+	mr.Status = a.applied()
+	mr.Generation = mr.Status.ObservedGeneration
+	report := status.OfManagedResource(ctx, &gate.Gate{Cluster: lookup.Cluster{Reader: target}, Policy: policy.InForce(nil), Now: time.Now()}, mr)
+	mr.Annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
 	if a.inShoot {
 		mr.Spec.Class = nil
 	}
 	if err := errors.Join(seed.Create(ctx, secret), seed.Create(ctx, mr)); err != nil {
 		return err
 	}
-	return a.reportApplied(ctx, seed, mr)
+	patch := client.MergeFrom(mr.DeepCopy())
+	mr.Status = a.applied()
+	mr.Status.Conditions = append(mr.Status.Conditions, report.Conditions...)
+	return seed.Status().Patch(ctx, mr, patch)
 }
 
-func (a addon) reportApplied(ctx context.Context, c client.Client, mr *resourcesv1alpha1.ManagedResource) error {
-	before, now := mr.DeepCopy(), metav1.Now()
-	mr.Status.ObservedGeneration = mr.Generation
-	if len(mr.Status.Resources) > 0 {
-		return c.Status().Patch(ctx, mr, client.MergeFrom(before))
-	}
-	for typ, status := range map[gardencorev1beta1.ConditionType]gardencorev1beta1.ConditionStatus{"ResourcesApplied": "True", "ResourcesHealthy": "True", "ResourcesProgressing": "False"} {
-		mr.Status.Conditions = append(mr.Status.Conditions, gardencorev1beta1.Condition{
-			Type: typ, Status: status, Reason: string(typ), Message: "All resources have been looked at.", LastTransitionTime: now, LastUpdateTime: now,
+func (a addon) applied() resourcesv1alpha1.ManagedResourceStatus {
+	applied, now := resourcesv1alpha1.ManagedResourceStatus{ObservedGeneration: 1}, metav1.Now()
+	for typ, value := range map[gardencorev1beta1.ConditionType]gardencorev1beta1.ConditionStatus{"ResourcesApplied": "True", "ResourcesHealthy": "True", "ResourcesProgressing": "False"} {
+		applied.Conditions = append(applied.Conditions, gardencorev1beta1.Condition{
+			Type: typ, Status: value, Reason: string(typ), Message: "All resources have been looked at.", LastTransitionTime: now, LastUpdateTime: now,
 		})
 	}
 	for i := range a.objects {
@@ -135,10 +144,10 @@ func (a addon) reportApplied(ctx context.Context, c client.Client, mr *resources
 		if other := otherKinds[i%len(otherKinds)]; i >= a.workloads {
 			entry.APIVersion, entry.Kind = other.apiVersion, other.kind
 		}
-		mr.Status.Resources = append(mr.Status.Resources, entry)
+		applied.Resources = append(applied.Resources, entry)
 	}
-	mr.Status.SecretsDataChecksum = new(fmt.Sprintf("%x", sha256.Sum256([]byte(mr.UID))))
-	return c.Status().Patch(ctx, mr, client.MergeFrom(before))
+	applied.SecretsDataChecksum = new(fmt.Sprintf("%x", sha256.Sum256([]byte(a.namespace+a.name))))
+	return applied
 }
 
 func setAvailable(ctx context.Context, c client.Client, deployment *appsv1.Deployment, available bool) error {

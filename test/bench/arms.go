@@ -23,15 +23,18 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// arm is one way of making a request. prepare does all that is not timed, and returns the request.
+// arm is one way of making a request.
 type arm struct {
-	name    string
+	name string
+	// prepare returns the request, which alone is timed. settle may be nil.
 	prepare func(ctx context.Context, round int) (func() error, error)
+	settle  func(context.Context) error
 }
 
 // interleave runs all arms once per round, in a new order each time, so that whatever else happens hits all alike.
 // The pause lets what one request has set off in the background end before the next is timed.
-func interleave(ctx context.Context, rounds int, pause time.Duration, arms ...arm) (map[string]samples, error) {
+func interleave(ctx context.Context, rounds int, arms ...arm) (map[string]samples, error) {
+	const pause = 5 * time.Millisecond
 	times, random, warmUp := map[string]samples{}, rand.New(rand.NewPCG(1, 1)), rounds/10
 	for round := range warmUp + rounds {
 		random.Shuffle(len(arms), func(i, j int) { arms[i], arms[j] = arms[j], arms[i] })
@@ -43,6 +46,9 @@ func interleave(ctx context.Context, rounds int, pause time.Duration, arms ...ar
 				if err = request(); round >= warmUp {
 					times[a.name] = append(times[a.name], time.Since(start))
 				}
+			}
+			if err == nil && a.settle != nil {
+				err = a.settle(ctx)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("the arm %s: %w", a.name, err)

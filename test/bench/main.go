@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -16,9 +17,10 @@ import (
 )
 
 var (
-	brief  = flag.Bool("brief", false, "Run at a size that only shows that the benchmarks work")
-	values = flag.String("values", "{}", "More values for the chart, in YAML")
-	only   = flag.String("only", "", "Run only these parts, with commas: shoot, rollout, seed, garden")
+	brief       = flag.Bool("brief", false, "Run at a size that only shows that the benchmarks work")
+	values      = flag.String("values", "{}", "More values for the chart, in YAML")
+	sampleCount = flag.Int("samples", 0, "How many requests to time per arm, instead of 600")
+	only        = flag.String("only", "", "Run only these parts, with commas: shoot, rollout, seed, garden")
 )
 
 // size is how much a run does.
@@ -41,6 +43,7 @@ func main() {
 		if *brief {
 			b.size = size{samples: 10, namespaces: 10, shoots: 20, writers: 5, idle: 2 * time.Second}
 		}
+		b.samples = cmp.Or(*sampleCount, b.samples)
 		if _, err := programs.BuildGuest(ctx, os.Stdout, emptyName, "./bench/empty", "test"); err != nil {
 			return err
 		}

@@ -30,11 +30,14 @@ func sumIn(page, prefix, label string) (sum float64) {
 	return sum
 }
 
+// awaitHealthy also waits until the server has reconciled that many times.
 func awaitHealthy(ctx context.Context, s *sandbox.Sandbox, kind string, count int) error {
 	return await(ctx, time.Minute+time.Duration(count)*time.Second/10, func() error {
-		healthy, err := metric(ctx, s, fmt.Sprintf(`healthgate_objects{kind=%q,state="healthy"}`, kind))
-		if int(healthy) != count {
-			return errors.Join(fmt.Errorf("%g of %d are healthy", healthy, count), err)
+		page, err := s.Healthgate.Metrics(ctx)
+		healthy := sumIn(page, fmt.Sprintf(`healthgate_objects{kind=%q,state="healthy"}`, kind), "")
+		reconciled := sumIn(page, fmt.Sprintf(`controller_runtime_reconcile_total{controller="%ss"`, strings.ToLower(kind)), "")
+		if int(healthy) != count || int(reconciled) < count {
+			return errors.Join(fmt.Errorf("of %d, %g are healthy and %g reconciled", count, healthy, reconciled), err)
 		}
 		return nil
 	})

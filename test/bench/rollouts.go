@@ -9,15 +9,14 @@ import (
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
-
-// rolloutPause is longer than the reconciler takes over one rollout.
-const rolloutPause = 15 * time.Millisecond
 
 // warnings counts them, since a request that got one was not judged in full.
 type warnings struct {
@@ -44,18 +43,27 @@ func (w *warnings) client(s *sandbox.Sandbox) (client.Client, error) {
 }
 
 // rolloutArm gives one of three Deployments in a payload of 30 objects a new image, in a new Secret each time. If it is
-// cold, the server has seen none of the documents before.
+// cold, the server has seen none of the new documents before.
 func rolloutArm(ctx context.Context, c client.Client, name, namespace string, cold bool) (arm, error) {
 	a := addon{namespace: namespace, name: name, objects: 30, workloads: 3}
-	mr := a.resource()
-	err := errors.Join(a.create(ctx, c, c, a.secret("1", "")), c.Get(ctx, client.ObjectKeyFromObject(mr), mr))
-	return arm{name, func(ctx context.Context, round int) (func() error, error) {
-		secret := a.secret(fmt.Sprint("2.", round, ".", mr.Generation), "")
-		if cold {
-			secret = a.secret(fmt.Sprint("2.", round), fmt.Sprintf("# %d\n", round))
-		}
-		return func() error { return c.Patch(ctx, mr, pointTo(secret)) }, errors.Join(a.reportApplied(ctx, c, mr), c.Create(ctx, secret))
-	}}, err
+	mr, rollouts := a.resource(), 0
+	rollout := arm{name: name, prepare: func(ctx context.Context, _ int) (func() error, error) {
+		rollouts++
+		secret := a.secret(fmt.Sprint("2.", rollouts), map[bool]string{true: fmt.Sprintf("# %d\n", rollouts)}[cold])
+		return func() error { return c.Patch(ctx, mr, pointTo(secret)) }, c.Create(ctx, secret)
+	}}
+	if err := a.create(ctx, c, c, a.secret("1", "")); err != nil || namespace != "gated" {
+		// The reconciler leaves an ignored one alone, and so takes no time from the arms without healthgate.
+		return rollout, errors.Join(err, c.Patch(ctx, mr, patch(`{"metadata":{"annotations":{"`+resourcesv1alpha1.Ignore+`":"true"}}}`)))
+	}
+	rollout.settle = func(ctx context.Context) error {
+		applied := patch(fmt.Sprintf(`{"status":{"observedGeneration":%d}}`, mr.Generation))
+		return errors.Join(c.Status().Patch(ctx, mr, applied), wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, false, func(ctx context.Context) (bool, error) {
+			err := c.Get(ctx, client.ObjectKeyFromObject(mr), mr)
+			return mr.Annotations[v1alpha1.AnnotationHealth] == "healthy", err
+		}))
+	}
+	return rollout, nil
 }
 
 func (b *bench) rolloutLatency(ctx context.Context) error {
@@ -88,15 +96,15 @@ func (b *bench) rolloutLatency(ctx context.Context) error {
 		return err
 	}
 	secret := client.ObjectKeyFromObject(bare.secret("1", ""))
-	arms = append(arms, arm{"read", func(ctx context.Context, _ int) (func() error, error) {
+	arms = append(arms, arm{name: "read", prepare: func(ctx context.Context, _ int) (func() error, error) {
 		return func() error { return c.Get(ctx, secret, &corev1.Secret{}) }, nil
-	}}, arm{"dry_run", func(ctx context.Context, round int) (func() error, error) {
+	}}, arm{name: "dry_run", prepare: func(ctx context.Context, round int) (func() error, error) {
 		changed := deployment.DeepCopy()
 		changed.Spec.Template.Spec.Containers[0].Image = fmt.Sprint("registry.example/a:", round)
 		return func() error { return c.Update(ctx, changed, client.DryRunAll) }, nil
 	}})
 
-	times, err := interleave(ctx, b.samples/2, rolloutPause, arms...)
+	times, err := interleave(ctx, b.samples/3, arms...)
 	if err := errors.Join(err, warned.err()); err != nil {
 		return err
 	}

@@ -60,17 +60,16 @@ func fillNamespace(ctx context.Context, s *sandbox.Sandbox, number int) error {
 	return errors.Join(err, s.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, patch(`{"metadata":{"labels":{"`+v1alpha1.LabelMode+`":null}}}`)))
 }
 
-// fill adds namespaces behind the server's back, and waits until it has caught up.
-func (b *bench) fill(ctx context.Context, s *sandbox.Sandbox, from, to, others int) error {
+// fill adds namespaces behind the server's back, and starts it again.
+func (b *bench) fill(ctx context.Context, s *sandbox.Sandbox, from, to int) error {
 	say("Filling the seed up to %d namespaces", to)
 	if err := errors.Join(s.Healthgate.Stop(), inParallel(ctx, 8, from, to, func(ctx context.Context, i int) error { return fillNamespace(ctx, s, i) })); err != nil {
 		return err
 	}
-	say("Waiting for the conditions")
 	if err := s.AddHealthgate(ctx); err != nil {
 		return err
 	}
-	return awaitHealthy(ctx, s, "ManagedResource", to*addonsPerNamespace+others)
+	return awaitHealthy(ctx, s, "ManagedResource", to*addonsPerNamespace+1)
 }
 
 func (b *bench) fullSeed(ctx context.Context) error {
@@ -88,24 +87,23 @@ func (b *bench) fullSeed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// rollOut ends with the ManagedResource applied.
 	rollOut := func(key string) (float64, error) {
-		times, err := interleave(ctx, b.samples, rolloutPause, rollouts)
-		if _, prepareErr := rollouts.prepare(ctx, -1); errors.Join(err, prepareErr, warned.err()) != nil {
-			return 0, errors.Join(err, prepareErr, warned.err())
+		times, err := interleave(ctx, b.samples/3, rollouts)
+		if err := errors.Join(err, warned.err()); err != nil {
+			return 0, err
 		}
 		b.figures.add(key, times["gated"].median())
 		return times["gated"].median(), nil
 	}
 
-	if err := b.fill(ctx, s, 0, b.namespaces/10, 1); err != nil {
+	if err := b.fill(ctx, s, 0, b.namespaces/10); err != nil {
 		return err
 	}
 	tenth, err := rollOut("tenth_seed_rollout_ms")
 	if err != nil {
 		return err
 	}
-	if err := b.fill(ctx, s, b.namespaces/10, b.namespaces, 1); err != nil {
+	if err := b.fill(ctx, s, b.namespaces/10, b.namespaces); err != nil {
 		return err
 	}
 	if err := b.atRest(ctx, s, "", "ManagedResource", b.namespaces*addonsPerNamespace+1, b.idle); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -77,7 +76,7 @@ func (b *bench) shootLatency(ctx context.Context) error {
 	add := func(name, namespace, change string, subresource bool) {
 		objectName := strings.ReplaceAll(name, "_", "-")
 		err = errors.Join(err, createShoot(ctx, s.Client, namespace, objectName))
-		arms = append(arms, arm{name, func(ctx context.Context, round int) (func() error, error) {
+		arms = append(arms, arm{name: name, prepare: func(ctx context.Context, round int) (func() error, error) {
 			shoot, change := fixture.Shoot(namespace, objectName), patch(fmt.Sprintf(change, 7+round%2))
 			if subresource {
 				return func() error { return s.Client.Status().Patch(ctx, shoot, change) }, nil
@@ -103,7 +102,7 @@ func (b *bench) shootLatency(ctx context.Context) error {
 		return err
 	}
 
-	times, err := interleave(ctx, b.samples, 3*time.Millisecond, arms...)
+	times, err := interleave(ctx, b.samples, arms...)
 	if err != nil {
 		return err
 	}
