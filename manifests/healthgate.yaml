@@ -243,7 +243,7 @@ spec:
         - --shutdown-delay=5s
         - --service-port=443
         env:
-        - {name: GOMEMLIMIT, value: 120MiB}
+        - {name: GOMEMLIMIT, value: 108MiB}
         ports:
         - {name: webhook, containerPort: 9443}
         - {name: metrics, containerPort: 8080}
@@ -257,7 +257,7 @@ spec:
           initialDelaySeconds: 15
           timeoutSeconds: 5
         resources:
-          requests: {cpu: "100m", memory: 160Mi}
+          requests: {cpu: "100m", memory: 144Mi}
           limits: {memory: 1024Mi}
         securityContext:
           allowPrivilegeEscalation: false

@@ -50,7 +50,11 @@ func Serve(mgr manager.Manager, shared controllers.Options) {
 	startCounters()
 	for _, h := range hooks {
 		if shared.Roles.Has(h.role) {
-			mgr.GetWebhookServer().Register(h.path(), s.route(h))
+			route := s.route(h)
+			mgr.GetWebhookServer().Register(h.path(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				defer shared.Rush.Review()()
+				route.ServeHTTP(w, r)
+			}))
 		}
 	}
 }

@@ -100,6 +100,7 @@ func run(ctx context.Context, o *options) error {
 		Direct:   direct,
 		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
 		Policies: &policy.Source{Reader: mgr.GetCache()},
+		Rush:     &controllers.Rush{},
 		Memory:   gate.NewMemory(),
 		Own:      o.registration.Own,
 		Roles:    o.registration.Roles,

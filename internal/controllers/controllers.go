@@ -38,6 +38,7 @@ type Options struct {
 	// Direct and Cluster read without a cache.
 	Direct       client.Client
 	Cluster      lookup.Cluster
+	Rush         *Rush
 	Memory       *gate.Memory
 	Policies     *policy.Source
 	Own          types.NamespacedName

@@ -14,7 +14,7 @@ replicas: 2
 resources:
   cpu: 100m
   # The request. GOMEMLIMIT is three quarters of it, which leaves room for the program itself.
-  memoryMiB: 160
+  memoryMiB: 144
   memoryLimitMiB: 1024
 priorityClassName: ""
 nodeSelector: {}

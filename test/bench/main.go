@@ -20,6 +20,7 @@ var (
 	brief       = flag.Bool("brief", false, "Run at a size that only shows that the benchmarks work")
 	values      = flag.String("values", "{}", "More values for the chart, in YAML")
 	sampleCount = flag.Int("samples", 0, "How many requests to time per arm, instead of 600")
+	idle        = flag.Duration("idle", 0, "How long to watch the server at rest, instead of 5m")
 	only        = flag.String("only", "", "Run only these parts, with commas: shoot, rollout, seed, garden")
 )
 
@@ -43,7 +44,7 @@ func main() {
 		if *brief {
 			b.size = size{samples: 10, namespaces: 10, shoots: 20, writers: 5, idle: 2 * time.Second}
 		}
-		b.samples = cmp.Or(*sampleCount, b.samples)
+		b.samples, b.idle = cmp.Or(*sampleCount, b.samples), cmp.Or(*idle, b.idle)
 		if _, err := programs.BuildGuest(ctx, os.Stdout, emptyName, "./bench/empty", "test"); err != nil {
 			return err
 		}
