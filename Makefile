@@ -41,8 +41,8 @@ FUZZTIME ?= 5m
 
 .PHONY: fuzz
 fuzz: ## Fuzz the payload and the AdmissionReview paths
-	go test ./internal/gate -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
-	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME)
+	go test ./internal/gate -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 .PHONY: bench bench-releases
 bench: ## Measure what the gate costs, and write bin/bench.json

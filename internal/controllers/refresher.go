@@ -119,6 +119,6 @@ var turnSeed = maphash.MakeSeed()
 
 // untilTurn gives each object a moment of its own in the period, so that those that were queued together spread evenly.
 func untilTurn(name string, period time.Duration, now time.Time) time.Duration {
-	offset := time.Duration(maphash.String(turnSeed, name)>>1) % period //nolint:gosec // The shift makes it fit.
+	offset := time.Duration(maphash.String(turnSeed, name)>>1) % period
 	return period - (time.Duration(now.UnixNano())+offset)%period
 }

@@ -156,9 +156,9 @@ func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
 			e.expectText(string(e.read(e.Root, "docs", "monitoring.md")), "`"+name+"`")
 		}
 		for _, metric := range family.GetMetric() {
-			series := map[string]string{labels.MetricName: name}
+			series := map[string]string{model.MetricNameLabel: name}
 			if metric.GetHistogram() != nil {
-				series[labels.MetricName], series["le"] = name+"_bucket", "1"
+				series[model.MetricNameLabel], series["le"] = name+"_bucket", "1"
 			}
 			for _, label := range metric.GetLabel() {
 				series[label.GetName()] = label.GetValue()
