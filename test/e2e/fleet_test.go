@@ -64,8 +64,9 @@ func onVersion(fleet []env, tag string) (count int) {
 	return count
 }
 
-// rush rolls out with 20 writers that wait for nothing, and returns the clusters that were held.
-func (e env) rush(fleet []env, tag string) (held []env) {
+// rush rolls out with 20 writers that wait for nothing, and returns the clusters that were held. On a machine that is
+// too slow, some pass unjudged with a warning, or are refused by a webhook that fails closed.
+func (e env) rush(fleet []env, tag string) (held []env, unjudged int) {
 	e.Helper()
 	var (
 		writers errgroup.Group
@@ -77,19 +78,26 @@ func (e env) rush(fleet []env, tag string) (held []env) {
 	}
 	writers.SetLimit(20)
 	for i, c := range fleet {
+		o := &outcome{}
+		writer := e.clientFor(o)
 		writers.Go(func() error {
-			err := c.Client.Patch(c.Context(), fixture.ManagedResource(c.ns, addon), patches[i])
-			if err == nil || !strings.Contains(err.Error(), "denied the request: known-bad-release") {
-				return err
-			}
+			err := writer.Patch(c.Context(), fixture.ManagedResource(c.ns, addon), patches[i])
 			mutex.Lock()
 			defer mutex.Unlock()
-			held = append(held, c)
+			switch {
+			case err == nil && (strings.Contains(o.text(), "time ran out") || strings.Contains(o.text(), "the last rollout is not known")):
+				unjudged++
+			case err == nil:
+			case strings.Contains(err.Error(), "denied the request: known-bad-release"), strings.Contains(err.Error(), "failed calling webhook"):
+				held = append(held, c)
+			default:
+				return err
+			}
 			return nil
 		})
 	}
 	e.must(writers.Wait())
-	return held
+	return held, unjudged
 }
 
 // releaseRow is a row of "kubectl healthgate releases".

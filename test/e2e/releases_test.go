@@ -80,7 +80,7 @@ func TestFleetIsSparedABrokenImage(t *testing.T) {
 	e.expect(ship(first, "broken"), knownBad, "")
 	e.expect(ship(last, "broken"), knownBad, "")
 
-	if held := e.rush(fleet, "fixed"); len(held) > 0 || onVersion(fleet, "fixed") != len(fleet) {
+	if held, _ := e.rush(fleet, "fixed"); len(held) > 0 || onVersion(fleet, "fixed") != len(fleet) {
 		t.Fatalf("the fixed image was held in %d clusters", len(held))
 	}
 	awaitHealthy(fleet)
@@ -94,8 +94,8 @@ func TestFleetIsSparedABrokenImage(t *testing.T) {
 }
 
 func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers)
-	e.installBehindService()
+	e := onOwnAlone(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers)
+	e.installBehindService("failClosed: true")
 	replicas := e.addReplicas(2)
 	policy := shortGrace
 	policy.Releases.MaxUnproven = 5
@@ -105,12 +105,12 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 	for _, c := range fleet[:12] {
 		c.expectAdmitted(c.tryRollOut(c.deployment("dns", "broken"))) // A dry run takes no place.
 	}
-	e.rush(fleet, "broken")
+	_, early := e.rush(fleet, "broken")
 	e.awaitRelease("broken", func(r releaseRow) bool { return r.Verdict == "Bad" })
-	e.rush(fleet, "broken")
+	_, late := e.rush(fleet, "broken")
 	broken := onVersion(fleet, "broken")
-	if t.Logf("%d of %d broke", broken, len(fleet)); broken > 10 {
-		t.Error("want at most 10")
+	if t.Logf("%d of %d broke, and %d updates went unjudged", broken, len(fleet), early+late); broken > 10+early+late {
+		t.Error("want at most 10 of those that were judged")
 	}
 	for i, replica := range replicas {
 		if e.metricOf(replica, `healthgate_decisions_total{action="deny",dry_run="false",rule="known-bad-release"}`) == 0 {
@@ -119,7 +119,7 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 	}
 
 	e.eventually(func() error {
-		if fleet = e.rush(fleet, "fixed"); len(fleet) > 0 {
+		if fleet, _ = e.rush(fleet, "fixed"); len(fleet) > 0 {
 			return fmt.Errorf("the fixed image is held in %d clusters", len(fleet))
 		}
 		return nil
@@ -131,7 +131,7 @@ func TestFleetGetsAGoodReleaseWhateverElseFails(t *testing.T) {
 	fleet := e.runningFleet()
 	tenth, third := len(fleet)/10, len(fleet)/3
 	ship := func(fleet []env, tag string) {
-		if held := e.rush(fleet, tag); len(held) > 0 {
+		if held, _ := e.rush(fleet, tag); len(held) > 0 {
 			t.Fatalf("version %s was held in %d clusters", tag, len(held))
 		}
 	}

@@ -56,15 +56,21 @@ func (o *outcome) denied() []string { return rulesIn(o.denial) }
 func (o *outcome) warned() []string { return rulesIn(strings.Join(o.warnings, "\n")) }
 func (o *outcome) text() string     { return o.denial + "\n" + strings.Join(o.warnings, "\n") }
 
-// send makes a request. Any error but a denial by healthgate fails the test.
-func (e env) send(request func(client.Client) error) *outcome {
+// clientFor returns a client whose warnings go to the outcome.
+func (e env) clientFor(o *outcome) client.Client {
 	e.Helper()
-	o := &outcome{}
 	config := rest.CopyConfig(e.Config)
 	config.WarningHandler, config.WarningHandlerWithContext = nil, o
 	c, err := client.New(config, client.Options{Scheme: sandbox.Scheme, Mapper: e.Client.RESTMapper()})
 	e.must(err)
-	if err := request(c); err != nil {
+	return c
+}
+
+// send makes a request. Any error but a denial by healthgate fails the test.
+func (e env) send(request func(client.Client) error) *outcome {
+	e.Helper()
+	o := &outcome{}
+	if err := request(e.clientFor(o)); err != nil {
 		var denied bool
 		if _, o.denial, denied = strings.Cut(err.Error(), `.healthgate.dev" denied the request: `); !denied {
 			e.Fatal(err)
