@@ -45,13 +45,14 @@ func createShoot(ctx context.Context, c client.Client, namespace, name string, f
 	if err := c.Create(ctx, shoot); err != nil {
 		return err
 	}
+	patch := client.MergeFrom(shoot.DeepCopy())
 	shoot.Status.ObservedGeneration, shoot.Status.Conditions = shoot.Generation, fixture.ShootConditions(failing...)
 	shoot.Status.TechnicalID = "shoot--" + namespace + "--" + name
 	shoot.Status.LastOperation = &gardencorev1beta1.LastOperation{
 		Type: gardencorev1beta1.LastOperationTypeReconcile, State: gardencorev1beta1.LastOperationStateSucceeded, Progress: 100,
 		Description: "The Shoot has been reconciled.", LastUpdateTime: metav1.Now(),
 	}
-	return c.Status().Update(ctx, shoot)
+	return c.Status().Patch(ctx, shoot, patch)
 }
 
 func (b *bench) shootLatency(ctx context.Context) error {
