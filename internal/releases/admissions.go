@@ -10,9 +10,13 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// recordedWithin is how long an admission counts without showing in the record. By then the request has failed later
-// on, or there is no leader.
-const recordedWithin = time.Minute
+const (
+	// recordedWithin is how long an admission counts without showing in the record. By then the request has failed
+	// later on, or there is no leader.
+	recordedWithin = time.Minute
+	// stampedWithin is how much older than its admission a stamp can be. It is made first, and keeps whole seconds only.
+	stampedWithin = 5 * time.Second
+)
 
 // Admissions are one replica's admissions of unproven releases. The zero value is ready to use.
 type Admissions struct {
@@ -28,19 +32,15 @@ func (a *Admissions) Reserve(record v1alpha1.ReleaseRecord, object string, most 
 	defer a.mutex.Unlock()
 	maps.DeleteFunc(a.at, func(_ admission, at time.Time) bool { return now.Sub(at) > recordedWithin })
 
-	on := sets.New[string]()
+	on, stamped := sets.New[string](), map[string]time.Time{}
 	for _, r := range record.Rollouts {
-		key := admission{record.Name, r.Object}
-		// The stamp is made a moment before the admission, and keeps whole seconds only.
-		if a.at[key].Sub(r.At.Time) < 5*time.Second {
-			delete(a.at, key)
-		}
-		if !r.Left && r.Outcome != v1alpha1.OutcomeNone && !isCleared(record, r) {
+		if stamped[r.Object] = r.At.Time; !r.Left && r.Outcome != v1alpha1.OutcomeNone && !isCleared(record, r) {
 			on.Insert(r.Object)
 		}
 	}
-	for key := range a.at {
-		if key.release == record.Name {
+	// An admission that this record shows stays in the map, since the next caller's record may be older.
+	for key, at := range a.at {
+		if key.release == record.Name && at.Sub(stamped[key.object]) >= stampedWithin {
 			on.Insert(key.object)
 		}
 	}

@@ -223,3 +223,21 @@ func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
 	l.pass(2 * time.Minute)
 	reserve(1, false, true)
 }
+
+// Each request reads the policy as it begins, so one with an older record can reach the cap after one with a newer.
+func TestTheCapHoldsForARequestWithAnOlderRecord(t *testing.T) {
+	l := newLandscape(t, 3)
+	var admissions releases.Admissions
+	older := releases.Find(l.records, release)
+	for _, c := range l.clusters[:2] {
+		if !admissions.Reserve(older, c.Object, 2, l.now, false) {
+			t.Fatalf("no room for %s", c.Object)
+		}
+	}
+	l.roll(0, 2, health.Healthy, health.Progressing)
+	for _, record := range []v1alpha1.ReleaseRecord{releases.Find(l.records, release), older} {
+		if admissions.Reserve(record, l.clusters[2].Object, 2, l.now, false) {
+			t.Errorf("a third cluster is admitted by a record with %d rollouts", len(record.Rollouts))
+		}
+	}
+}
