@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -19,29 +21,36 @@ func (t *Target) Reader() client.Reader { return reader{t} }
 
 type reader struct{ target *Target }
 
-func (r reader) endpoint(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
-	endpoint, err := r.target.endpoint(ctx, gvk, namespace)
-	if endpoint == nil && err == nil {
+// read returns the JSON that the API server answers to a GET.
+func (r reader) read(ctx context.Context, gvk schema.GroupVersionKind, namespace string, narrow func(*rest.Request) *rest.Request) ([]byte, error) {
+	request, err := r.target.request(ctx, http.MethodGet, gvk, namespace)
+	if err != nil {
+		return nil, steady(err)
+	}
+	if request == nil {
 		return nil, &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
 	}
-	return endpoint, steady(err)
+	result := narrow(request).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, steady(err)
+	}
+	return result.Raw()
 }
 
+// Get drops the managed fields, which are half of an object, and which an update need not send.
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	obj, ok := into.(*unstructured.Unstructured)
 	if !ok {
 		return fmt.Errorf("cannot read into %T", into)
 	}
-	endpoint, err := r.endpoint(ctx, obj.GroupVersionKind(), key.Namespace)
+	encoded, err := r.read(ctx, obj.GroupVersionKind(), key.Namespace, func(request *rest.Request) *rest.Request { return request.Name(key.Name) })
 	if err != nil {
 		return err
 	}
-	read, err := endpoint.Get(ctx, key.Name, metav1.GetOptions{})
-	if err == nil {
-		read.SetManagedFields(nil)
-		*obj = *read
-	}
-	return steady(err)
+	obj.Object = nil
+	err = utiljson.Unmarshal(encoded, &obj.Object)
+	obj.SetManagedFields(nil)
+	return err
 }
 
 func (r reader) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
@@ -51,15 +60,13 @@ func (r reader) List(ctx context.Context, into client.ObjectList, opts ...client
 	}
 	gvk, options := list.GroupVersionKind(), (&client.ListOptions{}).ApplyOptions(opts)
 	gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
-	endpoint, err := r.endpoint(ctx, gvk, options.Namespace)
+	encoded, err := r.read(ctx, gvk, options.Namespace, func(request *rest.Request) *rest.Request {
+		return request.SpecificallyVersionedParams(options.AsListOptions(), metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	})
 	if err != nil {
 		return err
 	}
-	read, err := endpoint.List(ctx, *options.AsListOptions())
-	if err == nil {
-		*list = *read
-	}
-	return steady(err)
+	return list.UnmarshalJSON(encoded)
 }
 
 // steady drops the URL from the error of a dead shoot. It depends on what happens to be cached, and would change a

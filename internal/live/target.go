@@ -4,7 +4,6 @@ package live
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,12 +11,11 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +27,6 @@ import (
 // Target implements gate.Target with uncached reads, since a verdict must rest on the current state.
 type Target struct {
 	*Discovery
-	client dynamic.Interface
 	grants *grants
 }
 
@@ -46,11 +43,7 @@ func NewTarget(config *rest.Config) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	dynamicClient, err := dynamic.NewForConfigAndClient(config, httpClient)
-	if err != nil {
-		return nil, err
-	}
-	return &Target{Discovery: discovery, client: dynamicClient}, nil
+	return &Target{Discovery: discovery}, nil
 }
 
 // Kind implements gate.Target.
@@ -62,19 +55,7 @@ func (t *Target) Kind(ctx context.Context, gvk schema.GroupVersionKind) (gate.Ki
 	return gate.Kind{Served: true, ClusterScoped: !resource.Namespaced}, nil
 }
 
-// endpoint returns nil if the kind is not served.
-func (t *Target) endpoint(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
-	resource, err := t.resource(ctx, gvk)
-	if resource == nil {
-		return nil, err
-	}
-	if !resource.Namespaced {
-		namespace = ""
-	}
-	return t.client.Resource(gvk.GroupVersion().WithResource(resource.Name)).Namespace(namespace), nil
-}
-
-// request returns nil if the kind is not served. It spares the hot path the dynamic client, which decodes an answer twice.
+// request returns nil if the kind is not served. The dynamic client would decode each answer twice.
 func (t *Target) request(ctx context.Context, verb string, gvk schema.GroupVersionKind, namespace string) (*rest.Request, error) {
 	resource, err := t.resource(ctx, gvk)
 	if resource == nil {
@@ -84,37 +65,30 @@ func (t *Target) request(ctx context.Context, verb string, gvk schema.GroupVersi
 		SetHeader("Accept", runtime.ContentTypeJSON).SetHeader("Content-Type", runtime.ContentTypeJSON), nil
 }
 
-// Get implements gate.Target. It drops the managed fields, which are half of an object, and which an update need not send.
+// Get implements gate.Target.
 func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
-	request, err := t.request(ctx, http.MethodGet, ref.GroupVersionKind, ref.Namespace)
-	if request == nil {
-		return nil, err
-	}
-	result := request.Name(ref.Name).Do(ctx)
-	if err := result.Error(); err != nil {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(ref.GroupVersionKind)
+	switch err := t.Reader().Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, obj); {
+	case err == nil:
+		return obj, nil
+	case meta.IsNoMatchError(err):
+		return nil, nil
+	default:
 		return nil, client.IgnoreNotFound(err)
 	}
-	obj := &unstructured.Unstructured{}
-	encoded, err := result.Raw()
-	if err := errors.Join(err, utiljson.Unmarshal(encoded, &obj.Object)); err != nil {
-		return nil, err
-	}
-	obj.SetManagedFields(nil)
-	return obj, nil
 }
 
 // IsAutoscaled implements gate.Target.
 func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error) {
-	resource := autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")
-	list, err := t.client.Resource(resource).Namespace(ref.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return false, err
-	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscalerList"))
+	err := t.Reader().List(ctx, list, client.InNamespace(ref.Namespace))
 	return slices.ContainsFunc(list.Items, func(item unstructured.Unstructured) bool {
 		var autoscaler autoscalingv2.HorizontalPodAutoscaler
 		return kinds.Unmarshal(&item, &autoscaler) == nil &&
 			autoscaler.Spec.ScaleTargetRef.Kind == ref.Kind && autoscaler.Spec.ScaleTargetRef.Name == ref.Name
-	}), nil
+	}), err
 }
 
 // DryRun implements gate.Target.
