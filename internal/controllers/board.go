@@ -67,33 +67,39 @@ func (b *board) read() (targets []schema.GroupVersionKind, problems []string) {
 	return slices.Clone(b.targets), slices.Compact(slices.Sorted(maps.Values(b.problems)))
 }
 
-// reportRemediation fills in that part of the policy's status.
-func (s *set) reportRemediation(ctx context.Context, policy *v1alpha1.HealthGatePolicy, inForce v1alpha1.PolicySpec) {
-	targets, problems := s.board.read()
-	var paused []v1alpha1.PausedObject
-	held := 0
+// listPaused lists what has a pause on record, oldest first and without Until, and what could not be listed.
+func (s *set) listPaused(ctx context.Context, targets []schema.GroupVersionKind) (paused []v1alpha1.PausedObject, problems []string) {
 	for _, gvk := range targets {
 		objects, err := s.cachedMetadata(ctx, gvk, "")
 		if err != nil {
 			problems = append(problems, fmt.Sprintf("listing %s: %v", gvk.GroupKind(), err))
 		}
 		for i := range objects {
-			record, found := remediation.RecordOn(&objects[i])
-			if !found || record.Since.IsZero() {
-				continue
+			if record, _ := remediation.RecordOn(&objects[i]); !record.Since.IsZero() {
+				paused = append(paused, v1alpha1.PausedObject{
+					Kind: gvk.GroupKind().String(), Namespace: objects[i].Namespace, Name: objects[i].Name,
+					Upgrade: record.Upgrade, Expired: record.Expired, Since: record.Since,
+				})
 			}
-			if !record.Expired {
-				held++
-			}
-			paused = append(paused, v1alpha1.PausedObject{
-				Kind: gvk.GroupKind().String(), Namespace: objects[i].Namespace, Name: objects[i].Name, Upgrade: record.Upgrade, Expired: record.Expired,
-				Since: record.Since, Until: metav1.NewTime(record.Since.Add(inForce.Remediation.MaxPause.Duration)).Rfc3339Copy(),
-			})
 		}
 	}
 	slices.SortFunc(paused, func(a, b v1alpha1.PausedObject) int {
 		return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
+	return paused, problems
+}
+
+// reportRemediation fills in that part of the policy's status.
+func (s *set) reportRemediation(ctx context.Context, policy *v1alpha1.HealthGatePolicy, inForce v1alpha1.PolicySpec) {
+	targets, problems := s.board.read()
+	paused, unlisted := s.listPaused(ctx, targets)
+	problems = append(problems, unlisted...)
+	held := 0
+	for i, p := range paused {
+		if paused[i].Until = metav1.NewTime(p.Since.Add(inForce.Remediation.MaxPause.Duration)).Rfc3339Copy(); !p.Expired {
+			held++
+		}
+	}
 	const mostListed, mostProblems = 200, 5
 	policy.Status.Paused = paused[:min(len(paused), mostListed)]
 

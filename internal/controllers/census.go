@@ -16,7 +16,6 @@ import (
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/remediation"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
@@ -78,15 +77,13 @@ func (c census) countGuarded(ctx context.Context, metrics chan<- prometheus.Metr
 func (c census) countPauses(ctx context.Context, metrics chan<- prometheus.Metric) {
 	var held, oldest float64
 	targets, _ := c.board.read()
-	for _, gvk := range targets {
-		objects, err := c.cachedMetadata(ctx, gvk, "")
-		if err != nil {
-			return
-		}
-		for i := range objects {
-			if record, _ := remediation.RecordOn(&objects[i]); !record.Since.IsZero() && !record.Expired {
-				held, oldest = held+1, max(oldest, time.Since(record.Since.Time).Seconds())
-			}
+	paused, problems := c.listPaused(ctx, targets)
+	if len(problems) > 0 {
+		return
+	}
+	for _, p := range paused {
+		if !p.Expired {
+			held, oldest = held+1, max(oldest, time.Since(p.Since.Time).Seconds())
 		}
 	}
 	metrics <- prometheus.MustNewConstMetric(pausedObjects, prometheus.GaugeValue, held)
