@@ -55,6 +55,8 @@ type set struct {
 	client   client.Client
 	recorder events.EventRecorder
 	board    *board
+	// refreshes is the lane of all refreshers.
+	refreshes lane
 	// waiting are the parts whose API has not appeared yet.
 	waiting []part
 	// started holds the kinds of the others.
@@ -68,7 +70,10 @@ type part struct {
 
 // Add adds the reconcilers. Each of those for other projects' kinds starts when its API appears.
 func Add(mgr manager.Manager, options Options) error {
-	s := &set{Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager), recorder: mgr.GetEventRecorder("healthgate"), board: newBoard()}
+	s := &set{
+		Options: options, mgr: mgr, client: client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
+		recorder: mgr.GetEventRecorder("healthgate"), board: newBoard(), refreshes: options.Rush.newLane(),
+	}
 	if s.Roles.Has(roles.Remediation) {
 		for _, platform := range remediation.Platforms {
 			s.awaitPlatform(platform)

@@ -77,7 +77,7 @@ func (r *refresher[T]) Reconcile(ctx context.Context, request reconcile.Request)
 	if err != nil || current.Mode == v1alpha1.ModeOff {
 		return reconcile.Result{}, err
 	}
-	defer r.Rush.giveWay()()
+	defer r.refreshes.enter(ctx)()
 	cached := r.Cluster
 	cached.Reader = cachedReader{r.mgr.GetCache(), r.Cluster.Reader}
 

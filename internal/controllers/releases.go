@@ -32,6 +32,8 @@ var releasesByVerdict = promauto.With(metrics.Registry).NewGaugeVec(prometheus.G
 // keepTally keeps the policy's records of releases. Outcomes are a matter of time passing, so it runs on a clock. It
 // makes requests only for rollouts that are pending or broken.
 func (s *set) keepTally(ctx context.Context) error {
+	// With a lane of its own, it does not wait behind thousands of conditions.
+	cluster := inLane{s.Cluster, s.Rush.newLane()}
 	for pause := time.Second; ; {
 		select {
 		case <-ctx.Done():
@@ -41,7 +43,7 @@ func (s *set) keepTally(ctx context.Context) error {
 		current, err := s.Policies.Current(ctx)
 		if err == nil && current.Mode != v1alpha1.ModeOff {
 			pause = min(max(current.GracePeriod.Duration/10, time.Second), 10*time.Second)
-			err = s.tally(ctx, &gate.Gate{Cluster: s.Cluster, Policy: current, Now: time.Now(), Own: s.Own})
+			err = s.tally(ctx, &gate.Gate{Cluster: cluster, Policy: current, Now: time.Now(), Own: s.Own})
 		}
 		if err != nil && ctx.Err() == nil {
 			s.mgr.GetLogger().Error(err, "Could not tally the releases")
@@ -50,7 +52,8 @@ func (s *set) keepTally(ctx context.Context) error {
 }
 
 func (s *set) tally(ctx context.Context, g *gate.Gate) error {
-	reading, cancel := context.WithTimeout(ctx, 30*time.Second)
+	// Two rounds and a pause must fit into the minute for which a replica remembers an admission.
+	reading, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](reading, s.client, "", v1alpha1.PolicyName)
 	if stored == nil {
@@ -102,12 +105,8 @@ func (s *set) fleet(ctx context.Context, g *gate.Gate, records []v1alpha1.Releas
 	}
 	scope := releases.ScopeOf(records)
 	return slices.Concat(
-		inScope(scope, g.Now, managedResources.Items, g.ManagedResourceMember, func(mr *resourcesv1alpha1.ManagedResource) v1alpha1.ReleaseID {
-			return v1alpha1.ReleaseID{ManagedResource: mr.Name}
-		}),
-		inScope(scope, g.Now, shoots.Items, gate.ShootMember, func(shoot *gardencorev1beta1.Shoot) v1alpha1.ReleaseID {
-			return v1alpha1.ReleaseID{Provider: shoot.Spec.Provider.Type}
-		}),
+		inScope(scope, g.Now, managedResources.Items, g.ManagedResourceMember, gate.ManagedResourcePeers),
+		inScope(scope, g.Now, shoots.Items, gate.ShootMember, gate.ShootPeers),
 	), nil
 }
 

@@ -1,9 +1,12 @@
 package controllers
 
 import (
-	"sync"
+	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
 )
 
 // Rush makes the reconcilers give way while many reviews are under way. Both wait for the same API server, and a review
@@ -12,7 +15,6 @@ type Rush struct {
 	reviews atomic.Int32
 	// until is a Unix time in nanoseconds.
 	until atomic.Int64
-	lane  sync.Mutex
 }
 
 // Review counts one until done is called.
@@ -24,16 +26,40 @@ func (r *Rush) Review() (done func()) {
 	return func() { r.reviews.Add(-1) }
 }
 
-// giveWay lets one caller through at a time during a rush, and all at other times.
-func (r *Rush) giveWay() (done func()) {
-	isOver := func() bool { return time.Now().UnixNano() >= r.until.Load() }
-	if isOver() {
+func (r *Rush) isOver() bool { return time.Now().UnixNano() >= r.until.Load() }
+
+// lane is shared by callers that go one by one during a rush, and all at once at other times.
+type lane struct {
+	rush  *Rush
+	taken chan struct{}
+}
+
+func (r *Rush) newLane() lane { return lane{r, make(chan struct{}, 1)} }
+
+// enter waits for the caller's turn, or for the end of its context.
+func (l lane) enter(ctx context.Context) (leave func()) {
+	if l.rush.isOver() {
 		return func() {}
 	}
-	r.lane.Lock()
-	if isOver() {
-		r.lane.Unlock()
+	select {
+	case <-ctx.Done():
+		return func() {}
+	case l.taken <- struct{}{}:
+	}
+	if leave = func() { <-l.taken }; l.rush.isOver() {
+		leave()
 		return func() {}
 	}
-	return r.lane.Unlock
+	return leave
+}
+
+// inLane is a cluster whose checks give way to a rush.
+type inLane struct {
+	gate.Cluster
+	lane lane
+}
+
+func (c inLane) RunChecks(ctx context.Context, subject health.Subject, checks []health.Check, now time.Time) []health.Result {
+	defer c.lane.enter(ctx)()
+	return c.Cluster.RunChecks(ctx, subject, checks, now)
 }

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,22 +10,25 @@ import (
 func TestReconcilersGoOneByOneOnlyDuringARush(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var rush Rush
-		rush.Review()
-		rush.giveWay()
-		if !rush.lane.TryLock() {
+		lane := rush.newLane()
+		// waits enters the lane, and stays in it.
+		waits := func() bool {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			defer cancel()
+			lane.enter(ctx)
+			return ctx.Err() != nil
+		}
+		if rush.Review(); waits() || waits() {
 			t.Fatal("one review makes a rush")
 		}
-		rush.lane.Unlock()
-
 		for range 10 {
 			rush.Review()
 		}
-		done := rush.giveWay()
-		if rush.lane.TryLock() {
-			t.Fatal("a second reconciler may go")
+		if first, second := waits(), waits(); first || !second {
+			t.Fatalf("in a rush, the first waits: %t, and the second: %t", first, second)
 		}
-		time.Sleep(time.Second)
-		rush.giveWay() // It would wait for ever if the rush were not over.
-		done()
+		if time.Sleep(time.Second); waits() {
+			t.Fatal("the rush does not end")
+		}
 	})
 }

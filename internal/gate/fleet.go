@@ -21,11 +21,16 @@ import (
 // LastRollout returns the time in an object's stamp, or zero.
 func LastRollout(obj client.Object) time.Time { return stampOn(obj).At.Time }
 
+// ShootPeers is the same for all Shoots that could take the same releases.
+func ShootPeers(shoot *gardencorev1beta1.Shoot) v1alpha1.ReleaseID {
+	return v1alpha1.ReleaseID{Provider: shoot.Spec.Provider.Type}
+}
+
 // ShootMember describes a Shoot for the tally of releases.
 func ShootMember(shoot *gardencorev1beta1.Shoot) releases.Member {
 	state := health.Shoot(shoot).State
 	m := releases.Member{
-		Object: nameOf(shoot), Peers: v1alpha1.ReleaseID{Provider: shoot.Spec.Provider.Type}, Stamp: stampOn(shoot),
+		Object: nameOf(shoot), Peers: ShootPeers(shoot), Stamp: stampOn(shoot),
 		Project: func(context.Context) (string, error) { return shoot.Namespace, nil },
 		Observe: func(_ context.Context, id v1alpha1.ReleaseID, r v1alpha1.ReleaseRollout) releases.Observation {
 			switch {
@@ -63,10 +68,15 @@ func stampFits(stamp v1alpha1.Rollout, obj client.Object) bool {
 	return stamp.Generation > 0 && stamp.Generation <= obj.GetGeneration() && !stamp.At.Time.Before(obj.GetCreationTimestamp().Time)
 }
 
+// ManagedResourcePeers is the same for all ManagedResources that could take the same releases.
+func ManagedResourcePeers(mr *resourcesv1alpha1.ManagedResource) v1alpha1.ReleaseID {
+	return v1alpha1.ReleaseID{ManagedResource: mr.Name}
+}
+
 // ManagedResourceMember describes a ManagedResource for the tally of releases.
 func (g *Gate) ManagedResourceMember(mr *resourcesv1alpha1.ManagedResource) releases.Member {
 	m := releases.Member{
-		Object: nameOf(mr), Peers: v1alpha1.ReleaseID{ManagedResource: mr.Name}, Stamp: stampOn(mr),
+		Object: nameOf(mr), Peers: ManagedResourcePeers(mr), Stamp: stampOn(mr),
 		Project: func(ctx context.Context) (string, error) {
 			shoot, err := g.Cluster.ShootOf(ctx, mr.Namespace)
 			if shoot == nil {
