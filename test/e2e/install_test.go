@@ -10,11 +10,14 @@ import (
 	"testing"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
@@ -64,6 +67,11 @@ func TestEachRoleRunsOnItsOwnRightsAlone(t *testing.T) {
 			e.expectAdmitted(e.create(e.deployment("api", "1")))
 			e.awaitAnnotation(e.managedResource(), "progressing")
 			e.awaitPolicy(v1alpha1.ConditionDryRunsAvailable, metav1.ConditionTrue, "")
+			rights := e.kubectl(0, "", "auth", "can-i", "--list", asHealthgate)
+			for _, kind := range policy.ExtensionKinds {
+				resource, _ := meta.UnsafeGuessKindToResource(extensionsv1alpha1.SchemeGroupVersion.WithKind(kind))
+				e.expectText(rights, resource.GroupResource().String()+"/status")
+			}
 		}},
 		{"garden", "list shoots", []string{"shoots"}, func(e env) {
 			shoot := e.shoot(gardencorev1beta1.ShootSystemComponentsHealthy)
