@@ -39,12 +39,12 @@ func (g *Gate) JudgeManagedResource(ctx context.Context, old, mr *resourcesv1alp
 	}
 	subject := subject{ObjectMeta: &mr.ObjectMeta, resource: "mr", exists: old != nil}
 	return judge(ctx, g, subject, payloadRules, func(ctx context.Context) *payloadUpdate {
-		u := g.Memory.takeOver(old, mr)
+		u := g.Memory.takeOver(ctx, old, mr)
 		if u == nil {
 			return g.readPayloadUpdate(ctx, old, mr, false)
 		}
 		// Another webhook may have changed the metadata since, and the policy its checks.
-		if u.mr = mr; u.Policy != g.Policy {
+		if u.mr.ObjectMeta = mr.ObjectMeta; u.Policy != g.Policy {
 			u.checked, u.assessed = nil, nil
 		}
 		u.Gate = g

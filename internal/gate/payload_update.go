@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -40,16 +39,14 @@ type payloadUpdate struct {
 	secrets memo[string, *corev1.Secret]
 	kinds   memo[schema.GroupVersionKind, Kind]
 	objects memo[managedresources.Ref, *unstructured.Unstructured]
-	// These hold the results of trials, checkResults and workloads.
-	tried    []trial
+	tried   memo[struct{}, []trial]
+	// These hold the results of checkResults and workloads.
 	checked  []health.Result
 	assessed []workload
 	// These serve isStored, bringsDefinition and freesClaim, which may be asked about every object.
 	stored    map[string]bool
 	redefined map[schema.GroupKind]bool
 	freed     *freedClaims
-	// expiry belongs to the Memory.
-	expiry *time.Timer
 }
 
 // payload is as much of a payload as could be read. It is never nil, but empty if err is set.

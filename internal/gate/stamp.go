@@ -20,7 +20,8 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 	if old == nil || !g.startsRollout(old, mr) {
 		return nil
 	}
-	u := g.readPayloadUpdate(ctx, old, mr, true)
+	// The verdict may take this copy over, and change it.
+	u := g.readPayloadUpdate(ctx, old, new(*mr), true)
 	if !u.before.complete() || !u.after.complete() {
 		return g.BlindStamp()
 	}
@@ -28,11 +29,12 @@ func (g *Gate) StampManagedResource(ctx context.Context, old, mr *resourcesv1alp
 		return nil
 	}
 
+	stop := g.Memory.tryEarly(ctx, u)
 	brought, replaced := u.releases()
 	stamp := g.stamp(old, u.illSince(ctx), u.healthBefore(ctx), brought, replaced, u.touchedWorkloads())
 	// What could not be read is worth another try.
-	if !u.objects.failed() && !u.kinds.failed() && ctx.Err() == nil {
-		g.Memory.handOver(u)
+	if u.objects.failed() || u.kinds.failed() || ctx.Err() != nil || !g.Memory.handOver(u, stop) {
+		stop()
 	}
 	return stamp
 }

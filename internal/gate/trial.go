@@ -29,24 +29,27 @@ type trial struct {
 	old bool
 }
 
-// trials tries every object. Only those whose request changes are sent to the target.
+// trials tries every object, once. Only those whose request changes are sent to the target.
 func (u *payloadUpdate) trials(ctx context.Context) []trial {
-	if u.tried != nil {
-		return u.tried
-	}
+	tried, _ := u.tried.get(struct{}{}, func() ([]trial, error) { return u.tryAll(ctx), nil })
+	return tried
+}
+
+// tryAll may run while the verdict begins. So it must not use the Gate or the ManagedResource's metadata, which change then.
+func (u *payloadUpdate) tryAll(ctx context.Context) []trial {
 	changed := map[*managedresources.Object]bool{}
 	for _, change := range u.changes {
 		changed[change.New] = true
 	}
 	objects := slices.DeleteFunc(slices.Clone(u.after.Objects), func(obj *managedresources.Object) bool { return !judged(obj) })
-	u.tried = make([]trial, len(objects))
+	tried := make([]trial, len(objects))
 	vouched, resendsAll := u.vouched(), u.relabels() || u.movesTarget()
 	var open []*trial
 	for i, obj := range objects {
-		u.tried[i] = trial{Object: obj, old: !changed[obj]}
+		tried[i] = trial{Object: obj, old: !changed[obj]}
 		// What the resource manager has applied as it is needs no second look.
 		if _, applied := u.listed[obj]; changed[obj] || resendsAll || !applied || !vouched {
-			open = append(open, &u.tried[i])
+			open = append(open, &tried[i])
 		}
 	}
 	each(open, func(_ int, t *trial) {
@@ -56,7 +59,7 @@ func (u *payloadUpdate) trials(ctx context.Context) []trial {
 			u.try(ctx, t)
 		}
 	})
-	return u.tried
+	return tried
 }
 
 // malformed finds what fails whatever the target holds.

@@ -35,6 +35,8 @@ type world struct {
 	unreadable map[string]error
 	// dryRun answers for the API server. Without it there are no dry runs.
 	dryRun func(obj *unstructured.Unstructured, create bool) error
+	// hangs makes dry runs wait for the end of their context.
+	hangs bool
 }
 
 func (w *world) gate(secrets ...*corev1.Secret) *gate.Gate {
@@ -83,7 +85,11 @@ func (t target) Get(ctx context.Context, ref managedresources.Ref) (*unstructure
 	return t.Target.Get(ctx, ref)
 }
 
-func (t target) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) error {
+func (t target) DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error {
+	if t.hangs {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	if t.dryRun == nil {
 		return gate.ErrNoDryRun
 	}
