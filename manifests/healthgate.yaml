@@ -243,6 +243,7 @@ spec:
         - --shutdown-delay=5s
         - --service-port=443
         env:
+        - {name: GOGC, value: "400"}
         - {name: GOMEMLIMIT, value: 108MiB}
         ports:
         - {name: webhook, containerPort: 9443}

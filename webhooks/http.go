@@ -22,8 +22,21 @@ const maxReview = 7 << 20
 // unmarshal reads what an API server has written. It is several times as fast as apimachinery's decoder, which is most
 // of the cost of a review.
 func unmarshal[T any](encoded []byte, into *T) error {
-	return jsonv2.Unmarshal(encoded, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return jsonv2.Unmarshal(encoded, into, decoding)
 }
+
+var decoding = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
+	// Nothing reads the managed fields.
+	jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *[]metav1.ManagedFieldsEntry) error { return decoder.SkipValue() }),
+	// A time's own method starts a second decoder, and each condition has two.
+	jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *metav1.Time) error {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == jsontext.KindNull {
+			return err
+		}
+		return into.UnmarshalQueryParameter(token.String())
+	}),
+)))
 
 // reviewer takes AdmissionReviews over HTTP.
 type reviewer func(context.Context, admission.Request) admission.Response

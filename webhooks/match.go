@@ -51,11 +51,11 @@ func matchManagedResources(own types.NamespacedName) []admissionregistrationv1.M
 
 // matchShoots compares pools by position, which is linear in their number. Adding or reordering pools matches too.
 func matchShoots(types.NamespacedName) []admissionregistrationv1.MatchCondition {
-	fields := []string{"%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet"}
-	for _, field := range []string{"name", "machine", "volume", "cri", "kubernetes"} {
-		fields = append(fields, "%s.spec.provider.?workers.orValue([]).map(pool, pool.?"+field+")")
-	}
-	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {Name: startsRollout, Expression: anyDiffers(fields...)}}
+	return []admissionregistrationv1.MatchCondition{notBeingDeleted, {
+		Name: startsRollout,
+		Expression: anyDiffers("%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet",
+			"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes])"),
+	}}
 }
 
 func matchManagedResourceStatus(types.NamespacedName) []admissionregistrationv1.MatchCondition {
@@ -74,13 +74,14 @@ func matchShootStatus(types.NamespacedName) []admissionregistrationv1.MatchCondi
 	}}
 }
 
-// orStampEdited widens the condition on what changes, so that the stamp can be put back.
+// orStampEdited widens the condition on what changes, so that the stamp can be put back. It goes first, as it is cheap,
+// and true when the API server asks again after a patch.
 func orStampEdited(matches func(types.NamespacedName) []admissionregistrationv1.MatchCondition) func(types.NamespacedName) []admissionregistrationv1.MatchCondition {
 	return func(own types.NamespacedName) []admissionregistrationv1.MatchCondition {
 		conditions := matches(own)
 		for i, c := range conditions {
 			if c.Name == startsRollout || c.Name == healthChanges {
-				conditions[i].Expression += " || " + anyDiffers(`%s.metadata.?annotations[?"`+v1alpha1.AnnotationRollout+`"]`)
+				conditions[i].Expression = anyDiffers(`%s.metadata.?annotations[?"`+v1alpha1.AnnotationRollout+`"]`) + " || " + c.Expression
 			}
 		}
 		return conditions

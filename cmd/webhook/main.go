@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -67,6 +70,10 @@ func run(ctx context.Context, o *options) error {
 	config.QPS = -1
 	config.UserAgent = "healthgate"
 
+	// gardener-apiserver speaks protobuf, which makes the watch of all Shoots cheaper at both ends.
+	if err := errors.Join(apiutil.AddToProtobufScheme(gardencorev1beta1.AddToScheme), apiutil.AddToProtobufScheme(seedmanagementv1alpha1.AddToScheme)); err != nil {
+		return err
+	}
 	direct, err := client.New(config, client.Options{Scheme: lookup.Scheme})
 	if err != nil {
 		return err

@@ -23,7 +23,13 @@ type nodeSpec struct {
 	machineType string
 	volume      volume
 	cri         gardencorev1beta1.CRIName
-	kubelet     gardencorev1beta1.KubeletConfig
+	kubelet     reservations
+}
+
+type reservations struct {
+	KubeReserved     *gardencorev1beta1.KubeletConfigReserved
+	EvictionHard     *gardencorev1beta1.KubeletConfigEviction
+	CPUManagerPolicy *string
 }
 
 type machineImage struct{ name, version string }
@@ -67,9 +73,7 @@ func nodeSpecOf(shoot *gardencorev1beta1.Shoot, worker *gardencorev1beta1.Worker
 		spec.kubernetes, kubelet = ptr.Deref(own.Version, spec.kubernetes), cmp.Or(own.Kubelet, kubelet)
 	}
 	if kubelet != nil {
-		spec.kubelet = gardencorev1beta1.KubeletConfig{
-			KubeReserved: kubelet.KubeReserved, EvictionHard: kubelet.EvictionHard, CPUManagerPolicy: kubelet.CPUManagerPolicy,
-		}
+		spec.kubelet = reservations{kubelet.KubeReserved, kubelet.EvictionHard, kubelet.CPUManagerPolicy}
 	}
 	if image := worker.Machine.Image; image != nil {
 		spec.image = machineImage{image.Name, ptr.Deref(image.Version, "")}

@@ -10,6 +10,10 @@ import (
 // unhealthy-node-roll: an existing pool's nodes would be replaced while the API server or the control plane is down,
 // so that the new ones could not join. Other faults only warn, since new nodes may be their cure.
 func (u *shootUpdate) unhealthyNodeRoll(context.Context) []Finding {
+	faults := u.faults(u.old.Status.Conditions, "")
+	if len(faults) == 0 {
+		return nil
+	}
 	var (
 		pools           []string
 		repair, upgrade bool
@@ -28,13 +32,10 @@ func (u *shootUpdate) unhealthyNodeRoll(context.Context) []Finding {
 
 	roll := fmt.Sprintf("%s the nodes of %s %s", u.thisUpdate("replaces", "replace"), plural(len(pools), "pool", "pools"), list(pools))
 	finding := Finding{Object: u.object(), Field: "spec.provider.workers"}
-	switch down, others := partition(u.faults(u.old.Status.Conditions, ""), keepsNodesOut); {
-	case down != "":
+	if down, others := partition(faults, keepsNodesOut); down != "" {
 		finding.Message = fmt.Sprintf("%s while %s. New nodes could not join, so repair the control plane first.", roll, down)
-	case others != "":
+	} else {
 		finding.Message, finding.unproven = fmt.Sprintf("%s while %s.", roll, others), true
-	default:
-		return nil
 	}
 	return []Finding{finding}
 }

@@ -38,6 +38,9 @@ func (u *shootUpdate) minorUpgrade() (string, bool) {
 
 // compareMinor compares two versions without their patch level. Versions that do not parse count as equal.
 func compareMinor(a, b string) int {
+	if a == b {
+		return 0
+	}
 	first, errFirst := semver.NewVersion(a)
 	second, errSecond := semver.NewVersion(b)
 	if errFirst != nil || errSecond != nil {

@@ -13,7 +13,8 @@ image:
 replicas: 2
 resources:
   cpu: 100m
-  # The request. GOMEMLIMIT is three quarters of it, which leaves room for the program itself.
+  # The request. GOMEMLIMIT is three quarters of it, which leaves room for the program itself. Below that, a
+  # high GOGC spends the memory on fewer collections.
   memoryMiB: 144
   memoryLimitMiB: 1024
 priorityClassName: ""

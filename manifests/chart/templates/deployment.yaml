@@ -69,6 +69,7 @@ spec:
         - {{ quote . }}
         {{- end }}
         env:
+        - {name: GOGC, value: "400"}
         - {name: GOMEMLIMIT, value: {{ div (mul .Values.resources.memoryMiB 3) 4 }}MiB}
         ports:
         - {name: webhook, containerPort: 9443}
