@@ -74,9 +74,9 @@ func addUngated(ctx context.Context, s *sandbox.Sandbox, names ...string) (err e
 	return err
 }
 
-// register has updates in the namespace of that name sent to a URL, by a validating webhook and perhaps a mutating one.
+// register has updates in the namespace of that name sent to a validating webhook, and to a mutating one if it has a URL.
 // They fail closed, so an arm that works has been answered.
-func register(ctx context.Context, s *sandbox.Sandbox, name, url string, resource schema.GroupVersionResource, mutatingToo bool) error {
+func register(ctx context.Context, s *sandbox.Sandbox, name, url, mutatingURL string, resource schema.GroupVersionResource) error {
 	w := admissionregistrationv1.ValidatingWebhook{
 		Name: name + ".bench.example", ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: &url, CABundle: s.Config.CAData},
 		Rules: []admissionregistrationv1.RuleWithOperations{{
@@ -88,9 +88,10 @@ func register(ctx context.Context, s *sandbox.Sandbox, name, url string, resourc
 	}
 	meta := metav1.ObjectMeta{Name: name}
 	err := s.Client.Create(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.ValidatingWebhook{w}})
-	if err != nil || !mutatingToo {
+	if err != nil || mutatingURL == "" {
 		return err
 	}
+	w.ClientConfig.URL = &mutatingURL
 	return s.Client.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.MutatingWebhook{{
 		Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, NamespaceSelector: w.NamespaceSelector, SideEffects: w.SideEffects, AdmissionReviewVersions: w.AdmissionReviewVersions,
 	}}})
@@ -98,13 +99,14 @@ func register(ctx context.Context, s *sandbox.Sandbox, name, url string, resourc
 
 const emptyName = "empty-webhook"
 
-// addEmptyWebhooks puts two that do nothing in front of the namespace "empty".
+// addEmptyWebhooks puts two that do nothing in front of the namespace "empty". In "annotated", the first sets an annotation.
 func addEmptyWebhooks(ctx context.Context, s *sandbox.Sandbox, resource schema.GroupVersionResource) error {
 	guest, err := s.StartGuest(ctx, emptyName, nil, nil, listens)
 	if err != nil {
 		return err
 	}
-	return register(ctx, s, "empty", guest.URL+"/", resource, true)
+	return errors.Join(addUngated(ctx, s, "empty", "annotated"),
+		register(ctx, s, "empty", guest.URL+"/", guest.URL+"/", resource), register(ctx, s, "annotated", guest.URL+"/", guest.URL+"/annotate", resource))
 }
 
 func listens(ctx context.Context, guest *sandbox.Guest) error {

@@ -68,8 +68,8 @@ func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind str
 
 	const looks = 60
 	var (
-		rss, toShoots []float64
-		pages         []string
+		rss, sockets, toShoots []float64
+		pages                  []string
 	)
 	first, firstErr := s.Healthgate.Usage()
 	writesBefore, err := writes(s)
@@ -82,7 +82,7 @@ func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind str
 		if last, err = s.Healthgate.Usage(); errors.Join(err, pageErr) != nil {
 			return errors.Join(err, pageErr)
 		}
-		rss, pages = append(rss, last.RSSMiB), append(pages, page)
+		rss, sockets, pages = append(rss, last.RSSMiB), append(sockets, float64(last.Sockets)), append(pages, page)
 		time.Sleep(time.Until(start.Add(period * time.Duration(len(pages)) / looks)))
 	}
 	writesAfter, err := writes(s)
@@ -97,6 +97,7 @@ func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind str
 	b.figures.add(prefix+"rss_mib", slices.Max(rss))
 	b.figures.add(prefix+"peak_rss_mib", last.PeakMiB)
 	b.figures.add(prefix+"idle_cores", (last.CPU-first.CPU).Seconds()/time.Since(start).Seconds())
+	b.figures.add(prefix+"idle_sockets", slices.Max(sockets))
 	b.figures.add(prefix+"idle_writes", float64(writesAfter-writesBefore))
 	b.figures.add(prefix+"idle_requests_per_second", requests(s.Config.Host, 0, looks))
 	if s.Shoot != nil {

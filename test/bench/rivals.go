@@ -94,5 +94,5 @@ func addGatekeeper(ctx context.Context, s *sandbox.Sandbox) (*sandbox.Guest, err
 	if err != nil {
 		return nil, err
 	}
-	return guest, errors.Join(apply(ctx, s, constraintTemplate), apply(ctx, s, constraint), register(ctx, s, name, guest.URL+"/v1/admit", shoots, false))
+	return guest, errors.Join(apply(ctx, s, constraintTemplate), apply(ctx, s, constraint), register(ctx, s, name, guest.URL+"/v1/admit", "", shoots))
 }

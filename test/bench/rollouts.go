@@ -77,10 +77,10 @@ func (b *bench) rolloutLatency(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(addUngated(ctx, s, "bare", "empty"), s.EnsureNamespace(ctx, "gated"),
+	err = errors.Join(addUngated(ctx, s, "bare"), s.EnsureNamespace(ctx, "gated"),
 		addEmptyWebhooks(ctx, s, resourcesv1alpha1.SchemeGroupVersion.WithResource("managedresources")))
 	var arms []arm
-	for name, namespace := range map[string]string{"bare": "bare", "empty": "empty", "gated": "gated", "cold": "gated"} {
+	for name, namespace := range map[string]string{"bare": "bare", "empty": "empty", "annotated": "annotated", "gated": "gated", "cold": "gated"} {
 		a, armErr := rolloutArm(ctx, c, name, namespace, name == "cold")
 		arms, err = append(arms, a), errors.Join(err, armErr)
 	}

@@ -65,7 +65,7 @@ func (b *bench) shootLatency(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(addUngated(ctx, s, "bare", "empty", "policy", "gatekeeper"), s.EnsureNamespace(ctx, "gated"), addEmptyWebhooks(ctx, s, shoots), apply(ctx, s, admissionPolicy))
+	err = errors.Join(addUngated(ctx, s, "bare", "policy", "gatekeeper"), s.EnsureNamespace(ctx, "gated"), addEmptyWebhooks(ctx, s, shoots), apply(ctx, s, admissionPolicy))
 	for namespace, denial := range map[string]string{"gated": "unhealthy-upgrade", "policy": rivalsDenial, "gatekeeper": rivalsDenial, "empty": "empty.bench.example"} {
 		name := map[bool]string{false: "ill", true: "deny-me"}[namespace == "empty"]
 		err = errors.Join(err, createShoot(ctx, s.Client, namespace, name, gardencorev1beta1.ShootAPIServerAvailable), awaitDenial(ctx, denial, func() error {
@@ -91,7 +91,7 @@ func (b *bench) shootLatency(ctx context.Context) error {
 		// gardenlet reports progress far more often than a change of health.
 		progress = `{"status":{"lastOperation":{"progress":%d}}}`
 	)
-	for _, namespace := range []string{"bare", "empty", "policy", "gatekeeper", "gated"} {
+	for _, namespace := range []string{"bare", "empty", "annotated", "policy", "gatekeeper", "gated"} {
 		add(namespace, namespace, roll, false)
 	}
 	add("bare_again", "bare", roll, false)
@@ -112,6 +112,8 @@ func (b *bench) shootLatency(ctx context.Context) error {
 	b.figures.add("ungated_vs_bare", times["ungated"].median()/times["bare_scale"].median())
 	b.figures.add("status_vs_bare", times["status"].median()/times["bare_status"].median())
 	b.figures.add("shoot_vs_empty", times["gated"].median()/times["empty"].median())
+	b.figures.add("annotated_vs_empty", times["annotated"].median()/times["empty"].median())
+	b.figures.add("shoot_vs_annotated", times["gated"].median()/times["annotated"].median())
 	b.figures.add("shoot_vs_gatekeeper", times["gated"].median()/times["gatekeeper"].median())
 	return b.reviewCPU(ctx, s, gatekeeper)
 }

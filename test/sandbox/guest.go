@@ -50,6 +50,7 @@ func (s *Sandbox) StartGuest(ctx context.Context, name string, env, flags []stri
 
 // Usage is what a process has consumed.
 type Usage struct {
+	Sockets         int
 	CPU             time.Duration
 	RSSMiB, PeakMiB float64
 }
@@ -68,6 +69,15 @@ func (p *process) Usage() (usage Usage, _ error) {
 			if *into = kib / 1024; err != nil {
 				return usage, err
 			}
+		}
+	}
+	files, err := filepath.Glob(proc + "/fd/*")
+	if err != nil {
+		return usage, err
+	}
+	for _, file := range files {
+		if target, _ := os.Readlink(file); strings.HasPrefix(target, "socket:") { // One that has closed does not count.
+			usage.Sockets++
 		}
 	}
 	stat, err := os.ReadFile(proc + "/stat")

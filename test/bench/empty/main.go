@@ -1,5 +1,5 @@
 // Command empty is the least that a controller-runtime webhook can be. It denies only an object that says "deny-me",
-// by which the benchmarks see that it is called.
+// by which the benchmarks see that it is called. Under /annotate it is the least that a webhook with a patch can be.
 package main
 
 import (
@@ -25,6 +25,9 @@ func main() {
 	server := webhook.NewServer(options)
 	server.Register("/", &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
 		return admission.ValidationResponse(!bytes.Contains(request.Object.Raw, []byte("deny-me")), "")
+	})})
+	server.Register("/annotate", &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
+		return admission.Patched("", webhook.JSONPatchOp{Operation: "add", Path: "/metadata/annotations/request", Value: request.UID})
 	})})
 	log.Fatal(server.Start(context.Background()))
 }
