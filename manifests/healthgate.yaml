@@ -241,6 +241,7 @@ spec:
         - --roles=garden,remediation,seed
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
+        - --rush-memory-mib=288
         - --service-port=443
         env:
         - {name: GOGC, value: "400"}

@@ -24,6 +24,7 @@ type options struct {
 	bindAddress, metricsAddress, probeAddress string
 	pprofAddress                              string
 	port                                      int
+	rushMemoryMiB                             int64
 	namespace, certSecret                     string
 	certDir, clientCAFile, clientName         string
 	injectCAFrom, owner                       string
@@ -55,6 +56,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.StringVar(&o.owner, "owner-cluster-role", "", "ClusterRole with whose deletion the webhook configurations go too")
 	flags.Var(&r.Roles, "roles", "Which of seed, garden and remediation to take on, with commas (default all)")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering after SIGTERM")
+	flags.Int64Var(&o.rushMemoryMiB, "rush-memory-mib", 0, "Raise GOMEMLIMIT to this while many reviews are under way (default never)")
 	flags.BoolVar(&o.printVersion, "version", false, "Print the version and exit")
 	flags.StringVar(&r.URL, "url", "", "Register by this https URL instead of by Service")
 	flags.StringVar(&r.Service.Name, "service-name", "healthgate", "Service through which the API server calls")
@@ -84,6 +86,8 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		return nil, errors.New("--client-name needs --client-ca-file")
 	case o.shutdownDelay < 0:
 		return nil, errors.New("--shutdown-delay must not be negative")
+	case o.rushMemoryMiB < 0 || o.rushMemoryMiB > math.MaxInt32:
+		return nil, fmt.Errorf("--rush-memory-mib must be between 0 and %d", math.MaxInt32)
 	case o.logFormat != "json" && o.logFormat != "console":
 		return nil, fmt.Errorf("--log-format %q is neither json nor console", o.logFormat)
 	}

@@ -116,6 +116,7 @@ func run(ctx context.Context, o *options) error {
 		},
 		Kinds: self.Kinds,
 	}
+	go shared.Rush.LendMemory(ctx, o.rushMemoryMiB<<20)
 	webhooks.Serve(mgr, shared)
 	if err := errors.Join(mgr.Add(listener.keeper), controllers.Add(mgr, shared), addProbes(mgr, o, listener, policies.HasSynced), addMetrics(listener.keeper)); err != nil {
 		return err

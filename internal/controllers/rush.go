@@ -2,8 +2,11 @@ package controllers
 
 import (
 	"context"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
@@ -27,6 +30,24 @@ func (r *Rush) Review() (done func()) {
 }
 
 func (r *Rush) isOver() bool { return time.Now().UnixNano() >= r.until.Load() }
+
+// LendMemory raises Go's memory limit to that many bytes during each rush, until the context ends. Against a limit
+// that fits a full seed at rest, a rush would spend most of its CPU on collecting garbage.
+func (r *Rush) LendMemory(ctx context.Context, limit int64) {
+	const lingers = 10 * time.Second
+	atRest := debug.SetMemoryLimit(-1)
+	if limit <= atRest {
+		return
+	}
+	defer debug.SetMemoryLimit(atRest)
+	wait.UntilWithContext(ctx, func(context.Context) {
+		if time.Since(time.Unix(0, r.until.Load())) < lingers {
+			debug.SetMemoryLimit(limit)
+		} else {
+			debug.SetMemoryLimit(atRest)
+		}
+	}, time.Second/2)
+}
 
 // lane is shared by callers that go one by one during a rush, and all at once at other times.
 type lane struct {

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"runtime/debug"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,5 +31,27 @@ func TestReconcilersGoOneByOneOnlyDuringARush(t *testing.T) {
 		if time.Sleep(time.Second); waits() {
 			t.Fatal("the rush does not end")
 		}
+	})
+}
+
+func TestMemoryIsLentForARushAndTakenBack(t *testing.T) {
+	const atRest, inRush = 1 << 40, 2 << 40
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(atRest))
+	synctest.Test(t, func(t *testing.T) {
+		var rush Rush
+		go rush.LendMemory(t.Context(), inRush)
+		expect := func(after time.Duration, want int64) {
+			t.Helper()
+			time.Sleep(after)
+			if got := debug.SetMemoryLimit(-1); got != want {
+				t.Fatalf("the limit is %d, not %d", got, want)
+			}
+		}
+		expect(time.Second, atRest)
+		for range 10 {
+			rush.Review()
+		}
+		expect(time.Second, inRush)
+		expect(time.Minute, atRest)
 	})
 }

@@ -95,7 +95,7 @@ func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind str
 		return (sumIn(pages[to], total, label) - sumIn(pages[from], total, label)) / (period.Seconds() * float64(to-from) / looks)
 	}
 	b.figures.add(prefix+"rss_mib", slices.Max(rss))
-	b.figures.add(prefix+"peak_rss_mib", last.PeakMiB)
+	b.figures.add(prefix+"peak_rss_mib", max(last.PeakMiB, slices.Max(rss))) // The kernel updates its peak late.
 	b.figures.add(prefix+"idle_cores", (last.CPU-first.CPU).Seconds()/time.Since(start).Seconds())
 	b.figures.add(prefix+"idle_sockets", slices.Max(sockets))
 	b.figures.add(prefix+"idle_writes", float64(writesAfter-writesBefore))

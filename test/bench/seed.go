@@ -80,26 +80,25 @@ func (b *bench) fullSeed(ctx context.Context) error {
 	defer s.Stop()
 	var warned warnings
 	c, err := warned.client(s)
-	if err := errors.Join(err, s.EnsureNamespace(ctx, "gated")); err != nil {
+	if err := errors.Join(err, s.EnsureNamespace(ctx, "gated"), addUngated(ctx, s, "bare")); err != nil {
 		return err
 	}
-	rollouts, err := rolloutArm(ctx, c, "gated", "gated", false)
-	if err != nil {
+	// The two sizes cannot take turns, so the bare arm tells how the machine and the API server differ between them.
+	gated, gatedErr := rolloutArm(ctx, c, "gated", "gated", false)
+	bare, err := rolloutArm(ctx, c, "bare", "bare", false)
+	if err := errors.Join(gatedErr, err); err != nil {
 		return err
 	}
-	rollOut := func(key string) (float64, error) {
-		times, err := interleave(ctx, b.samples/3, rollouts)
-		if err := errors.Join(err, warned.err()); err != nil {
-			return 0, err
-		}
-		b.figures.add(key, times["gated"].median())
-		return times["gated"].median(), nil
+	rollOut := func(prefix string) (map[string]samples, error) {
+		times, err := interleave(ctx, b.samples/3, gated, bare)
+		b.reportTimes(prefix, times)
+		return times, errors.Join(err, warned.err())
 	}
 
 	if err := b.fill(ctx, s, 0, b.namespaces/10); err != nil {
 		return err
 	}
-	tenth, err := rollOut("tenth_seed_rollout_ms")
+	tenth, err := rollOut("tenth_seed_")
 	if err != nil {
 		return err
 	}
@@ -109,11 +108,12 @@ func (b *bench) fullSeed(ctx context.Context) error {
 	if err := b.atRest(ctx, s, "", "ManagedResource", b.namespaces*addonsPerNamespace+1, b.idle); err != nil {
 		return err
 	}
-	full, err := rollOut("full_seed_rollout_ms")
+	full, err := rollOut("full_seed_")
 	if err != nil {
 		return err
 	}
-	b.figures.add("growth_10x", full/tenth)
+	b.figures.add("growth_10x", full["gated"].median()/tenth["gated"].median())
+	b.figures.add("bare_growth_10x", full["bare"].median()/tenth["bare"].median())
 	if err := b.freshness(ctx, s); err != nil {
 		return err
 	}

@@ -38,6 +38,7 @@ spec:
         - --roles={{ include "healthgate.roles" . }}
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
+        - --rush-memory-mib={{ min (mul .Values.resources.memoryMiB 2) (div (mul .Values.resources.memoryLimitMiB 3) 4) }}
         {{- with include "healthgate.url" . }}
         - {{ printf "--url=%s" . | quote }}
         {{- else }}
