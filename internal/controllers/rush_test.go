@@ -19,7 +19,8 @@ func TestReconcilersGoOneByOneOnlyDuringARush(t *testing.T) {
 			lane.enter(ctx)
 			return ctx.Err() != nil
 		}
-		if rush.Review(); waits() || waits() {
+		rush.Review()
+		if first, second := waits(), waits(); first || second {
 			t.Fatal("one review makes a rush")
 		}
 		for range 10 {

@@ -46,6 +46,15 @@ func TestAShootsPayloadIsJudgedInTheShoot(t *testing.T) {
 	e.expectAdmitted(e.rollOut(e.deployment("api", "2"), e.deployment("worker", "2")))
 }
 
+func TestAReleasesOutcomeIsReadInTheShoot(t *testing.T) {
+	e := onShared(t, shortGrace).forShoot()
+	e.ship(e.deployment("agent", "1"))
+	e.expectAdmitted(e.rollOut(e.deployment("agent", "sound-in-shoot")))
+	e.awaitRelease("sound-in-shoot", func(r releaseRow) bool { return r.Proven == 1 })
+	e.expectAdmitted(e.rollOut(e.deployment("agent", "broken-in-shoot")))
+	e.awaitRelease("broken-in-shoot", func(r releaseRow) bool { return r.Broken == 1 })
+}
+
 func TestAFrozenShootIsUnknownAndHoldsNothing(t *testing.T) {
 	e := onShared(t, syncingEvery(time.Second)).forShoot()
 	seed := e.in(t)
