@@ -13,6 +13,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,10 +43,15 @@ func (r *readiness) obstacle(ctx context.Context, mr *resourcesv1alpha1.ManagedR
 	case resourcemanager.Ignores(mr):
 		return final("the resource manager is told to ignore it")
 	}
-	if err := r.read(ctx, mr); errors.Is(err, ErrTooLarge) {
+	switch err := r.read(ctx, mr); {
+	case errors.Is(err, ErrTooLarge):
 		return final(err.Error(), gardencorev1beta1.ErrorConfigurationProblem)
-	} else if err != nil {
-		return because(mr, err.Error())
+	case apierrors.IsForbidden(err):
+		return final(err.Error())
+	case err != nil:
+		failed := because(mr, err.Error())
+		failed.unread = true
+		return failed
 	}
 	if defect := r.defect(mr); defect != "" {
 		return final(defect, gardencorev1beta1.ErrorConfigurationProblem)

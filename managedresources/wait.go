@@ -32,7 +32,9 @@ type WaitError struct {
 	codes []gardencorev1beta1.ErrorCode
 	// final is set if more waiting would not help.
 	final bool
-	err   error
+	// unread is set if a read failed. No event tells when it would succeed.
+	unread bool
+	err    error
 }
 
 func (e *WaitError) Error() string {
@@ -57,7 +59,7 @@ func because(mr *resourcesv1alpha1.ManagedResource, cause string, codes ...garde
 }
 
 // WaitUntilHealthy returns once the current generation and payload are applied, healthy and rolled out. It returns a
-// *WaitError when ctx ends, or at once on a configuration error.
+// *WaitError when ctx ends, or at once on a configuration error or if it may not read the payload.
 func WaitUntilHealthy(ctx context.Context, c client.WithWatch, key types.NamespacedName) error {
 	r := &readiness{reader: c}
 	return waitFor(ctx, c, byName(key), func(present map[string]*resourcesv1alpha1.ManagedResource) *WaitError {
@@ -125,12 +127,12 @@ func waitFor(ctx context.Context, c client.WithWatch, options client.ListOptions
 			if found == nil || last == nil || ctx.Err() == nil {
 				last = found
 			}
-			return last == nil || last.final
+			return last == nil || last.final || last.unread
 		})
 		switch {
 		case done && last == nil:
 			return nil
-		case done:
+		case done && last.final:
 			return last
 		case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err), meta.IsNoMatchError(err), runtime.IsNotRegisteredError(err):
 			return fmt.Errorf("watching ManagedResources: %w", err)
@@ -147,7 +149,7 @@ func waitFor(ctx context.Context, c client.WithWatch, options client.ListOptions
 	}
 }
 
-// watchOnce lists, and then watches until see is content or the watch ends.
+// watchOnce lists, and then watches until see has seen enough or the watch ends.
 func watchOnce(ctx context.Context, c client.WithWatch, options client.ListOptions, see func(map[string]*resourcesv1alpha1.ManagedResource) bool) (bool, error) {
 	var list resourcesv1alpha1.ManagedResourceList
 	if err := c.List(ctx, &list, new(options)); err != nil {

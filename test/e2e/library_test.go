@@ -21,6 +21,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/managedresources"
@@ -260,6 +262,29 @@ func TestAWaitEndsWithTheRealCause(t *testing.T) {
 			secret.Data = map[string][]byte{"a": []byte(e.deployment("api", tag) + "---\n" + e.deployment("web", "1"))}
 			e.must(e.Client.Update(t.Context(), secret))
 			e.expectRunning(tag)
+		}
+	})
+	t.Run("a payload that cannot be read", func(t *testing.T) {
+		t.Parallel()
+		e := shared.in(t)
+		e.apply(managedresources.Created, e.deployment("api", "1"))
+		e.expectRunning("1")
+		// More reads fail than a ManagedResource at rest has events.
+		failures := 5
+		e.must(managedresources.WaitUntilHealthy(e.within(20*time.Second), interceptor.NewClient(e.Client, interceptor.Funcs{
+			Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+				if failures--; failures >= 0 {
+					return apierrors.NewServiceUnavailable("away for a moment")
+				}
+				return c.Get(ctx, key, obj, opts...)
+			},
+		}), e.key(addon)))
+
+		e.kubectl(0, "", "create", "role", "watcher", "--verb=get,list,watch", "--resource=managedresources")
+		e.kubectl(0, "", "create", "rolebinding", "watcher", "--role=watcher", "--user=watcher")
+		output := e.kubectl(1, "", "healthgate", "wait", addon, "--as=watcher", "--timeout=1m")
+		if e.expectText(output, "reading its payload", "forbidden"); strings.Contains(output, "gave up waiting") {
+			t.Error("it sat out a refusal")
 		}
 	})
 	t.Run("a finalizer", func(t *testing.T) {
