@@ -295,6 +295,8 @@ func TestASecretEditedInPlaceShowsInConfigurationValid(t *testing.T) {
 			t.Errorf("got %+v", c)
 		}
 		e.awaitAnnotation(e.managedResource(), "unhealthy")
+		// The typo deletes the Deployment. If it is wanted again before it is gone, it comes back only a minute later.
+		e.awaitCondition("ResourcesApplied", "False")
 	}
 
 	// A namespace may still be created.
