@@ -105,6 +105,7 @@ func oversized() map[string]string {
 		"one object too many":       strings.Repeat(configMap("a", ""), MaxObjects+1),
 		"tiny JSON objects":         strings.Repeat("{}", MaxBytes/2),
 		"objects after separators":  strings.Repeat("---\n", MaxBytes/4-100_000) + strings.Repeat("a: 1\n---\n", MaxObjects+1),
+		"objects after blank lines": strings.Repeat("\n---\n", MaxBytes/5-100_000) + strings.Repeat("a: 1\n---\n", MaxObjects+1),
 		"nested aliases":            laughs,
 		"aliases of a long text":    longAlias(10_000),
 		"aliases in many documents": strings.Repeat(longAlias(100), 10),

@@ -105,24 +105,34 @@ func (s *splitter) stall() {
 	s.yield(doc)
 }
 
+// splitYAML passes over blank documents by their offsets alone, since a stream may hold millions.
 func (s *splitter) splitYAML() {
-	for len(s.rest) > 0 {
+	for next := 0; next < len(s.rest); {
 		// The decoder leaves a separator with nothing before it in the document. YAML reads that as a start marker,
 		// except in the form "---#", which is text.
-		start, marked := 0, false
-		if first := s.rest[:lineLength(s.rest)]; bytes.HasPrefix(first, []byte("---#")) {
-			start = len(first)
-		} else if bytes.HasPrefix(first, []byte("---")) && isCleanSeparator(first) {
-			s.take(len(first))
-			marked = true
+		start, searchFrom, marked := next, next, false
+		if text := s.rest[start:]; bytes.HasPrefix(text, []byte("---")) {
+			if first := text[:lineLength(text)]; bytes.HasPrefix(first, []byte("---#")) {
+				searchFrom += len(first)
+			} else if marked = isCleanSeparator(first); marked {
+				start, searchFrom = start+len(first), start+len(first)
+			}
 		}
-		doc := s.take(start + indexSeparator(s.rest[start:]))
-		doc.marked = marked
-		if separator := s.take(lineLength(s.rest)); !isCleanSeparator(separator.Bytes) {
+		end := searchFrom + indexSeparator(s.rest[searchFrom:])
+		next = end + lineLength(s.rest[end:])
+		isClean := isCleanSeparator(s.rest[end:next])
+		if isClean && isBlank(s.rest[start:end]) {
+			continue
+		}
+
+		s.take(start)
+		doc, separator := s.take(end-start), s.take(next-end)
+		doc.marked, next = marked, 0
+		if !isClean {
 			doc.Bytes = append(doc.Bytes, separator.Bytes...)
 			doc.err = &Error{Line: separator.Line, Problem: "only a comment may follow the separator ---"}
 		}
-		if !isBlank(doc.Bytes) && !s.yield(doc) {
+		if !s.yield(doc) {
 			return
 		}
 	}
