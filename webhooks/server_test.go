@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/policy"
-	"github.com/healthgate/healthgate/internal/snapshot"
 )
 
 func init() { log.SetLogger(logr.Discard()) }
@@ -49,7 +49,7 @@ func (c secrets) Secret(_ context.Context, _, name string) (*corev1.Secret, erro
 
 func newServer(t *testing.T) (*server, *events.FakeRecorder) {
 	t.Helper()
-	empty, recorder := snapshot.New(nil, "", nil), events.NewFakeRecorder(10)
+	empty, recorder := files.New(nil, "", nil), events.NewFakeRecorder(10)
 	return &server{cluster: secrets{empty.Cluster(), t.Context().Done()}, policies: &policy.Source{Reader: empty}, recorder: recorder, deadline: time.Minute, now: time.Now}, recorder
 }
 

@@ -3,29 +3,17 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 
 	"github.com/go-logr/logr"
-	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The same credentials as kubectl.
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/healthgate/healthgate/internal/version"
+	"github.com/healthgate/healthgate/internal/cli"
 )
-
-const (
-	exitFine     = 0
-	exitNegative = 1
-	exitBadInput = 2
-)
-
-// errNegative ends a command that has printed a denial or ill health.
-var errNegative = errors.New("denied or unhealthy")
 
 func main() {
 	// The libraries log what the commands already report as errors.
@@ -34,35 +22,5 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
-}
-
-func run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	root := &cobra.Command{
-		Use:           "kubectl-healthgate",
-		Short:         "Check rollouts and health in a Gardener landscape",
-		Long:          "Check rollouts and health in a Gardener landscape.\n\nExit codes: 0 fine, 1 denied or unhealthy, 2 bad input or no connection.",
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl healthgate"},
-		Version:       version.Line(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	shared := newOptions(root, streams)
-	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
-		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared),
-		newUninstallCommand(shared), newVersionCommand(shared))
-	root.SetVersionTemplate("{{.Version}}\n")
-	root.SetArgs(args)
-	root.SetOut(streams.Out)
-	root.SetErr(streams.ErrOut)
-
-	switch err := root.ExecuteContext(ctx); {
-	case err == nil:
-		return exitFine
-	case errors.Is(err, errNegative):
-		return exitNegative
-	default:
-		fmt.Fprintln(streams.ErrOut, "error:", err)
-		return exitBadInput
-	}
+	os.Exit(cli.Run(ctx, os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }

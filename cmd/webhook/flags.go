@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
-	"github.com/healthgate/healthgate/internal/live"
+	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/webhooks"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
 )
 
 // watchedKinds are followed in the seed. Other workloads, and those in shoots, are read at each resync.

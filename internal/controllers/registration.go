@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/lookup"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 )
 
 // Registration is what the two configurations are made of.

@@ -15,18 +15,18 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/acceptance"
+	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/internal/policy"
-	"github.com/healthgate/healthgate/internal/snapshot"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
 // computed is all that the reconcilers derive from a state.
 func computed(t *testing.T, file string, stripped bool) (reports []status.Report, states []health.Status) {
 	t.Helper()
-	objects, err := snapshot.Read([]string{file}, nil)
+	objects, err := files.Read([]string{file}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func computed(t *testing.T, file string, stripped bool) (reports []status.Report
 		objects[i].Unstructured, typed = &unstructured.Unstructured{Object: content}, append(typed, into)
 		states = append(states, health.Of(objects[i].Unstructured, acceptance.Now))
 	}
-	g := &gate.Gate{Cluster: snapshot.New(objects, "default", nil).Cluster(), Policy: policy.InForce(nil), Now: acceptance.Now}
+	g := &gate.Gate{Cluster: files.New(objects, "default", nil).Cluster(), Policy: policy.InForce(nil), Now: acceptance.Now}
 	for _, obj := range typed {
 		switch obj := obj.(type) {
 		case *resourcesv1alpha1.ManagedResource:

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/policy"
-	"github.com/healthgate/healthgate/internal/snapshot"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -41,11 +41,11 @@ type world struct {
 
 func (w *world) gate(secrets ...*corev1.Secret) *gate.Gate {
 	w.Helper()
-	objects, err := snapshot.Read([]string{"-"}, strings.NewReader(strings.Join(w.live, "\n---\n")))
+	objects, err := files.Read([]string{"-"}, strings.NewReader(strings.Join(w.live, "\n---\n")))
 	if err != nil {
 		w.Fatal(err)
 	}
-	cluster := snapshot.New(objects, "default", nil).Cluster()
+	cluster := files.New(objects, "default", nil).Cluster()
 	cluster.Reader, cluster.Self = reader{cluster.Reader, w, secrets}, target{cluster.Self, w}
 	compiled, errs := policy.Compile(w.policy)
 	if errs != nil {

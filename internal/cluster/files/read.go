@@ -1,4 +1,4 @@
-package snapshot
+package files
 
 import (
 	"bytes"
@@ -14,9 +14,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/documents"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
 	"github.com/healthgate/healthgate/managedresources"
 )
 

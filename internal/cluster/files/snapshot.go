@@ -1,5 +1,5 @@
-// Package snapshot lets files stand for a cluster.
-package snapshot
+// Package files lets files stand for a cluster.
+package files
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
 )
 
 // Snapshot is a client.Reader over objects from files. Get falls back to another reader if there is one.

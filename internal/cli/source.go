@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -19,10 +19,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/documents"
 	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/lookup"
-	"github.com/healthgate/healthgate/internal/snapshot"
 	"github.com/healthgate/healthgate/managedresources"
 	"github.com/healthgate/healthgate/managedresources/helm"
 )
@@ -106,7 +106,7 @@ func (s *source) optionsFor(namespace string, stored *resourcesv1alpha1.ManagedR
 }
 
 func (s *source) readFiles() (manifests managedresources.Manifests, values map[string]any, _ error) {
-	objects, err := snapshot.Read(s.files, s.In)
+	objects, err := files.Read(s.files, s.In)
 	if err != nil {
 		return manifests, nil, err
 	}
@@ -140,7 +140,7 @@ func readValues(file string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := snapshot.PlainText(raw)
+	text, err := files.PlainText(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (s *source) gate(ctx context.Context, p *proposal) (*gate.Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := make([]snapshot.Object, len(p.Secrets))
+	secrets := make([]files.Object, len(p.Secrets))
 	for i, secret := range p.Secrets {
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(secret)
 		if err != nil {
@@ -167,7 +167,7 @@ func (s *source) gate(ctx context.Context, p *proposal) (*gate.Gate, error) {
 		}
 		secrets[i].Unstructured = &unstructured.Unstructured{Object: content}
 	}
-	cluster.Reader = snapshot.New(secrets, p.conn.namespace, cluster.Reader)
+	cluster.Reader = files.New(secrets, p.conn.namespace, cluster.Reader)
 	policy, err := s.loadPolicy(ctx, "", p.conn)
 	return &gate.Gate{Cluster: cluster, Policy: policy, Now: s.now}, err
 }

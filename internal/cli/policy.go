@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/policy"
-	"github.com/healthgate/healthgate/internal/snapshot"
 )
 
 var policyKind = v1alpha1.GroupVersion.WithKind("HealthGatePolicy")
@@ -32,11 +32,11 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 		}
 		return current, err
 	}
-	objects, err := snapshot.Read([]string{file}, o.In)
+	objects, err := files.Read([]string{file}, o.In)
 	if err != nil {
 		return nil, err
 	}
-	objects = slices.DeleteFunc(objects, func(obj snapshot.Object) bool { return obj.GroupVersionKind() != policyKind })
+	objects = slices.DeleteFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind() != policyKind })
 	if len(objects) != 1 {
 		return nil, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", file, v1alpha1.GroupVersion, len(objects))
 	}
@@ -44,7 +44,7 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 }
 
 // checkPolicies refuses a state whose policy would not be in force.
-func checkPolicies(objects []snapshot.Object) error {
+func checkPolicies(objects []files.Object) error {
 	for _, obj := range objects {
 		if obj.GroupVersionKind() == policyKind {
 			if _, err := policyIn(obj); err != nil {
@@ -55,7 +55,7 @@ func checkPolicies(objects []snapshot.Object) error {
 	return nil
 }
 
-func policyIn(obj snapshot.Object) (*policy.Policy, error) {
+func policyIn(obj files.Object) (*policy.Policy, error) {
 	var stored v1alpha1.HealthGatePolicy
 	if err := kinds.Unmarshal(obj.Unstructured, &stored); err != nil {
 		return nil, fmt.Errorf("%s: %w", obj.Origin, err)

@@ -19,8 +19,8 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/lookup"
 )
 
 // ShootOptions apply to the client of each shoot.

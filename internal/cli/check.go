@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/lookup"
-	"github.com/healthgate/healthgate/internal/snapshot"
 )
 
 type checkCommand struct {
@@ -52,7 +52,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
 		return errors.New("standard input can be read only once")
 	}
-	objects, err := snapshot.Read(c.update, c.In)
+	objects, err := files.Read(c.update, c.In)
 	if err != nil {
 		return err
 	}
@@ -70,9 +70,9 @@ func (c *checkCommand) run(ctx context.Context) error {
 	}
 
 	// The update's Secrets are written first, so that the webhook would find them in the cluster.
-	secrets := slices.DeleteFunc(objects, func(obj snapshot.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret })
+	secrets := slices.DeleteFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret })
 	cluster := stored
-	cluster.Reader = snapshot.New(secrets, namespace, stored.Reader)
+	cluster.Reader = files.New(secrets, namespace, stored.Reader)
 	if subject.GetNamespace() == "" {
 		subject.SetNamespace(namespace)
 	}
@@ -94,8 +94,8 @@ func (c *checkCommand) run(ctx context.Context) error {
 	return c.printVerdict(subject.GetKind(), subject, verdict)
 }
 
-func subjectIn(objects []snapshot.Object, paths []string) (snapshot.Object, error) {
-	var found []snapshot.Object
+func subjectIn(objects []files.Object, paths []string) (files.Object, error) {
+	var found []files.Object
 	for _, obj := range objects {
 		if gvk := obj.GroupVersionKind(); gvk == kinds.ManagedResource || gvk == kinds.Shoot {
 			found = append(found, obj)
@@ -103,23 +103,23 @@ func subjectIn(objects []snapshot.Object, paths []string) (snapshot.Object, erro
 	}
 	switch len(found) {
 	case 0:
-		return snapshot.Object{}, fmt.Errorf("%s: there is no ManagedResource (%s) or Shoot (%s) to check",
+		return files.Object{}, fmt.Errorf("%s: there is no ManagedResource (%s) or Shoot (%s) to check",
 			paths[0], kinds.ManagedResource.GroupVersion(), kinds.Shoot.GroupVersion())
 	case 1:
 		return found[0], nil
 	default:
-		return snapshot.Object{}, fmt.Errorf("%s: a second ManagedResource or Shoot, after the one in %s; check one at a time", found[1].Origin, found[0].Origin)
+		return files.Object{}, fmt.Errorf("%s: a second ManagedResource or Shoot, after the one in %s; check one at a time", found[1].Origin, found[0].Origin)
 	}
 }
 
 // cluster returns the state before the update, and the namespace for objects that name none.
 func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
 	if len(c.state) > 0 {
-		objects, err := snapshot.Read(c.state, c.In)
+		objects, err := files.Read(c.state, c.In)
 		if err == nil {
 			err = checkPolicies(objects)
 		}
-		return snapshot.New(objects, c.fileNamespace(), nil).Cluster(), c.fileNamespace(), err
+		return files.New(objects, c.fileNamespace(), nil).Cluster(), c.fileNamespace(), err
 	}
 	conn, err := c.connect()
 	if err != nil {
@@ -132,7 +132,7 @@ func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
 func judge[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, c *checkCommand, stored client.Reader, subject snapshot.Object, judge func(context.Context, *T, *T) gate.Verdict) (gate.Verdict, error) {
+}](ctx context.Context, c *checkCommand, stored client.Reader, subject files.Object, judge func(context.Context, *T, *T) gate.Verdict) (gate.Verdict, error) {
 	updated := P(new(T))
 	if err := kinds.Unmarshal(subject.Unstructured, updated); err != nil {
 		return gate.Verdict{}, fmt.Errorf("%s: %w", subject.Origin, err)
@@ -160,7 +160,7 @@ func keepOverride(old, updated metav1.Object) {
 	updated.SetAnnotations(labels.Merge(annotations, updated.GetAnnotations()))
 }
 
-func (c *checkCommand) noteEditsInPlace(ctx context.Context, secrets []snapshot.Object, stored lookup.Cluster) {
+func (c *checkCommand) noteEditsInPlace(ctx context.Context, secrets []files.Object, stored lookup.Cluster) {
 	for _, obj := range secrets {
 		var secret corev1.Secret
 		old, _ := stored.Secret(ctx, obj.GetNamespace(), obj.GetName()) // Only a note depends on it.

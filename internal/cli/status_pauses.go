@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/lookup"
 )
 
 // pauseRows returns the objects whose remediation is paused, from the policy's status. namespace may be empty. found

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/snapshot"
+	"github.com/healthgate/healthgate/internal/cluster/files"
 )
 
 type healthCommand struct {
@@ -76,7 +76,7 @@ func (c *healthCommand) run(ctx context.Context, args []string) error {
 }
 
 func (c *healthCommand) fromFiles(ctx context.Context) ([]healthRow, error) {
-	objects, err := snapshot.Read(c.files, c.In)
+	objects, err := files.Read(c.files, c.In)
 	if err != nil {
 		return nil, err
 	}
