@@ -41,7 +41,7 @@ FUZZTIME ?= 5m
 
 .PHONY: fuzz
 fuzz: ## Fuzz the payload and the AdmissionReview paths
-	go test ./internal/gate -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 .PHONY: bench bench-releases

@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/json"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/match"
 	"github.com/healthgate/healthgate/internal/remediation"
 	"github.com/healthgate/healthgate/internal/roles"
 )
@@ -21,17 +20,17 @@ func pauseHooks() []hook {
 	for _, platform := range remediation.Platforms {
 		for _, target := range platform.Targets {
 			hooks = append(hooks, hook{
-				guarded:    guarded{platform.Group, platform.Versions, target.Kind, target.Resource, roles.Remediation},
+				api:        api{platform.Group, platform.Versions, target.Kind, target.Resource, roles.Remediation},
 				prefix:     platform.Name,
 				operations: onCreateOrUpdate,
 				mutating:   true,
 				wanted:     platform.Enabled,
 				handle:     keepPause(platform),
-				matches: func(types.NamespacedName) []admissionregistrationv1.MatchCondition {
-					record := `%s.metadata.?annotations[?"` + v1alpha1.AnnotationPause + `"]`
-					return []admissionregistrationv1.MatchCondition{
-						notByReconciler, {Name: "is-new-or-changes-pause", Expression: "oldObject == null || " + anyDiffers(platform.Switch, record)},
-					}
+				matches: func(Registration) []match.Condition {
+					return []match.Condition{match.NotByReconciler, {
+						Name:       "is-new-or-changes-pause",
+						Expression: match.Any("oldObject == null", match.AnyDiffers(platform.Switch, match.Annotation(v1alpha1.AnnotationPause))),
+					}}
 				},
 			})
 		}
@@ -40,19 +39,19 @@ func pauseHooks() []hook {
 }
 
 func keepPause(platform *remediation.Platform) handler {
-	return func(ctx context.Context, r review) (admission.Response, error) {
-		stored, submitted, err := decode[unstructured.Unstructured](r)
-		if err != nil || !platform.Enabled(r.gate.Policy.PolicySpec) {
+	return func(ctx context.Context, r request) (admission.Response, error) {
+		stored, submitted, err := decode(r, func() *unstructured.Unstructured { return &unstructured.Unstructured{} })
+		if err != nil || !platform.Enabled(r.env.Policy.PolicySpec) {
 			return admission.Allowed(""), err
 		}
 		var readErr error
-		wanted, err := contain(ctx, func() *unstructured.Unstructured {
-			scopes, err := platform.Scopes(ctx, r.direct, r.Kind.Version, r.Namespace, submitted)
+		wanted, err := isolate(ctx, func(ctx context.Context) *unstructured.Unstructured {
+			scopes, err := platform.Scopes(ctx, r.Direct, r.Kind.Version, r.Namespace, submitted)
 			if err != nil {
 				readErr = err
 				return nil
 			}
-			wanted, _ := scopes[0].Plan(ctx, r.gate.Policy.PolicySpec, r.gate.Now).Apply(submitted, stored)
+			wanted, _ := scopes[0].Plan(ctx, r.env.Policy.PolicySpec, r.env.Now).Apply(submitted, stored)
 			return wanted
 		})
 		if err != nil {

@@ -10,10 +10,15 @@ import (
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
+var policyHook = hook{
+	api:        oneVersion(v1alpha1.GroupVersion.WithKind("HealthGatePolicy"), "healthgatepolicies", ""),
+	operations: onCreateOrUpdate, handle: validatePolicy,
+}
+
 // validatePolicy refuses new expressions and patterns that do not compile. Old ones do not stand in the way of another
 // change, such as the kill switch.
-func validatePolicy(_ context.Context, r review) (admission.Response, error) {
-	old, updated, err := decode[v1alpha1.HealthGatePolicy](r)
+func validatePolicy(_ context.Context, r request) (admission.Response, error) {
+	old, updated, err := decode(r, func() *v1alpha1.HealthGatePolicy { return &v1alpha1.HealthGatePolicy{} })
 	if err != nil {
 		return admission.Response{}, err
 	}

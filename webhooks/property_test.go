@@ -40,8 +40,8 @@ var upgrading = sync.OnceValue(func() client.Client {
 func stillServer(t *testing.T) *server {
 	t.Helper()
 	s, _ := newServer(t)
-	s.now, s.recorder = func() time.Time { return time.Unix(1e9, 0) }, &events.FakeRecorder{}
-	s.direct, s.policies = upgrading(), &policy.Source{Reader: upgrading()}
+	s.now, s.Recorder = func() time.Time { return time.Unix(1e9, 0) }, &events.FakeRecorder{}
+	s.Direct, s.Policies = upgrading(), &policy.Source{Reader: upgrading()}
 	return s
 }
 
@@ -60,9 +60,9 @@ func randomObject(random *rand.Rand, h hook) string {
 		}
 		return fmt.Sprintf("%q: %s", field, oneOf("null", "["+someOf(all...)+"]", "["+someOf(all...)+"]"))
 	}
-	annotations := someOf(`"a/b~c": "d"`, `"healthgate.dev/health": "healthy"`, `"healthgate.dev/rollout": `+oneOf(`""`, `"garbled"`, `"{}"`),
+	annotations := someOf(`"a/b~c": "d"`, `"healthgate.dev/health": "healthy"`, `"healthgate.dev/rollout": `+oneOf(`""`, `"garbled"`, `"{}"`, `"{\"passed\":\"7\"}"`),
 		`"healthgate.dev/pause": "garbled"`, `"cluster.x-k8s.io/paused": `+oneOf(`""`, `"healthgate"`))
-	return fmt.Sprintf(`{"apiVersion": "%s/%s", "kind": %q, "metadata": {%s "name": "a", "namespace": "a"}, %s
+	return fmt.Sprintf(`{"apiVersion": "%s/%s", "kind": %q, "metadata": {%s "name": "a", "namespace": "a", "resourceVersion": "7"}, %s
 		"spec": {"class": "seed", "secretRefs": [{"name": %q}], "kubernetes": {"version": %q}}}`, h.group, h.versions[0], h.kind,
 		oneOf("", `"annotations": null,`, `"annotations": {`+annotations+`},`, `"annotations": {`+annotations+`},`),
 		oneOf("", `"status": null,`, `"status": {`+someOf(conditions("conditions"), conditions("constraints"))+`},`),

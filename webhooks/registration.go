@@ -59,11 +59,15 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 			validating = append(validating, w)
 			continue
 		}
+		reinvocation := admissionregistrationv1.NeverReinvocationPolicy
+		if h.reinvoked {
+			reinvocation = admissionregistrationv1.IfNeededReinvocationPolicy
+		}
 		mutating = append(mutating, admissionregistrationv1.MutatingWebhook{
 			Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
 			NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, MatchConditions: w.MatchConditions,
 			SideEffects: w.SideEffects, TimeoutSeconds: w.TimeoutSeconds, AdmissionReviewVersions: w.AdmissionReviewVersions,
-			ReinvocationPolicy: new(admissionregistrationv1.NeverReinvocationPolicy),
+			ReinvocationPolicy: &reinvocation,
 		})
 	}
 	return validating, mutating, nil
@@ -71,8 +75,12 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 
 func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook {
 	failurePolicy := admissionregistrationv1.Ignore
-	if r.FailClosed && h.isGate {
+	if r.FailClosed && h.mayFailClosed {
 		failurePolicy = admissionregistrationv1.Fail
+	}
+	var conditions []admissionregistrationv1.MatchCondition
+	if h.matches != nil {
+		conditions = h.matches(r)
 	}
 	var clientConfig admissionregistrationv1.WebhookClientConfig
 	if r.URL != "" {
@@ -96,7 +104,7 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 			{Key: v1alpha1.LabelMode, Operator: metav1.LabelSelectorOpNotIn, Values: []string{string(v1alpha1.ModeOff)}},
 		}},
 		ObjectSelector:          &metav1.LabelSelector{},
-		MatchConditions:         h.matches(r.Own),
+		MatchConditions:         conditions,
 		MatchPolicy:             new(admissionregistrationv1.Equivalent),
 		FailurePolicy:           &failurePolicy,
 		SideEffects:             new(admissionregistrationv1.SideEffectClassNoneOnDryRun),

@@ -7,34 +7,45 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard/registry"
+	"github.com/healthgate/healthgate/internal/metrics"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 var eventReasons = map[gate.Action]string{gate.Deny: "RolloutDenied", gate.Warn: "RolloutWarned", gate.Audit: "RolloutAudited"}
 
+// startCounters starts the series that alerts watch at 0, since Prometheus sees no increase in one that appears with the
+// value 1.
+func startCounters() {
+	for _, rule := range registry.RuleIDs() {
+		metrics.IncompleteChecks.WithLabelValues(string(rule))
+		metrics.Decisions.WithLabelValues(string(rule), string(gate.Deny), "false")
+	}
+}
+
 // report counts a verdict, and unless it is a dry run, logs it and leaves an Event for each rule and action.
-func (r review) report(ctx context.Context, obj client.Object, verdict gate.Verdict) {
-	dryRun := ptr.Deref(r.DryRun, false)
-	reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), strconv.FormatBool(dryRun)).Inc()
+func (r request) report(ctx context.Context, obj client.Object, verdict gate.Verdict) {
+	dryRun := r.isDryRun()
+	metrics.Reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), strconv.FormatBool(dryRun)).Inc()
 
 	for i, f := range verdict.Findings {
 		if f.Unchecked {
-			incomplete.WithLabelValues(string(f.Rule)).Inc()
+			metrics.IncompleteChecks.WithLabelValues(string(f.Rule)).Inc()
 		}
 		if slices.ContainsFunc(verdict.Findings[:i], func(earlier gate.Finding) bool { return earlier.Rule == f.Rule && earlier.Action == f.Action }) {
 			continue
 		}
-		decisions.WithLabelValues(string(f.Rule), string(f.Action), strconv.FormatBool(dryRun)).Inc()
+		metrics.Decisions.WithLabelValues(string(f.Rule), string(f.Action), strconv.FormatBool(dryRun)).Inc()
 		if dryRun {
 			continue
 		}
 		log.FromContext(ctx).Info("Rule fired", "rule", f.Rule, "action", f.Action, "message", f.Message)
 		const longestNote = 1024
-		r.recorder.Eventf(obj, nil, corev1.EventTypeWarning, eventReasons[f.Action], string(f.Rule), "%s", truncate(f.String(), longestNote))
+		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, eventReasons[f.Action], string(f.Rule), "%s", text.Truncate(f.String(), longestNote-len("...")))
 	}
 }
 
@@ -52,11 +63,4 @@ func auditAnnotations(verdict gate.Verdict) map[string]string {
 		annotations[key] = strings.Join(slices.Compact(ids), ",")
 	}
 	return annotations
-}
-
-func truncate(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len("...")], "") + "..."
 }

@@ -13,78 +13,64 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/healthgate/healthgate/internal/controllers"
-	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/releases"
 )
 
 const (
-	// timeoutSeconds is how long the API server waits. The checks end at checkDeadline, and whatever does not heed
-	// that is left behind a little later.
+	// timeoutSeconds is how long the API server waits. A review's context ends at reviewDeadline, and code that does not
+	// heed it is abandoned a little later.
 	timeoutSeconds = 3
-	checkDeadline  = 2 * time.Second
+	reviewDeadline = 2 * time.Second
 	abandonAfter   = 200 * time.Millisecond
 )
 
-// Serve adds the routes to the manager's webhook server. It shares its view of the cluster with the reconcilers.
-func Serve(mgr manager.Manager, shared controllers.Options) {
-	s := &server{
-		cluster:  shared.Cluster,
-		direct:   shared.Direct,
-		policies: shared.Policies,
-		recorder: mgr.GetEventRecorder("healthgate"),
-		own:      shared.Own,
-		memory:   shared.Memory,
-		deadline: checkDeadline,
-		now:      time.Now,
-	}
+// Serve adds the routes to the manager's webhook server, to be called as the registration says.
+func Serve(mgr manager.Manager, shared *controller.Server, registration Registration) {
+	s := &server{Server: shared, failClosed: registration.FailClosed, deadline: reviewDeadline, now: time.Now}
 	startCounters()
 	for _, h := range hooks {
-		if shared.Roles.Has(h.role) {
-			route := s.route(h)
-			mgr.GetWebhookServer().Register(h.path(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				defer shared.Rush.Review()()
-				route.ServeHTTP(w, r)
-			}))
+		if s.Roles.Has(h.role) {
+			mgr.GetWebhookServer().Register(h.path(), s.route(h))
 		}
 	}
 }
 
 type server struct {
-	cluster  gate.Cluster
-	direct   client.Client
-	policies *policy.Source
-	recorder events.EventRecorder
-	own      types.NamespacedName
-	memory   *gate.Memory
-	deadline time.Duration
-	now      func() time.Time
+	*controller.Server
+	failClosed bool
+	deadline   time.Duration
+	now        func() time.Time
 
 	admissions releases.Admissions
 }
 
-// review is a request that is fit to be judged.
-type review struct {
+// request is a well-formed creation or update.
+type request struct {
 	admission.Request
 	*server
-	gate *gate.Gate
+	env *guard.Env
 }
 
-// handler answers a review. An error means that it could not, and lets the request pass.
-type handler func(context.Context, review) (admission.Response, error)
+func (r request) isDryRun() bool { return ptr.Deref(r.DryRun, false) }
+
+// handler answers a request. An error means that it could not, and lets the request pass with a warning.
+type handler func(context.Context, request) (admission.Response, error)
 
 func (s *server) route(h hook) http.Handler {
-	passedUnchecked, duration := unchecked.WithLabelValues(h.path()), durations.WithLabelValues(h.path())
-	return reviewer(func(ctx context.Context, req admission.Request) admission.Response {
+	unchecked, duration := metrics.Unchecked.WithLabelValues(h.path()), metrics.ReviewDuration.WithLabelValues(h.path())
+	// controller-runtime would turn a panic into a refusal. Left to net/http, it is a failed call, to which the failure
+	// policy applies.
+	return &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+		defer s.Load.StartReview()()
 		defer prometheus.NewTimer(duration).ObserveDuration()
 		if err := wellFormed(h, req); err != nil {
 			return admission.Errored(http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err))
@@ -95,11 +81,11 @@ func (s *server) route(h hook) http.Handler {
 		response, err := s.answer(ctx, h, req)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Admitting the request unchecked", "route", h.path())
-			passedUnchecked.Inc()
+			unchecked.Inc()
 			return admission.Allowed("").WithWarnings("healthgate let this request pass unchecked: " + err.Error())
 		}
 		return response
-	})
+	})}
 }
 
 func wellFormed(h hook, req admission.Request) error {
@@ -121,29 +107,30 @@ func wellFormed(h hook, req admission.Request) error {
 func (s *server) answer(ctx context.Context, h hook, req admission.Request) (admission.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.deadline)
 	defer cancel()
-	current, err := s.policies.Current(ctx)
+	current, err := s.Policies.Current(ctx)
 	if err != nil {
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
 	}
-	return h.handle(ctx, review{req, s, &gate.Gate{
-		Cluster: s.cluster, Policy: current, Now: s.now(), Own: s.own, Memory: s.memory,
-		Admissions: &s.admissions, DryRun: ptr.Deref(req.DryRun, false),
-	}})
+	env := s.Env(current)
+	env.Now, env.Admissions = s.now(), &s.admissions
+	return h.handle(ctx, request{req, s, env})
 }
 
-// decode returns the stored object, which is nil for a creation, and the submitted one.
-func decode[T any](r review) (old, updated *T, err error) {
+// decode returns the stored object, which is nil for a creation, and the submitted one. empty returns a pointer.
+func decode[T any](r request, empty func() T) (old, updated T, err error) {
 	if r.Operation == admissionv1.Update {
-		err = unmarshal(r.OldObject.Raw, &old)
+		old = empty()
+		err = utiljson.Unmarshal(r.OldObject.Raw, old)
 	}
-	if err = errors.Join(err, unmarshal(r.Object.Raw, &updated)); err != nil {
-		return nil, nil, fmt.Errorf("the %s could not be decoded: %w", r.Kind.Kind, err)
+	updated = empty()
+	if err = errors.Join(err, utiljson.Unmarshal(r.Object.Raw, updated)); err != nil {
+		err = fmt.Errorf("the %s could not be decoded: %w", r.Kind.Kind, err)
 	}
-	return old, updated, nil
+	return old, updated, err
 }
 
-// contain runs a part of the gate so that neither a panic nor a hang reaches the API server.
-func contain[T any](ctx context.Context, run func() T) (T, error) {
+// isolate calls run, and turns a panic or a hang past the context's deadline into an error.
+func isolate[T any](ctx context.Context, run func(context.Context) T) (T, error) {
 	var nothing T
 	result := make(chan T, 1)
 	go func() {
@@ -153,7 +140,7 @@ func contain[T any](ctx context.Context, run func() T) (T, error) {
 			}
 			close(result)
 		}()
-		result <- run()
+		result <- run(ctx)
 	}()
 
 	deadline, _ := ctx.Deadline()

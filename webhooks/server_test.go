@@ -18,25 +18,33 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
 func init() { log.SetLogger(logr.Discard()) }
 
-// secrets is a cluster in which a Secret's name says how reading it goes.
+// secrets is an empty cluster in which every Secret exists, and its name says how reading it goes.
 type secrets struct {
-	gate.Cluster
+	client.Reader
 	released <-chan struct{}
 }
 
-func (c secrets) Secret(_ context.Context, _, name string) (*corev1.Secret, error) {
-	payload := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}"
-	switch name {
+func (c secrets) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	secret, ok := into.(*corev1.Secret)
+	if !ok {
+		return c.Reader.Get(ctx, key, into)
+	}
+	payload := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + key.Name + "}"
+	switch key.Name {
+	case "image":
+		payload = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{image: a}]}"
 	case "panics":
 		panic("a bug")
 	case "hangs":
@@ -44,18 +52,21 @@ func (c secrets) Secret(_ context.Context, _, name string) (*corev1.Secret, erro
 	case "broken":
 		payload = "a: ["
 	}
-	return &corev1.Secret{Data: map[string][]byte{"data.yaml": []byte(payload)}}, nil
+	secret.Data = map[string][]byte{"data.yaml": []byte(payload)}
+	return nil
 }
 
 func newServer(t *testing.T) (*server, *events.FakeRecorder) {
 	t.Helper()
 	empty, recorder := files.New(nil, "", nil), events.NewFakeRecorder(10)
-	return &server{cluster: secrets{empty.Cluster(), t.Context().Done()}, policies: &policy.Source{Reader: empty}, recorder: recorder, deadline: time.Minute, now: time.Now}, recorder
+	shared := &controller.Server{Cluster: empty.Cluster(), Policies: &policy.Source{Reader: empty}, Recorder: recorder, Load: &load.Monitor{}}
+	shared.Cluster.Reader = secrets{empty, t.Context().Done()}
+	return &server{Server: shared, deadline: time.Minute, now: time.Now}, recorder
 }
 
 func managedResource(metadata, secret string) string {
 	return fmt.Sprintf(`{"apiVersion": "resources.gardener.cloud/v1alpha1", "kind": "ManagedResource", "future": [1],
-		"metadata": {%s "name": "addon", "namespace": "a"}, "spec": {"class": "seed", "secretRefs": [{"name": %q}]}}`, metadata, secret)
+		"metadata": {%s "name": "addon", "namespace": "a", "resourceVersion": "7"}, "spec": {"class": "seed", "secretRefs": [{"name": %q}]}}`, metadata, secret)
 }
 
 func update(object string) string {

@@ -4,42 +4,76 @@ import (
 	"context"
 	"encoding/json"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/match"
+	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
-func stamp[T any, P object[T]](record func(*gate.Gate, context.Context, *T, *T) *v1alpha1.Rollout) handler {
-	return func(ctx context.Context, r review) (admission.Response, error) {
-		old, updated, err := decode[T](r)
-		if err != nil {
-			return admission.Response{}, err
-		}
-		rollout, err := contain(ctx, func() *v1alpha1.Rollout { return record(r.gate, ctx, old, updated) })
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Recording the rollout as unknown")
-			rollout = r.gate.BlindStamp()
-		}
-		switch {
-		case rollout != nil:
-		case old == nil, r.gate.Policy.Mode == v1alpha1.ModeOff:
-			return admission.Allowed(""), nil
-		default:
-			// The stamp is evidence about other tenants' releases too, so nobody else may edit it.
-			stored := P(old).GetAnnotations()[v1alpha1.AnnotationRollout]
-			return admission.Patched("", status.PatchAnnotations(P(updated).GetAnnotations(), map[string]string{v1alpha1.AnnotationRollout: stored})...), nil
-		}
-		encoded, err := json.Marshal(rollout)
-		if err != nil {
-			return admission.Response{}, err
-		}
-		return admission.Patched("", status.PatchAnnotations(P(updated).GetAnnotations(), map[string]string{
-			v1alpha1.AnnotationRollout: string(encoded),
-			v1alpha1.AnnotationHealth:  status.Annotation(health.Worse(health.State(rollout.Before), health.Progressing)),
-		})...), nil
+// stampHook records a rollout on its object, and judges it by what it has read for that. If no rule has a finding, the
+// stamp says so, and the update needs no second review. A later webhook may change what was judged, so it is reinvoked.
+func stampHook(kind *guard.Kind) hook {
+	return hook{
+		api: oneVersion(kind.GVK, kind.Resource, kind.Role), operations: onUpdate, mutating: true, reinvoked: true,
+		matches: func(r Registration) []match.Condition {
+			return append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: match.Any(match.StampEdited, kind.MatchRollout)})
+		},
+		handle: func(ctx context.Context, r request) (admission.Response, error) { return stamp(ctx, r, kind) },
 	}
+}
+
+func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response, error) {
+	old, updated, err := decode(r, kind.New)
+	if err != nil || old == nil || r.env.Policy.Mode == v1alpha1.ModeOff {
+		return admission.Allowed(""), err
+	}
+	review := kind.Review(r.env, old, updated)
+	record, err := isolate(ctx, review.Stamp)
+	switch {
+	case err != nil:
+		log.FromContext(ctx).Error(err, "Recording the rollout as unknown")
+		record = rollout.BlindStamp(r.env.Now)
+	case record == nil:
+		// The stamp is evidence about other tenants' releases too, so undo any edit of it.
+		patch, _ := patchStamp(old, updated, map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]})
+		return admission.Patched("", patch...), nil
+	case r.failClosed, r.isDryRun():
+		// A dry run's answer goes to the client, who could submit its stamp with another spec.
+	default:
+		// After an error the validating webhook is called, and reports it if it meets the same.
+		if clean, _ := isolate(ctx, review.IsClean); clean {
+			record.Passed = old.GetResourceVersion()
+		}
+	}
+
+	encoded, err := json.Marshal(record)
+	if err != nil {
+		return admission.Response{}, err
+	}
+	patch, fits := patchStamp(old, updated, map[string]string{
+		v1alpha1.AnnotationRollout: string(encoded),
+		v1alpha1.AnnotationHealth:  status.Annotation(health.Worse(health.State(record.Before), health.Progressing)),
+	})
+	// If the update had passed before this call, this is a reinvocation, and the first call has counted it.
+	if record.Passed != "" && fits && !rollout.HasPassed(old, updated) {
+		r.report(ctx, updated, gate.Verdict{})
+	}
+	return admission.Patched("", patch...), nil
+}
+
+// patchStamp sets the annotations if there is room for them. If not, it sees to it that the submitted stamp does not
+// make the API server skip the validating webhook.
+func patchStamp(old, updated client.Object, wanted map[string]string) (_ status.Patch, fits bool) {
+	present := updated.GetAnnotations()
+	if fits = status.AnnotationsFit(present, wanted); !fits && rollout.HasPassed(old, updated) {
+		wanted = map[string]string{v1alpha1.AnnotationRollout: ""}
+	}
+	return status.PatchAnnotations(present, wanted), fits
 }

@@ -3,35 +3,58 @@ package webhooks
 import (
 	"context"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/match"
+	"github.com/healthgate/healthgate/internal/rollout"
 )
 
-// object is a pointer to an API type.
-type object[T any] interface {
-	*T
-	client.Object
+// validateHook is the only hook that denies or warns about a guarded object. The API server skips it for an update
+// that the stamp hook has found clean, unless it fails closed: then only its own answer may let an update in.
+func validateHook(kind *guard.Kind) hook {
+	h := hook{
+		api: oneVersion(kind.GVK, kind.Resource, kind.Role), operations: onUpdate, mayFailClosed: true,
+		matches: func(r Registration) []match.Condition {
+			conditions := append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: kind.MatchRollout})
+			if r.FailClosed {
+				return conditions
+			}
+			return append(conditions, match.Condition{Name: "not-passed", Expression: "!(" + rollout.HasPassedCEL + ")"})
+		},
+		handle: func(ctx context.Context, r request) (admission.Response, error) { return validate(ctx, r, kind) },
+	}
+	if kind.JudgesCreation {
+		h.operations = onCreateOrUpdate
+	}
+	return h
 }
 
-func validate[T any, P object[T]](judge func(*gate.Gate, context.Context, *T, *T) gate.Verdict) handler {
-	return func(ctx context.Context, r review) (admission.Response, error) {
-		old, updated, err := decode[T](r)
-		if err != nil {
-			return admission.Response{}, err
-		}
-		verdict, err := contain(ctx, func() gate.Verdict { return judge(r.gate, ctx, old, updated) })
-		if err != nil {
-			return admission.Response{}, err
-		}
-		r.report(ctx, P(updated), verdict)
-
-		response := admission.Allowed("")
-		if !verdict.Allowed() {
-			response = admission.Denied(verdict.Denial())
-		}
-		response.AuditAnnotations = auditAnnotations(verdict)
-		return response.WithWarnings(verdict.Lines(gate.Warn)...), nil
+func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Response, error) {
+	old, updated, err := decode(r, kind.New)
+	if err != nil {
+		return admission.Response{}, err
 	}
+	review := kind.Review(r.env, old, updated)
+	judge := review.Admit
+	if r.isDryRun() {
+		judge = review.Judge
+	}
+	verdict, err := isolate(ctx, judge)
+	if err != nil {
+		return admission.Response{}, err
+	}
+	// An update that has passed is counted already. It still comes here while the registration is a replica's that
+	// fails closed or is of an older release.
+	if old == nil || !rollout.HasPassed(old, updated) || len(verdict.Findings) > 0 {
+		r.report(ctx, updated, verdict)
+	}
+
+	response := admission.Allowed("")
+	if !verdict.Allowed() {
+		response = admission.Denied(verdict.Denial())
+	}
+	response.AuditAnnotations = auditAnnotations(verdict)
+	return response.WithWarnings(verdict.Lines(gate.Warn)...), nil
 }

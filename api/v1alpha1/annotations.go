@@ -43,6 +43,9 @@ type Rollout struct {
 	// Rolled names the workloads (Kind/namespace/name) or worker pools that were rolled since the object was last
 	// healthy. Changing one of them counts as a repair. RolledUnknown stands for all of them.
 	Rolled []string `json:"rolled,omitempty"`
+	// Passed is the resourceVersion that the rollout replaced, if no rule had a finding. It tells the API server to skip
+	// the validating webhook for that one request, and means nothing once it is stored.
+	Passed string `json:"passed,omitempty"`
 }
 
 // RolledUnknown in Rollout.Rolled means that healthgate could not tell what a rollout changed.

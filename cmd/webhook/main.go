@@ -22,12 +22,15 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/cached"
 	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/controllers"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/controller/registration"
+	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/version"
+	"github.com/healthgate/healthgate/managedresources"
 	"github.com/healthgate/healthgate/webhooks"
 )
 
@@ -85,10 +88,10 @@ func run(ctx context.Context, o *options) error {
 	self.SkipUngranted(direct)
 	o.registration.HasAPI = self.Has
 
-	// The manager starts the keeper, and only then is its client called.
+	// The listener is needed to make the manager, and publishes its CA only once the manager has started it.
 	var mgr manager.Manager
 	listener, err := newListener(ctx, o, direct, func(ctx context.Context, bundle []byte) (bool, error) {
-		return controllers.PublishCA(ctx, mgr.GetClient(), bundle)
+		return registration.PublishCA(ctx, mgr.GetClient(), bundle)
 	})
 	if err != nil {
 		return err
@@ -103,22 +106,29 @@ func run(ctx context.Context, o *options) error {
 	} else if err != nil {
 		return err
 	}
-	shared := controllers.Options{
-		Direct:   direct,
-		Cluster:  lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
-		Policies: &policy.Source{Reader: mgr.GetCache()},
-		Rush:     &controllers.Rush{},
-		Memory:   gate.NewMemory(),
-		Own:      o.registration.Own,
-		Roles:    o.registration.Roles,
-		Registration: controllers.Registration{
-			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
-		},
-		Kinds: self.Kinds,
+	const documentCacheBytes = 512 << 10
+	server := &controller.Server{
+		Client:    client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
+		Cache:     mgr.GetCache(),
+		Direct:    direct,
+		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
+		Recorder:  mgr.GetEventRecorder("healthgate"),
+		Policies:  &policy.Source{Reader: mgr.GetCache()},
+		Documents: managedresources.NewCache(documentCacheBytes),
+		Load:      &load.Monitor{},
+		Own:       o.registration.Own,
+		Roles:     o.registration.Roles,
 	}
-	go shared.Rush.LendMemory(ctx, o.rushMemoryMiB<<20)
-	webhooks.Serve(mgr, shared)
-	if err := errors.Join(mgr.Add(listener.keeper), controllers.Add(mgr, shared), addProbes(mgr, o, listener, policies.HasSynced), addMetrics(listener.keeper)); err != nil {
+	go server.Load.RaiseMemoryLimit(ctx, o.rushMemoryMiB<<20)
+	webhooks.Serve(mgr, server, o.registration)
+	if err := errors.Join(
+		mgr.Add(listener.keeper),
+		addControllers(mgr, server, &controller.APIs{Kinds: self.Kinds}, registration.Config{
+			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
+		}),
+		addProbes(mgr, o, listener, policies.HasSynced),
+		addMetrics(listener.keeper),
+	); err != nil {
 		return err
 	}
 	return mgr.Start(listener.drainAfter(ctx, o.shutdownDelay))
@@ -127,7 +137,7 @@ func run(ctx context.Context, o *options) error {
 func managerOptions(o *options, listener *listener) manager.Options {
 	return manager.Options{
 		Scheme:                        lookup.Scheme,
-		Cache:                         controllers.CacheOptions(),
+		Cache:                         cached.Options(),
 		WebhookServer:                 listener,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		PprofBindAddress:              o.pprofAddress,

@@ -1,22 +1,17 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/prometheus/client_golang/prometheus"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/healthgate/healthgate/certs"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/version"
 )
 
 func addMetrics(keeper *certs.Keeper) error {
-	return errors.Join(
-		metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "healthgate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version.Get()},
-		}, func() float64 { return 1 })),
-		metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "healthgate_certificate_expiry_timestamp_seconds", Help: "When clients will stop accepting the serving certificate, because it or its CA ends.",
-		}, func() float64 { return float64(max(keeper.Expiry().Unix(), 0)) })),
-	)
+	metrics.BuildInfo.WithLabelValues(version.Get()).Set(1)
+	return ctrlmetrics.Registry.Register(prometheus.CollectorFunc(func(values chan<- prometheus.Metric) {
+		values <- metrics.CertificateExpiry.Gauge(float64(max(keeper.Expiry().Unix(), 0)))
+	}))
 }

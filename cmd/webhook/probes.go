@@ -16,7 +16,7 @@ import (
 const probeTimeout = time.Second
 
 func addProbes(mgr manager.Manager, o *options, l *listener, policySynced func() bool) error {
-	// This is the API server's own handshake: its name for us, and the CA that it was given.
+	// Shake hands as the API server would: with the name that it calls, and the CA that it was given.
 	handshake := func(req *http.Request) error {
 		switch {
 		case l.draining.Load():

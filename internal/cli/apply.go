@@ -14,6 +14,8 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard/managedresource"
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -88,11 +90,11 @@ func (c *applyCommand) run(ctx context.Context, name string) error {
 	}
 	if dryRun {
 		// The webhook cannot see Secrets that were never written, so the same engine gives its verdict here.
-		g, err := c.gate(ctx, p)
+		env, err := c.env(ctx, p)
 		if err != nil {
 			return err
 		}
-		verdict := g.JudgeManagedResource(ctx, p.stored, p.Over(p.stored))
+		verdict := managedresource.Kind.Review(env, p.stored, p.Over(p.stored)).Judge(ctx)
 		for _, line := range verdict.Lines(gate.Warn) {
 			fmt.Fprintln(c.ErrOut, "Warning:", line)
 		}
@@ -126,8 +128,8 @@ type warnings struct {
 	dryRun bool
 }
 
-func (w warnings) HandleWarningHeader(_ int, _, text string) {
-	if !w.dryRun || !strings.HasPrefix(text, string(v1alpha1.RuleSecretMissing)) {
-		fmt.Fprintln(w.ErrOut, "Warning:", gate.OneLine(text))
+func (w warnings) HandleWarningHeader(_ int, _, warning string) {
+	if !w.dryRun || !strings.HasPrefix(warning, string(v1alpha1.RuleSecretMissing)) {
+		fmt.Fprintln(w.ErrOut, "Warning:", text.OneLine(warning))
 	}
 }

@@ -17,7 +17,9 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/managedresource"
+	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
 )
 
@@ -77,17 +79,15 @@ func (c *checkCommand) run(ctx context.Context) error {
 		subject.SetNamespace(namespace)
 	}
 
-	g := &gate.Gate{Cluster: cluster, Policy: policy, Now: c.now}
-	var verdict gate.Verdict
-	if subject.GroupVersionKind() == kinds.Shoot {
-		verdict, err = judge(ctx, c, stored.Reader, subject, g.JudgeShoot)
-	} else {
+	kind := registry.Find(subject.GroupVersionKind().GroupKind())
+	if kind == managedresource.Kind {
 		c.noteEditsInPlace(ctx, secrets, stored)
-		verdict, err = judge(ctx, c, stored.Reader, subject, g.JudgeManagedResource)
 	}
+	old, updated, err := c.versionsOf(ctx, kind, subject, stored.Reader)
 	if err != nil {
 		return err
 	}
+	verdict := kind.Review(&guard.Env{Cluster: cluster, Policy: policy, Now: c.now}, old, updated).Judge(ctx)
 	if c.asJSON {
 		return cmp.Or(printJSON(c.options, resultOf(verdict)), errorFor(verdict))
 	}
@@ -97,18 +97,17 @@ func (c *checkCommand) run(ctx context.Context) error {
 func subjectIn(objects []files.Object, paths []string) (files.Object, error) {
 	var found []files.Object
 	for _, obj := range objects {
-		if gvk := obj.GroupVersionKind(); gvk == kinds.ManagedResource || gvk == kinds.Shoot {
+		if kind := registry.Find(obj.GroupVersionKind().GroupKind()); kind != nil && kind.GVK == obj.GroupVersionKind() {
 			found = append(found, obj)
 		}
 	}
 	switch len(found) {
 	case 0:
-		return files.Object{}, fmt.Errorf("%s: there is no ManagedResource (%s) or Shoot (%s) to check",
-			paths[0], kinds.ManagedResource.GroupVersion(), kinds.Shoot.GroupVersion())
+		return files.Object{}, fmt.Errorf("%s: there is no %s to check", paths[0], nameGuarded("%[1]s (%[2]s)", " or "))
 	case 1:
 		return found[0], nil
 	default:
-		return files.Object{}, fmt.Errorf("%s: a second ManagedResource or Shoot, after the one in %s; check one at a time", found[1].Origin, found[0].Origin)
+		return files.Object{}, fmt.Errorf("%s: a second %s, after the one in %s; check one at a time", found[1].Origin, nameGuarded("%[1]s", " or "), found[0].Origin)
 	}
 }
 
@@ -129,24 +128,22 @@ func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
 	return cluster, conn.namespace, err
 }
 
-func judge[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, c *checkCommand, stored client.Reader, subject files.Object, judge func(context.Context, *T, *T) gate.Verdict) (gate.Verdict, error) {
-	updated := P(new(T))
+// versionsOf returns the stored object, which is nil for a creation, and the one from the files.
+func (c *checkCommand) versionsOf(ctx context.Context, kind *guard.Kind, subject files.Object, stored client.Reader) (old, updated client.Object, _ error) {
+	old, updated = kind.New(), kind.New()
 	if err := kinds.Unmarshal(subject.Unstructured, updated); err != nil {
-		return gate.Verdict{}, fmt.Errorf("%s: %w", subject.Origin, err)
+		return nil, nil, fmt.Errorf("%s: %w", subject.Origin, err)
 	}
-	old, err := lookup.Get[T, P](ctx, stored, subject.GetNamespace(), subject.GetName())
-	if err != nil {
-		return gate.Verdict{}, fmt.Errorf("reading the stored %s: %w", subject.GetKind(), err)
-	}
-	if old == nil {
+	switch err := stored.Get(ctx, client.ObjectKeyFromObject(subject), old); {
+	case lookup.IsAbsent(err):
 		fmt.Fprintf(c.ErrOut, "note: there is no %s %q in namespace %q, so this is checked as a creation\n", subject.GetKind(), subject.GetName(), subject.GetNamespace())
-	} else if len(c.state) == 0 {
-		keepOverride(P(old), updated)
+		return nil, updated, nil
+	case err != nil:
+		return nil, nil, fmt.Errorf("reading the stored %s: %w", subject.GetKind(), err)
+	case len(c.state) == 0:
+		keepOverride(old, updated)
 	}
-	return judge(ctx, old, updated), nil
+	return old, updated, nil
 }
 
 // keepOverride does what kubectl apply would do with an override that was set on the live object.

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard/managedresource"
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -44,16 +45,16 @@ func runDiff(ctx context.Context, s *source, name string) error {
 	if err != nil {
 		return err
 	}
-	g, err := s.gate(ctx, p)
+	env, err := s.env(ctx, p)
 	if err != nil {
 		return err
 	}
 	wanted := p.Over(p.stored)
-	changes, restarted, err := g.Preview(ctx, p.stored, wanted)
+	changes, restarted, err := managedresource.Preview(ctx, env, p.stored, wanted)
 	if err != nil {
 		return err
 	}
-	verdict := g.JudgeManagedResource(ctx, p.stored, wanted)
+	verdict := managedresource.Kind.Review(env, p.stored, wanted).Judge(ctx)
 
 	result := diffResult{Changes: []objectChange{}, checkResult: resultOf(verdict)}
 	for _, change := range changes {
@@ -90,8 +91,8 @@ func (c objectChange) print(o *options) {
 	if c.Namespace != "" {
 		name = c.Namespace + "/" + name
 	}
-	fmt.Fprintf(o.Out, "%-7s %s %q%s\n", c.Change, gate.OneLine(c.Kind), name, map[bool]string{true: ", whose pods would restart"}[c.Restarts])
+	fmt.Fprintf(o.Out, "%-7s %s %q%s\n", c.Change, text.OneLine(c.Kind), name, map[bool]string{true: ", whose pods would restart"}[c.Restarts])
 	for _, field := range c.Fields {
-		fmt.Fprintf(o.Out, "        %s: %s -> %s\n", gate.OneLine(field.Field), cmp.Or(field.Old, "(none)"), cmp.Or(field.New, "(none)"))
+		fmt.Fprintf(o.Out, "        %s: %s -> %s\n", text.OneLine(field.Field), cmp.Or(field.Old, "(none)"), cmp.Or(field.New, "(none)"))
 	}
 }

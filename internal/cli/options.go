@@ -19,7 +19,8 @@ import (
 
 	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/registry"
 )
 
 // options are the flags that all commands share.
@@ -123,13 +124,25 @@ func (o *options) kindFor(kind string) (schema.GroupVersionKind, error) {
 	return gvk, err
 }
 
-// guardedKind returns ManagedResource or Shoot.
-func (o *options) guardedKind(kind string) (string, error) {
+// guardedKind resolves a kind that is spelled as for kubectl, and fails unless healthgate guards it.
+func (o *options) guardedKind(kind string) (*guard.Kind, error) {
 	gvk, err := o.kindFor(kind)
-	if gk := gvk.GroupKind(); err == nil && gk != kinds.ManagedResource.GroupKind() && gk != kinds.Shoot.GroupKind() {
-		err = fmt.Errorf("healthgate guards ManagedResources and Shoots, and %q is a %s", kind, gvk.Kind)
+	if err != nil {
+		return nil, err
 	}
-	return gvk.Kind, err
+	if guarded := registry.Find(gvk.GroupKind()); guarded != nil {
+		return guarded, nil
+	}
+	return nil, fmt.Errorf("healthgate guards %s, and %q is a %s", nameGuarded("%[1]ss", " and "), kind, gvk.Kind)
+}
+
+// nameGuarded lists the guarded kinds in a message. The format's arguments are a kind and its group version.
+func nameGuarded(format, separator string) string {
+	names := make([]string, len(registry.Guarded))
+	for i, kind := range registry.Guarded {
+		names[i] = fmt.Sprintf(format, kind.GVK.Kind, kind.GVK.GroupVersion())
+	}
+	return strings.Join(names, separator)
 }
 
 func printJSON[T any](o *options, value T) error {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/policy"
 )
@@ -62,8 +62,8 @@ func policyIn(obj files.Object) (*policy.Policy, error) {
 	}
 	compiled, errs := policy.Compile(stored.Spec)
 	for _, id := range slices.Sorted(maps.Keys(stored.Spec.Rules)) {
-		if !slices.Contains(gate.Rules(), id) {
-			errs = append(errs, field.NotSupported(field.NewPath("spec", "rules"), string(id), gate.Rules()))
+		if !slices.Contains(registry.RuleIDs(), id) {
+			errs = append(errs, field.NotSupported(field.NewPath("spec", "rules"), string(id), registry.RuleIDs()))
 		}
 	}
 	if len(errs) > 0 {

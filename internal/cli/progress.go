@@ -14,8 +14,9 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -62,7 +63,7 @@ func (p *progress) refresh(ctx context.Context) {
 	target, targetErr := p.cluster.Target(ctx, p.mr)
 	objects := make([]objectProgress, len(p.mr.Status.Resources))
 	for i, entry := range p.mr.Status.Resources {
-		ref := managedresources.Ref{GroupVersionKind: entry.GroupVersionKind(), Namespace: entry.Namespace, Name: entry.Name}
+		ref := plan.RefOf(entry)
 		objects[i] = objectProgress{ref, p.statusOf(ctx, target, targetErr, ref)}
 	}
 	if ctx.Err() != nil {
@@ -73,14 +74,14 @@ func (p *progress) refresh(ctx context.Context) {
 		return
 	}
 	for _, obj := range objects {
-		if line := gate.OneLine(fmt.Sprintf("%s/%s: %s, %s", obj.ref.Kind, obj.ref.Name, obj.State, obj.Message)); line != p.printed[obj.ref] {
+		if line := text.OneLine(fmt.Sprintf("%s/%s: %s, %s", obj.ref.Kind, obj.ref.Name, obj.State, obj.Message)); line != p.printed[obj.ref] {
 			p.printed[obj.ref] = line
 			fmt.Fprintln(p.Out, line)
 		}
 	}
 }
 
-func (p *progress) statusOf(ctx context.Context, target gate.Target, err error, ref managedresources.Ref) health.Status {
+func (p *progress) statusOf(ctx context.Context, target plan.Target, err error, ref managedresources.Ref) health.Status {
 	if err != nil {
 		return health.Status{State: health.Unknown, Message: err.Error()}
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/documents"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/managedresources"
 	"github.com/healthgate/healthgate/managedresources/helm"
 )
@@ -153,8 +153,8 @@ func readValues(file string) (map[string]any, error) {
 	return loader.LoadValues(bytes.NewReader(text))
 }
 
-// gate returns the gate as it would be once the Secrets are written.
-func (s *source) gate(ctx context.Context, p *proposal) (*gate.Gate, error) {
+// env returns the cluster as it would be once the Secrets are written, and its policy.
+func (s *source) env(ctx context.Context, p *proposal) (*guard.Env, error) {
 	cluster, err := p.conn.cluster()
 	if err != nil {
 		return nil, err
@@ -169,5 +169,5 @@ func (s *source) gate(ctx context.Context, p *proposal) (*gate.Gate, error) {
 	}
 	cluster.Reader = files.New(secrets, p.conn.namespace, cluster.Reader)
 	policy, err := s.loadPolicy(ctx, "", p.conn)
-	return &gate.Gate{Cluster: cluster, Policy: policy, Now: s.now}, err
+	return &guard.Env{Cluster: cluster, Policy: policy, Now: s.now}, err
 }

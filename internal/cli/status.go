@@ -9,23 +9,21 @@ import (
 	"strings"
 	"time"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/registry"
 )
 
 type statusCommand struct {
 	*options
 	allNamespaces bool
 	conn          *connection
-	gate          *gate.Gate
+	env           *guard.Env
 }
 
 func newStatusCommand(o *options) *cobra.Command {
@@ -53,9 +51,12 @@ func (c *statusCommand) run(ctx context.Context, arg string) (err error) {
 	if err != nil {
 		return err
 	}
-	c.gate = &gate.Gate{Cluster: cluster, Policy: policy, Now: c.now}
+	c.env = &guard.Env{Cluster: cluster, Policy: policy, Now: c.now}
 
-	var kind, name string
+	var (
+		kind *guard.Kind
+		name string
+	)
 	if arg != "" {
 		resource, rest, named := strings.Cut(arg, "/")
 		if named && (rest == "" || c.allNamespaces) {
@@ -79,28 +80,27 @@ func (c *statusCommand) run(ctx context.Context, arg string) (err error) {
 	return err
 }
 
-// showList goes by what the server has written, so that it takes one request per kind. kind may be empty.
-func (c *statusCommand) showList(ctx context.Context, kind string) ([]statusRow, error) {
-	var (
-		mrs    resourcesv1alpha1.ManagedResourceList
-		shoots gardencorev1beta1.ShootList
-		found  bool
-	)
+// showList goes by what the server has written, so that it takes one request per kind. If only is nil, it lists all
+// kinds and the pauses.
+func (c *statusCommand) showList(ctx context.Context, only *guard.Kind) ([]statusRow, error) {
 	scope := client.InNamespace(c.conn.namespace)
 	if c.allNamespaces {
 		scope = ""
 	}
-	for listKind, list := range map[string]client.ObjectList{kinds.ManagedResource.Kind: &mrs, kinds.Shoot.Kind: &shoots} {
-		if kind != "" && kind != listKind {
+	rows, found := []statusRow{}, false
+	for _, kind := range registry.Guarded {
+		if only != nil && only != kind {
 			continue
 		}
-		err := c.conn.List(ctx, list, scope)
+		objects, err := guard.List(ctx, c.conn, kind.NewList(), scope)
 		if found = found || err == nil; err != nil && !meta.IsNoMatchError(err) {
 			return nil, err
 		}
+		for _, obj := range objects {
+			rows = append(rows, c.rowOf(ctx, kind, obj))
+		}
 	}
-	rows := []statusRow{}
-	if kind == "" {
+	if only == nil {
 		paused, hasPolicy, err := c.pauseRows(ctx, string(scope))
 		if err != nil {
 			return nil, err
@@ -108,13 +108,7 @@ func (c *statusCommand) showList(ctx context.Context, kind string) ([]statusRow,
 		rows, found = append(rows, paused...), found || hasPolicy
 	}
 	if !found {
-		return nil, errors.New("the cluster has no ManagedResources, Shoots or HealthGatePolicy")
-	}
-	for i := range mrs.Items {
-		rows = append(rows, c.managedResourceRow(ctx, &mrs.Items[i]))
-	}
-	for i := range shoots.Items {
-		rows = append(rows, c.shootRow(ctx, &shoots.Items[i]))
+		return nil, fmt.Errorf("the cluster has no %s or HealthGatePolicy", nameGuarded("%[1]ss", ", "))
 	}
 	slices.SortFunc(rows, worstFirst)
 	if c.asJSON {

@@ -11,7 +11,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // pauseRows returns the objects whose remediation is paused, from the policy's status. namespace may be empty. found
@@ -25,7 +25,7 @@ func (c *statusCommand) pauseRows(ctx context.Context, namespace string) (rows [
 		return nil, false, err
 	}
 	if degraded := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionRemediationDegraded); degraded != nil && degraded.Status == "True" {
-		fmt.Fprintln(c.ErrOut, "warning: pausing remediation is degraded:", gate.OneLine(degraded.Message))
+		fmt.Fprintln(c.ErrOut, "warning: pausing remediation is degraded:", text.OneLine(degraded.Message))
 	}
 	for _, paused := range policy.Status.Paused {
 		if namespace != "" && paused.Namespace != namespace {

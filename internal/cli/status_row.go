@@ -2,20 +2,14 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/kinds"
-	"github.com/healthgate/healthgate/internal/status"
+	"github.com/healthgate/healthgate/internal/guard"
 )
 
 type statusRow struct {
@@ -33,49 +27,14 @@ type statusRow struct {
 	Conditions []statusNode `json:"conditions,omitempty"`
 }
 
-// hold replaces the explanation with the gate's, if that would deny.
-func (r *statusRow) hold(verdict gate.Verdict) {
-	if r.Held = !verdict.Allowed(); r.Held {
-		r.Why = strings.Join(verdict.Lines(gate.Deny), " ")
-	} else if r.State == health.Healthy {
-		r.Why = ""
+// rowOf explains an object's state by the denial that it would cause, if any, and otherwise by its health.
+func (c *statusCommand) rowOf(ctx context.Context, kind *guard.Kind, obj client.Object) statusRow {
+	summary := kind.Summarize(ctx, c.env, obj)
+	row := statusRow{Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: summary.State, Since: summary.Since}
+	if row.Held = !summary.WhatIf.Allowed(); row.Held {
+		row.Why = strings.Join(summary.WhatIf.Lines(gate.Deny), " ")
+	} else if row.State != health.Healthy {
+		row.Why = summary.Message
 	}
-}
-
-var states = []health.State{health.Healthy, health.Progressing, health.Suspended, health.Unhealthy, health.Unknown}
-
-func (c *statusCommand) managedResourceRow(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) statusRow {
-	// Gardener's own conditions stand in where the server has written nothing, or nothing that explains the state.
-	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(mr) // It has just been decoded from JSON.
-	obj := &unstructured.Unstructured{Object: content}
-	obj.SetGroupVersionKind(kinds.ManagedResource)
-	own := health.Of(obj, c.now)
-	row := statusRow{Kind: obj.GetKind(), Namespace: mr.Namespace, Name: mr.Name, State: own.State, Since: own.Since, Why: own.Message}
-
-	if i := slices.IndexFunc(states, func(s health.State) bool { return status.Annotation(s) == mr.Annotations[v1alpha1.AnnotationHealth] }); i >= 0 {
-		row.State = states[i]
-	}
-	for _, condition := range gate.OwnConditions(mr.Status.Conditions) {
-		if state := stateOf(condition); state != health.Healthy && (state == row.State || row.State == health.Suspended) {
-			row.Since, row.Why = condition.LastTransitionTime.Time, condition.Message
-			break
-		}
-	}
-	row.hold(c.gate.JudgeRestart(ctx, mr))
 	return row
-}
-
-func (c *statusCommand) shootRow(ctx context.Context, shoot *gardencorev1beta1.Shoot) statusRow {
-	own := health.Shoot(shoot)
-	row := statusRow{Kind: kinds.Shoot.Kind, Namespace: shoot.Namespace, Name: shoot.Name, State: own.State, Since: own.Since, Why: own.Message}
-	var verdict gate.Verdict
-	if health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeAllowed).Status != gardencorev1beta1.ConditionTrue {
-		verdict = c.gate.JudgeUpgrade(ctx, shoot)
-	}
-	row.hold(verdict)
-	return row
-}
-
-func stateOf(c gardencorev1beta1.Condition) health.State {
-	return health.Result{Status: c.Status, Reason: strings.TrimPrefix(c.Reason, v1alpha1.ReasonPrefix)}.State()
 }

@@ -6,15 +6,12 @@ import (
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
-	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/status"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // statusNode is a condition, or one of the workloads or checks behind it.
@@ -26,28 +23,14 @@ type statusNode struct {
 }
 
 // showOne computes the object's status anew, as the server would.
-func (c *statusCommand) showOne(ctx context.Context, kind string, key client.ObjectKey) ([]statusRow, error) {
-	var row statusRow
-	if kind == kinds.Shoot.Kind {
-		var shoot gardencorev1beta1.Shoot
-		if err := c.conn.Get(ctx, key, &shoot); err != nil {
-			return nil, err
-		}
-		report := status.OfShoot(ctx, c.gate, &shoot)
-		shoot.Status.Constraints = report.Conditions
-		row = c.shootRow(ctx, &shoot)
-		row.Conditions = nodesOf(slices.Concat(shoot.Status.Conditions, report.Conditions), nil)
-	} else {
-		var mr resourcesv1alpha1.ManagedResource
-		if err := c.conn.Get(ctx, key, &mr); err != nil {
-			return nil, err
-		}
-		report := status.OfManagedResource(ctx, c.gate, &mr)
-		mr.Status.Conditions = status.Merge(mr.Status.Conditions, report.Conditions)
-		metav1.SetMetaDataAnnotation(&mr.ObjectMeta, v1alpha1.AnnotationHealth, status.Annotation(report.State))
-		row = c.managedResourceRow(ctx, &mr)
-		row.Conditions = nodesOf(report.Conditions, report.Results)
+func (c *statusCommand) showOne(ctx context.Context, kind *guard.Kind, key client.ObjectKey) ([]statusRow, error) {
+	obj := kind.New()
+	if err := c.conn.Get(ctx, key, obj); err != nil {
+		return nil, err
 	}
+	report := kind.Explain(ctx, c.env, obj)
+	row := c.rowOf(ctx, kind, obj)
+	row.Conditions = nodesOf(report.Conditions, report.Results)
 
 	if c.asJSON {
 		return []statusRow{row}, printJSON(c.options, row)
@@ -62,7 +45,7 @@ func (c *statusCommand) showOne(ctx context.Context, kind string, key client.Obj
 	addNodes(tree, row.Conditions, "")
 	tree.print(c.Out, paint)
 	if row.Why != "" {
-		fmt.Fprintln(c.Out, map[bool]string{true: "Held by", false: "Not held:"}[row.Held], gate.OneLine(row.Why))
+		fmt.Fprintln(c.Out, map[bool]string{true: "Held by", false: "Not held:"}[row.Held], text.OneLine(row.Why))
 	}
 	return []statusRow{row}, nil
 }
@@ -70,7 +53,7 @@ func (c *statusCommand) showOne(ctx context.Context, kind string, key client.Obj
 func nodesOf(conditions []gardencorev1beta1.Condition, results []health.Result) []statusNode {
 	var nodes []statusNode
 	for _, c := range conditions {
-		node := statusNode{Name: string(c.Type), State: stateOf(c), Message: c.Message}
+		node := statusNode{Name: string(c.Type), State: status.StateOf(c), Message: c.Message}
 		if i := slices.IndexFunc(results, func(r health.Result) bool { return r.ConditionType == c.Type }); i >= 0 {
 			for _, outcome := range results[i].Outcomes {
 				node.Checks = append(node.Checks, statusNode{Name: outcome.Name, State: outcome.State, Message: outcome.Message})

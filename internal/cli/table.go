@@ -11,7 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // table aligns columns. text/tabwriter would count colour codes as width.
@@ -33,7 +33,7 @@ func (t *table) add(cells ...string) { t.addIndented("", cells...) }
 func (t *table) addIndented(indent string, cells ...string) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
-		row[i], indent = indent+gate.OneLine(cell), ""
+		row[i], indent = indent+text.OneLine(cell), ""
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}

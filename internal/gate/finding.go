@@ -9,6 +9,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // Action is what becomes of a finding.
@@ -32,33 +33,34 @@ type Finding struct {
 	Codes   []gardencorev1beta1.ErrorCode `json:"codes"`
 	// WouldDeny is set if the finding denies in the mode "enforce".
 	WouldDeny bool `json:"-"`
-
 	// Unchecked is set if the finding says that the rule could not look at something.
 	Unchecked bool `json:"-"`
+	// Unproven is set if the finding must not deny, whatever the mode.
+	Unproven bool `json:"-"`
 
-	// unproven findings never deny. One that is a summary stands for those that were left out.
-	unproven, summary bool
+	// summary is set if the finding only counts those that were left out.
+	summary bool
 }
 
 func (f Finding) String() string {
-	text := fmt.Sprintf("%s: %s", f.Rule, f.Message)
+	line := fmt.Sprintf("%s: %s", f.Rule, f.Message)
 	if len(f.Codes) > 0 {
-		text += fmt.Sprintf(" %v", f.Codes)
+		line += fmt.Sprintf(" %v", f.Codes)
 	}
-	return text
+	return line
 }
 
-// excuse turns a denial into a warning that says why it is none. An empty reason changes nothing.
-func (f *Finding) excuse(reason string) {
-	if reason != "" && !f.unproven {
-		f.unproven, f.WouldDeny = true, false
+// Downgrade turns a denial into a warning that says why it is none. An empty reason changes nothing.
+func (f *Finding) Downgrade(reason string) {
+	if reason != "" && !f.Unproven {
+		f.Unproven, f.WouldDeny = true, false
 		f.Message += " Not denied, because " + reason + "."
 	}
 }
 
-// notChecked reports that a rule could not look at something.
-func notChecked(what string, err error) Finding {
-	return Finding{Message: fmt.Sprintf("could not check %s: %s.", what, causeOf(err)), unproven: true, Unchecked: true}
+// NotChecked reports that a rule could not look at something.
+func NotChecked(what string, err error) Finding {
+	return Finding{Message: fmt.Sprintf("could not check %s: %s.", what, text.Cause(err)), Unproven: true, Unchecked: true}
 }
 
 // capped keeps a rule's findings to a number that a person can read, proven ones first.
@@ -68,8 +70,8 @@ func capped(findings []Finding) []Finding {
 		return findings
 	}
 	rank := map[bool]int{false: 0, true: 1}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(rank[a.unproven], rank[b.unproven]) })
-	more := Finding{Message: fmt.Sprintf("and %d more.", len(findings)-most), unproven: findings[most].unproven, summary: true}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(rank[a.Unproven], rank[b.Unproven]) })
+	more := Finding{Message: fmt.Sprintf("and %d more.", len(findings)-most), Unproven: findings[most].Unproven, summary: true}
 	return append(findings[:most], more)
 }
 

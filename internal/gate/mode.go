@@ -7,9 +7,10 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
-// softer ignores b if it is no mode.
+// softer returns the less strict of two modes, or a if b is no valid mode.
 func softer(a, b v1alpha1.Mode) v1alpha1.Mode {
 	if slices.Index(policy.Modes, b) > slices.Index(policy.Modes, a) {
 		return b
@@ -17,7 +18,8 @@ func softer(a, b v1alpha1.Mode) v1alpha1.Mode {
 	return a
 }
 
-func (g *Gate) modeOf(id v1alpha1.RuleID) v1alpha1.Mode {
+// ModeOf returns the mode that the policy gives a rule.
+func (g Gate) ModeOf(id v1alpha1.RuleID) v1alpha1.Mode {
 	if mode, ok := g.Policy.Rules[id]; ok {
 		return mode
 	}
@@ -25,19 +27,19 @@ func (g *Gate) modeOf(id v1alpha1.RuleID) v1alpha1.Mode {
 }
 
 // decide gives each finding its action, under the object's override and the modes of the policy and the namespace.
-func (g *Gate) decide(ctx context.Context, s subject, findings []Finding) Verdict {
-	excuse, flaw := g.override(s)
-	labels, err := g.Cluster.NamespaceLabels(ctx, s.Namespace)
-	if err != nil && excuse == "" {
-		excuse = fmt.Sprintf("the namespace's mode could not be read (%s)", causeOf(err))
+func (g Gate) decide(ctx context.Context, s Subject, findings []Finding) Verdict {
+	onlyWarn, flaw := override(s, g.Now)
+	labels, err := g.NamespaceLabels(ctx, s.GetNamespace())
+	if err != nil && onlyWarn == "" {
+		onlyWarn = fmt.Sprintf("the namespace's mode could not be read (%s)", text.Cause(err))
 	}
 
 	var verdict Verdict
 	for _, f := range findings {
 		if f.WouldDeny {
-			f.excuse(excuse)
+			f.Downgrade(onlyWarn)
 		}
-		switch mode := softer(g.modeOf(f.Rule), v1alpha1.Mode(labels[v1alpha1.LabelMode])); {
+		switch mode := softer(g.ModeOf(f.Rule), v1alpha1.Mode(labels[v1alpha1.LabelMode])); {
 		case mode == v1alpha1.ModeOff:
 			continue
 		case mode == v1alpha1.ModeAudit:

@@ -1,4 +1,4 @@
-// Package releases keeps the evidence on what a fleet's rollouts bring, and draws verdicts from it.
+// Package releases keeps the evidence on the images and versions that rollouts bring, and draws verdicts from it.
 package releases
 
 import (
@@ -21,7 +21,7 @@ func OnProvider(provider string, release v1alpha1.Release) v1alpha1.ReleaseID {
 	return v1alpha1.ReleaseID{Provider: provider, Image: release.Image, Kubernetes: release.Kubernetes}
 }
 
-// Name is short and shows nothing of a payload.
+// Name returns a short name for a release. It is a hash, so that a denial gives away no image of a payload.
 func Name(id v1alpha1.ReleaseID) string {
 	return cmp.Or(id.ManagedResource, id.Provider) + "-" + hash(id.ManagedResource, id.Workload, id.Provider, id.Image, id.Kubernetes)
 }

@@ -69,7 +69,7 @@ func (l *landscape) pass(d time.Duration) int {
 	for _, c := range l.clusters {
 		fleet = append(fleet, c.Member)
 	}
-	encoded, err := json.Marshal(releases.Tally(l.Context(), l.records, fleet, l.spec, l.now))
+	encoded, err := json.Marshal(releases.Update(l.Context(), l.records, fleet, l.spec, l.now))
 	if l.records = nil; err != nil || json.Unmarshal(encoded, &l.records) != nil {
 		l.Fatalf("the records do not survive JSON: %v", err)
 	}
@@ -100,7 +100,7 @@ func TestAVerdictOutlastsRollbacksAndLaterOutages(t *testing.T) {
 	l := broken(t)
 	l.show(0, 3, releases.Observation{Left: true})
 	for _, c := range l.clusters {
-		c.IllSince = l.now.Add(time.Second)
+		c.UnhealthySince = l.now.Add(time.Second)
 	}
 	l.pass(time.Second)
 	l.pass(48 * time.Hour)
@@ -179,7 +179,7 @@ func TestAnOutageIsATenthOfTheOthersInTheSamePeriod(t *testing.T) {
 		l := newLandscape(t, 23)
 		l.roll(0, 3, health.Healthy, health.Unhealthy)
 		for _, other := range l.clusters[3:][:c.fallen] {
-			other.IllSince = l.now.Add(c.offset)
+			other.UnhealthySince = l.now.Add(c.offset)
 		}
 		l.pass(grace)
 		l.expect(c.want)
@@ -206,7 +206,9 @@ func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
 	var admissions releases.Admissions
 	reserve := func(i int, dryRun, want bool) {
 		t.Helper()
-		if got := admissions.Reserve(releases.Find(l.records, release), l.clusters[i].Object, 2, l.now, dryRun); got != want {
+		record, object := releases.Find(l.records, release), l.clusters[i].Object
+		got := admissions.HasRoom(record, object, 2, l.now)
+		if got != want || !dryRun && admissions.TryReserve([]v1alpha1.ReleaseRecord{record}, object, 2, l.now) != want {
 			t.Fatalf("room for cluster %d: %t", i, got)
 		}
 	}
@@ -217,11 +219,10 @@ func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
 	reserve(2, false, false)
 
 	l.roll(0, 1, health.Healthy, health.Progressing)
-	admissions.Cancel(l.clusters[1].Object, l.now)
+	reserve(2, false, false)
+	l.pass(2 * time.Minute)
 	reserve(2, false, true)
 	reserve(1, false, false)
-	l.pass(2 * time.Minute)
-	reserve(1, false, true)
 }
 
 // Each request reads the policy as it begins, so one with an older record can reach the cap after one with a newer.
@@ -230,13 +231,13 @@ func TestTheCapHoldsForARequestWithAnOlderRecord(t *testing.T) {
 	var admissions releases.Admissions
 	older := releases.Find(l.records, release)
 	for _, c := range l.clusters[:2] {
-		if !admissions.Reserve(older, c.Object, 2, l.now, false) {
+		if !admissions.TryReserve([]v1alpha1.ReleaseRecord{older}, c.Object, 2, l.now) {
 			t.Fatalf("no room for %s", c.Object)
 		}
 	}
 	l.roll(0, 2, health.Healthy, health.Progressing)
 	for _, record := range []v1alpha1.ReleaseRecord{releases.Find(l.records, release), older} {
-		if admissions.Reserve(record, l.clusters[2].Object, 2, l.now, false) {
+		if admissions.HasRoom(record, l.clusters[2].Object, 2, l.now) {
 			t.Errorf("a third cluster is admitted by a record with %d rollouts", len(record.Rollouts))
 		}
 	}

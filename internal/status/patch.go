@@ -42,7 +42,7 @@ func PatchConditions(field string, present, wanted []gardencorev1beta1.Condition
 	)
 	for _, c := range present {
 		offset := slices.IndexFunc(wanted[next:], func(w gardencorev1beta1.Condition) bool { return w.Type == c.Type })
-		if offset < 0 || slices.ContainsFunc(wanted[next:next+offset], func(skipped gardencorev1beta1.Condition) bool { return has(present, skipped.Type) }) {
+		if offset < 0 || slices.ContainsFunc(wanted[next:next+offset], func(skipped gardencorev1beta1.Condition) bool { return Has(present, skipped.Type) }) {
 			patch = append(patch, jsonpatch.NewOperation("remove", fmt.Sprintf("%s/%d", list, size), nil))
 			continue
 		}
@@ -59,10 +59,14 @@ func PatchConditions(field string, present, wanted []gardencorev1beta1.Condition
 	return patch
 }
 
-// PatchAnnotations sets some annotations, and removes those whose wanted value is empty. It does nothing if they would
-// pass the size limit, which would fail the request.
+// AnnotationsFit reports whether the annotations stay within the size limit, beyond which a request fails.
+func AnnotationsFit(present, wanted map[string]string) bool {
+	return apivalidation.ValidateAnnotationsSize(labels.Merge(present, wanted)) == nil
+}
+
+// PatchAnnotations sets some annotations, and removes those whose wanted value is empty. It does nothing unless they fit.
 func PatchAnnotations(present, wanted map[string]string) Patch {
-	if apivalidation.ValidateAnnotationsSize(labels.Merge(present, wanted)) != nil {
+	if !AnnotationsFit(present, wanted) {
 		return nil
 	}
 	var patch Patch

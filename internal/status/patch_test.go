@@ -96,18 +96,3 @@ func TestAPatchKeepsUnknownFieldsAndNeedsNoStatus(t *testing.T) {
 		}
 	}
 }
-
-func TestSeedConditionsComeLastAndOnlyRecordedOnesGo(t *testing.T) {
-	shoot, seed := &gardencorev1beta1.Shoot{}, &gardencorev1beta1.Seed{}
-	shoot.Annotations = map[string]string{v1alpha1.AnnotationSeedConditions: "Gone,B"}
-	shoot.Status.Conditions, seed.Status.Conditions = list("B Gone EveryNodeReady Foreign APIServerAvailable"), list("C B!")
-
-	got, copied := WithSeedConditions(shoot, seed)
-	if diff := cmp.Diff(list("EveryNodeReady Foreign APIServerAvailable C B!"), got); diff != "" || copied != "C,B" {
-		t.Error(copied, diff)
-	}
-	got, copied = WithSeedConditions(shoot, nil)
-	if diff := cmp.Diff(list("EveryNodeReady Foreign APIServerAvailable"), got); diff != "" || copied != "" {
-		t.Error(copied, diff)
-	}
-}

@@ -1,9 +1,7 @@
-// Package status computes the conditions and annotations that healthgate keeps on other objects. The mutating
-// webhooks, the reconcilers and the command line all call it.
+// Package status puts healthgate's conditions and annotations on other writers' objects, as minimal JSON patches.
 package status
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +9,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // Report is what healthgate has to say about one object.
@@ -29,22 +27,19 @@ type Report struct {
 // Annotation returns a state as the value of healthgate.dev/health.
 func Annotation(state health.State) string { return strings.ToLower(string(state)) }
 
-func (r *Report) add(present []gardencorev1beta1.Condition, c gardencorev1beta1.Condition, now time.Time) {
+// Add appends a condition, which keeps the times of the present one of its type as far as they still hold.
+func (r *Report) Add(present []gardencorev1beta1.Condition, c gardencorev1beta1.Condition, now time.Time) {
 	// This is far below what any API server takes, and more than anyone reads.
 	const longest = 4096
-	if len(c.Message) > longest {
-		c.Message = strings.ToValidUTF8(c.Message[:longest], "") + "..."
-	}
-	c.Reason = v1alpha1.ReasonPrefix + c.Reason
+	c.Reason, c.Message = v1alpha1.ReasonPrefix+c.Reason, text.Truncate(c.Message, longest)
 	r.Conditions = append(r.Conditions, health.Transition(present, c, now))
 }
 
-func (r *Report) addResult(present []gardencorev1beta1.Condition, result health.Result, now time.Time) {
-	r.add(present, result.Condition(), now)
+// AddResult appends the condition that a group of checks amounts to.
+func (r *Report) AddResult(present []gardencorev1beta1.Condition, result health.Result, now time.Time) {
+	r.Add(present, result.Condition(), now)
 	r.Results = append(r.Results, result)
-	if at := result.TurnsFalse; !at.IsZero() && (r.Recheck.IsZero() || at.Before(r.Recheck)) {
-		r.Recheck = at
-	}
+	r.Recheck = Earliest(r.Recheck, result.TurnsFalse)
 }
 
 // Merge puts healthgate's conditions into a list, each in its place or else at the end, and removes those of its own
@@ -52,20 +47,16 @@ func (r *Report) addResult(present []gardencorev1beta1.Condition, result health.
 func Merge(present, ours []gardencorev1beta1.Condition) []gardencorev1beta1.Condition {
 	var merged []gardencorev1beta1.Condition
 	for _, c := range present {
-		if !gate.IsOwn(c) {
+		if !IsOwn(c) {
 			merged = append(merged, c)
-		} else if next := health.FindCondition(ours, c.Type); next.Type != "" && !has(merged, c.Type) {
+		} else if next := health.FindCondition(ours, c.Type); next.Type != "" && !Has(merged, c.Type) {
 			merged = append(merged, next)
 		}
 	}
 	for _, c := range ours {
-		if !has(merged, c.Type) {
+		if !Has(merged, c.Type) {
 			merged = append(merged, c)
 		}
 	}
 	return merged
-}
-
-func has(conditions []gardencorev1beta1.Condition, typ gardencorev1beta1.ConditionType) bool {
-	return slices.ContainsFunc(conditions, func(c gardencorev1beta1.Condition) bool { return c.Type == typ })
 }

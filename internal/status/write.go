@@ -10,9 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Write sends one patch to the status subresource and one to the object itself, unless they are empty. It does so
-// under an optimistic lock, so that what others have written meanwhile is never lost.
-func Write(ctx context.Context, c client.Client, obj client.Object, toStatus, toObject Patch) error {
+// Patches are what must be written to one object.
+type Patches struct {
+	// Status goes to the status subresource, and Object to the object itself.
+	Status, Object Patch
+}
+
+// Empty reports whether there is nothing to write.
+func (p Patches) Empty() bool { return len(p.Status)+len(p.Object) == 0 }
+
+// Write sends the patches that are not empty. It does so under an optimistic lock, so that what others have written
+// meanwhile is never lost.
+func (p Patches) Write(ctx context.Context, c client.Client, obj client.Object) error {
 	send := func(patch Patch, to func(client.Patch) error) error {
 		if len(patch) == 0 {
 			return nil
@@ -24,8 +33,8 @@ func Write(ctx context.Context, c client.Client, obj client.Object, toStatus, to
 		}
 		return to(client.RawPatch(types.JSONPatchType, encoded))
 	}
-	if err := send(toStatus, func(patch client.Patch) error { return c.Status().Patch(ctx, obj, patch) }); err != nil {
+	if err := send(p.Status, func(patch client.Patch) error { return c.Status().Patch(ctx, obj, patch) }); err != nil {
 		return err
 	}
-	return send(toObject, func(patch client.Patch) error { return c.Patch(ctx, obj, patch) })
+	return send(p.Object, func(patch client.Patch) error { return c.Patch(ctx, obj, patch) })
 }

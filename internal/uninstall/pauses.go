@@ -14,32 +14,32 @@ import (
 	"github.com/healthgate/healthgate/internal/roles"
 )
 
-func (s *sweep) liftPauses(ctx context.Context) error {
-	if !s.roles.Has(roles.Remediation) {
+func (u *uninstaller) liftPauses(ctx context.Context) error {
+	if !u.roles.Has(roles.Remediation) {
 		return nil
 	}
 	var errs []error
 	for _, platform := range remediation.Platforms {
-		errs = append(errs, s.liftPausesOf(ctx, platform))
+		errs = append(errs, u.liftPausesOf(ctx, platform))
 	}
 	return errors.Join(errs...)
 }
 
-func (s *sweep) liftPausesOf(ctx context.Context, platform *remediation.Platform) error {
-	mapping, err := s.client.RESTMapper().RESTMapping(schema.GroupKind{Group: platform.Group, Kind: platform.Targets[0].Kind})
+func (u *uninstaller) liftPausesOf(ctx context.Context, platform *remediation.Platform) error {
+	mapping, err := u.client.RESTMapper().RESTMapping(schema.GroupKind{Group: platform.Group, Kind: platform.Targets[0].Kind})
 	if meta.IsNoMatchError(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	scopes, err := platform.Scopes(ctx, s.client, mapping.GroupVersionKind.Version, "", nil)
+	scopes, err := platform.Scopes(ctx, u.client, mapping.GroupVersionKind.Version, "", nil)
 	errs := []error{err}
 	for _, scope := range scopes {
 		// A MachineSet may have its pause by its MachineDeployment's record alone, so that goes last.
 		for _, target := range slices.Backward(scope.Objects) {
 			if lifted := scope.Lift(target); !equality.Semantic.DeepEqual(target.Object, lifted.Object) {
-				err := s.client.Patch(ctx, lifted, client.MergeFromWithOptions(target, client.MergeFromWithOptimisticLock{}))
-				errs = append(errs, s.note(target.GetKind(), target, "resumed", err))
+				err := u.client.Patch(ctx, lifted, client.MergeFromWithOptions(target, client.MergeFromWithOptimisticLock{}))
+				errs = append(errs, u.note(target.GetKind(), target, "resumed", err))
 			}
 		}
 	}

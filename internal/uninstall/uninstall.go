@@ -33,18 +33,19 @@ const (
 	mostPasses = 20
 )
 
-// Run sets the kill switch, and then sweeps until a whole pass finds nothing. One object's failure spares no other.
+// Run sets the kill switch, and then removes what healthgate has written, pass after pass until one finds nothing. A
+// failure on one object does not keep it from the others.
 func Run(ctx context.Context, c client.Client, of roles.Set, report func(Change)) error {
-	s := &sweep{client: client.WithFieldOwner(c, v1alpha1.FieldManager), roles: of, report: report}
-	if err := s.turnOff(ctx); err != nil {
+	u := &uninstaller{client: client.WithFieldOwner(c, v1alpha1.FieldManager), roles: of, report: report}
+	if err := u.turnOff(ctx); err != nil {
 		return fmt.Errorf("setting the kill switch: %w", err)
 	}
 	for range mostPasses {
-		again := s.found
-		s.found = false
+		again := u.found
+		u.found = false
 		// The webhooks go first, since they may fail closed.
-		err := errors.Join(s.removeWebhooks(ctx), s.liftPauses(ctx), s.removeTraces(ctx))
-		if !s.found && !again {
+		err := errors.Join(u.removeWebhooks(ctx), u.liftPauses(ctx), u.removeTraces(ctx))
+		if !u.found && !again {
 			return err
 		}
 		select {
@@ -56,7 +57,7 @@ func Run(ctx context.Context, c client.Client, of roles.Set, report func(Change)
 	return errors.New("what was removed keeps coming back; is something setting the policy's mode again?")
 }
 
-type sweep struct {
+type uninstaller struct {
 	client client.Client
 	roles  roles.Set
 	report func(Change)
@@ -65,13 +66,13 @@ type sweep struct {
 }
 
 // note takes the outcome of a write. An object that has changed meanwhile is left to the next pass.
-func (s *sweep) note(kind string, obj client.Object, result string, err error) error {
+func (u *uninstaller) note(kind string, obj client.Object, result string, err error) error {
 	switch {
 	case err == nil:
-		s.found = true
-		s.report(Change{kind, obj.GetNamespace(), obj.GetName(), result})
+		u.found = true
+		u.report(Change{kind, obj.GetNamespace(), obj.GetName(), result})
 	case apierrors.IsConflict(err):
-		s.found = true
+		u.found = true
 	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("%s %q: %w", kind, client.ObjectKeyFromObject(obj), err)
 	}
@@ -79,30 +80,30 @@ func (s *sweep) note(kind string, obj client.Object, result string, err error) e
 }
 
 // turnOff makes a policy if there is none, or a running server would make one that enforces.
-func (s *sweep) turnOff(ctx context.Context) error {
-	policy, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, s.client, "", v1alpha1.PolicyName)
+func (u *uninstaller) turnOff(ctx context.Context) error {
+	policy, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, u.client, "", v1alpha1.PolicyName)
 	if err != nil || policy != nil && policy.Spec.Mode == v1alpha1.ModeOff {
 		return err
 	}
 	off := &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}, Spec: v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff}}
 	if policy == nil {
-		err = s.client.Create(ctx, off)
+		err = u.client.Create(ctx, off)
 	}
 	if policy != nil || apierrors.IsAlreadyExists(err) {
-		err = s.client.Patch(ctx, off, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"mode":"off"}}`)))
+		err = u.client.Patch(ctx, off, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"mode":"off"}}`)))
 	}
 	if meta.IsNoMatchError(err) {
 		return nil
 	}
-	return s.note("HealthGatePolicy", off, "turned off", err)
+	return u.note("HealthGatePolicy", off, "turned off", err)
 }
 
-func (s *sweep) removeWebhooks(ctx context.Context) error {
+func (u *uninstaller) removeWebhooks(ctx context.Context) error {
 	name := metav1.ObjectMeta{Name: v1alpha1.ConfigurationName}
 	validating := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: name}
 	mutating := &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: name}
 	return errors.Join(
-		s.note("ValidatingWebhookConfiguration", validating, "deleted", s.client.Delete(ctx, validating)),
-		s.note("MutatingWebhookConfiguration", mutating, "deleted", s.client.Delete(ctx, mutating)),
+		u.note("ValidatingWebhookConfiguration", validating, "deleted", u.client.Delete(ctx, validating)),
+		u.note("MutatingWebhookConfiguration", mutating, "deleted", u.client.Delete(ctx, mutating)),
 	)
 }

@@ -18,7 +18,8 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/managedresource"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/status"
 	"github.com/healthgate/healthgate/test/fixture"
@@ -117,7 +118,7 @@ func (a addon) create(ctx context.Context, seed, target client.Client, secret *c
 	// healthgate's own part comes with it, which halves the time that a seed takes to fill.
 	mr.Status = a.applied()
 	mr.Generation = mr.Status.ObservedGeneration
-	report := status.OfManagedResource(ctx, &gate.Gate{Cluster: lookup.Cluster{Reader: target}, Policy: policy.InForce(nil), Now: time.Now()}, mr)
+	report := managedresource.Kind.Explain(ctx, &guard.Env{Cluster: lookup.Cluster{Reader: target}, Policy: policy.InForce(nil), Now: time.Now()}, mr.DeepCopy())
 	mr.Annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
 	if a.inShoot {
 		mr.Spec.Class = nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/status"
 	"github.com/healthgate/healthgate/test/fixture"
 )
 
@@ -230,7 +230,7 @@ func TestNoValueOfAPayloadIsGivenAway(t *testing.T) {
 		quoted = strings.Contains(c.awaitCondition("ResourcesApplied", "False").Message, marker) || quoted
 		c.awaitAnnotation(c.managedResource(), "unhealthy")
 		mr := c.managedResource()
-		written["a condition or annotation"] += fmt.Sprint(gate.OwnConditions(mr.Status.Conditions), mr.Annotations)
+		written["a condition or annotation"] += fmt.Sprint(status.OwnConditions(mr.Status.Conditions), mr.Annotations)
 		written["an Event"] += fmt.Sprint(c.events())
 		e.must(e.Client.Delete(t.Context(), mr))
 	}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/test/fixture"
 )
 
@@ -88,7 +88,7 @@ func TestTheSchemaRefusesABadPolicy(t *testing.T) {
 			t.Errorf("%s: got %v", spec, err)
 		}
 	}
-	for _, id := range gate.Rules() {
+	for _, id := range registry.RuleIDs() {
 		e.must(try(fmt.Sprintf(`{"rules":{%q:"off"}}`, id)))
 	}
 	if err := e.Client.Create(t.Context(), &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: "second"}}); !apierrors.IsInvalid(err) {

@@ -110,7 +110,7 @@ func TestUpdatesThatStartNoRolloutStayInTheAPIServer(t *testing.T) {
 	}
 
 	e.patch(workerless, minorUpgrade)
-	if after := calls(); after != before+2 {
-		t.Errorf("an upgrade made %d requests instead of 2", after-before)
+	if after := calls(); after != before+1 {
+		t.Errorf("a clean upgrade made %d requests instead of 1", after-before)
 	}
 }

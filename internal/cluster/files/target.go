@@ -11,25 +11,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// Cluster returns the snapshot as the gate sees it.
+// Cluster returns the snapshot as rules see it.
 func (s *Snapshot) Cluster() lookup.Cluster { return lookup.Cluster{Reader: s, Self: target{s}} }
 
 type target struct{ *Snapshot }
 
 // Kind counts a kind as served if it is built in or Gardener's, or if the files have its CRD or an object of it.
-func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (gate.Kind, error) {
+func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (plan.Kind, error) {
 	if kinds.IsBuiltInGroup(gvk.Group) && kinds.IsServed(gvk) {
-		return gate.BuiltInKind(gvk), nil
+		return plan.BuiltInKind(gvk), nil
 	}
 	served := t.defined[gvk.GroupKind()].Serves(gvk.Version) ||
 		!kinds.IsBuiltInGroup(gvk.Group) && lookup.Scheme.Recognizes(gvk) ||
 		slices.ContainsFunc(t.objects, func(obj Object) bool { return obj.GroupVersionKind() == gvk })
-	return gate.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
+	return plan.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
 }
 
 // Get passes a built-in object through its Go type as an API server would, so that 0.5 and 500m are one quantity.
@@ -49,13 +49,13 @@ func (t target) Get(_ context.Context, ref managedresources.Ref) (*unstructured.
 	return &unstructured.Unstructured{Object: content}, err
 }
 
-// IsAutoscaled matters only for reading a dry run.
+// IsAutoscaled is asked only after a dry run, and files have none.
 func (t target) IsAutoscaled(context.Context, managedresources.Ref) (bool, error) {
-	return false, gate.ErrNoDryRun
+	return false, plan.ErrNoDryRun
 }
 
 func (t target) MayDryRun(context.Context, schema.GroupVersionKind) bool { return false }
 
 func (t target) DryRun(context.Context, *unstructured.Unstructured, bool) error {
-	return gate.ErrNoDryRun
+	return plan.ErrNoDryRun
 }

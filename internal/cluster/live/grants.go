@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// GrantAge is how long an answer about a right is believed.
+// GrantAge is how long the API server's answer to an access review is cached.
 const GrantAge = time.Minute
 
 type grants struct {
@@ -25,7 +25,7 @@ func (t *Target) SkipUngranted(c client.Writer) {
 	t.grants = &grants{c, cache.NewLRUExpireCache(mostKinds)}
 }
 
-// MayDryRun implements gate.Target. In doubt it says yes, so that the attempt tells what is wrong.
+// MayDryRun implements plan.Target. If it cannot tell, it says yes, so that the dry run's own error is reported.
 func (t *Target) MayDryRun(ctx context.Context, gvk schema.GroupVersionKind) bool {
 	if t.grants == nil {
 		return true

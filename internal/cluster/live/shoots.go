@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
 // ShootOptions apply to the client of each shoot.
@@ -63,7 +63,7 @@ func NewShoots(seed client.Reader, options ShootOptions) *Shoots {
 }
 
 // Connect returns the namespace's shoot. It makes no request to it.
-func (s *Shoots) Connect(ctx context.Context, namespace string) (gate.Target, client.Reader, error) {
+func (s *Shoots) Connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
 	shoot := s.pooled(namespace)
 	if shoot == nil || time.Now().UnixNano() >= shoot.expires.Load() {
 		kubeconfig, secret, err := s.kubeconfig(ctx, namespace)
@@ -95,7 +95,7 @@ func (s *Shoots) kubeconfig(ctx context.Context, namespace string) (kubeconfig [
 	}
 	s.clients.Remove(namespace)
 	return nil, "", fmt.Errorf("%w: the namespace has no kubeconfig in a Secret %q or %q",
-		gate.ErrUnknownTarget, v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener)
+		plan.ErrUnknownTarget, v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener)
 }
 
 // renew keeps the pooled client if its kubeconfig is the same. A replaced one's connections close once they are idle.

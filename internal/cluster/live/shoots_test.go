@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
 // kubeconfigSecret holds a kubeconfig that no test sends a request with.
@@ -49,7 +49,7 @@ func TestAClientIsKeptUntilItsKubeconfigChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		seed := fake.NewFakeClient(kubeconfigSecret("gardener", "", "token: a"))
 		shoots := NewShoots(seed, DefaultShootOptions)
-		connectLater := func() gate.Target {
+		connectLater := func() plan.Target {
 			time.Sleep(kubeconfigAge)
 			target, _, err := shoots.Connect(t.Context(), "a")
 			if err != nil {
@@ -64,7 +64,7 @@ func TestAClientIsKeptUntilItsKubeconfigChanges(t *testing.T) {
 		if err := seed.Update(t.Context(), kubeconfigSecret("gardener", "", "token: b")); err != nil || connectLater() == first {
 			t.Error("the new token is not used", err)
 		}
-		if _, _, err := shoots.Connect(t.Context(), "b"); !errors.Is(err, gate.ErrUnknownTarget) {
+		if _, _, err := shoots.Connect(t.Context(), "b"); !errors.Is(err, plan.ErrUnknownTarget) {
 			t.Errorf("without a Secret: got %v", err)
 		}
 	})

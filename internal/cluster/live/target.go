@@ -1,4 +1,4 @@
-// Package live gives the gate its view of running clusters.
+// Package live reads running clusters, and sends them dry runs.
 package live
 
 import (
@@ -19,12 +19,12 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// Target implements gate.Target with uncached reads, since a verdict must rest on the current state.
+// Target implements plan.Target with uncached reads, since a verdict must rest on the current state.
 type Target struct {
 	*Discovery
 	grants *grants
@@ -46,13 +46,13 @@ func NewTarget(config *rest.Config) (*Target, error) {
 	return &Target{Discovery: discovery}, nil
 }
 
-// Kind implements gate.Target.
-func (t *Target) Kind(ctx context.Context, gvk schema.GroupVersionKind) (gate.Kind, error) {
+// Kind implements plan.Target.
+func (t *Target) Kind(ctx context.Context, gvk schema.GroupVersionKind) (plan.Kind, error) {
 	resource, err := t.resource(ctx, gvk)
 	if resource == nil {
-		return gate.Kind{}, err
+		return plan.Kind{}, err
 	}
-	return gate.Kind{Served: true, ClusterScoped: !resource.Namespaced}, nil
+	return plan.Kind{Served: true, ClusterScoped: !resource.Namespaced}, nil
 }
 
 // request returns nil if the kind is not served. The dynamic client would decode each answer twice.
@@ -65,7 +65,7 @@ func (t *Target) request(ctx context.Context, verb string, gvk schema.GroupVersi
 		SetHeader("Accept", runtime.ContentTypeJSON).SetHeader("Content-Type", runtime.ContentTypeJSON), nil
 }
 
-// Get implements gate.Target.
+// Get implements plan.Target.
 func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(ref.GroupVersionKind)
@@ -79,7 +79,7 @@ func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructur
 	}
 }
 
-// IsAutoscaled implements gate.Target.
+// IsAutoscaled implements plan.Target.
 func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscalerList"))
@@ -91,12 +91,12 @@ func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bo
 	}), err
 }
 
-// DryRun implements gate.Target.
+// DryRun implements plan.Target.
 func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error {
 	gvk := obj.GroupVersionKind()
-	// One of a ManagedResource would call healthgate again, without end if a payload holds its own.
+	// A dry run of a ManagedResource would call healthgate again, without end if a payload holds its own ManagedResource.
 	if gvk.Group == resourcesv1alpha1.SchemeGroupVersion.Group || !t.MayDryRun(ctx, gvk) {
-		return gate.ErrNoDryRun
+		return plan.ErrNoDryRun
 	}
 	request, err := t.request(ctx, map[bool]string{true: http.MethodPost, false: http.MethodPut}[create], gvk, obj.GetNamespace())
 	if err != nil {

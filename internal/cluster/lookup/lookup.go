@@ -1,5 +1,5 @@
-// Package lookup answers the gate's questions about a cluster from a client.Reader, so that a live cluster and a set
-// of files are searched in the same way.
+// Package lookup implements guard.Cluster on a client.Reader, so that a live cluster, the caches and a set of files
+// are searched in the same way.
 package lookup
 
 import (
@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -23,7 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
 // Scheme has every kind that healthgate reads as a Go type.
@@ -35,11 +36,18 @@ var Scheme = func() *runtime.Scheme {
 	return scheme
 }()
 
-// Cluster implements gate.Cluster.
+// New returns an empty object of a kind that is in the Scheme.
+func New(gvk schema.GroupVersionKind) client.Object {
+	obj, err := Scheme.New(gvk)
+	utilruntime.Must(err)
+	return obj.(client.Object)
+}
+
+// Cluster implements guard.Cluster.
 type Cluster struct {
 	Reader client.Reader
 	// Self is the same cluster, as the target of the class "seed".
-	Self gate.Target
+	Self plan.Target
 	// Shoots is nil if they cannot be reached.
 	Shoots Shoots
 }
@@ -56,19 +64,22 @@ func Get[T any, P interface {
 	return obj, nil
 }
 
+// IsAbsent reports whether a read failed because the object or its kind does not exist.
+func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
 func unlessAbsent(err error) error {
-	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+	if IsAbsent(err) {
 		return nil
 	}
 	return err
 }
 
-// Secret implements gate.Cluster.
+// Secret implements guard.Cluster.
 func (c Cluster) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
 	return Get[corev1.Secret](ctx, c.Reader, namespace, name)
 }
 
-// NamespaceLabels implements gate.Cluster.
+// NamespaceLabels implements guard.Cluster.
 func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
 	namespace, err := Get[corev1.Namespace](ctx, c.Reader, "", name)
 	if namespace == nil {
@@ -77,7 +88,7 @@ func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]s
 	return namespace.Labels, nil
 }
 
-// ShootOf implements gate.Cluster.
+// ShootOf implements guard.Cluster.
 func (c Cluster) ShootOf(ctx context.Context, namespace string) (*gardencorev1beta1.Shoot, error) {
 	cluster, err := Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
 	if cluster == nil || len(cluster.Spec.Shoot.Raw) == 0 {
@@ -90,7 +101,7 @@ func (c Cluster) ShootOf(ctx context.Context, namespace string) (*gardencorev1be
 	return &shoot, nil
 }
 
-// CloudProfile implements gate.Cluster.
+// CloudProfile implements guard.Cluster.
 func (c Cluster) CloudProfile(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.CloudProfileSpec, error) {
 	//nolint:staticcheck // Stored Shoots may still have only the deprecated field.
 	ref := ptr.Deref(shoot.Spec.CloudProfile, gardencorev1beta1.CloudProfileReference{Name: ptr.Deref(shoot.Spec.CloudProfileName, "")})
@@ -125,7 +136,7 @@ func (c Cluster) globalProfile(ctx context.Context, name string) (*gardencorev1b
 	return &profile.Spec, nil
 }
 
-// RegisteredSeed implements gate.Cluster.
+// RegisteredSeed implements guard.Cluster.
 func (c Cluster) RegisteredSeed(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.Seed, error) {
 	// Gardener allows ManagedSeeds in this namespace only.
 	if shoot.Namespace != v1beta1constants.GardenNamespace {

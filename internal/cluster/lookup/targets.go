@@ -14,20 +14,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
 // Shoots reaches the shoots of a seed by their namespace.
 type Shoots interface {
 	// Connect returns one shoot in two forms: for the rules, and for checks.
-	Connect(ctx context.Context, namespace string) (gate.Target, client.Reader, error)
+	Connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error)
 }
 
-// Target implements gate.Cluster.
-func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (gate.Target, error) {
-	switch where, known := gate.TargetOf(mr); {
+// Target implements guard.Cluster.
+func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (plan.Target, error) {
+	switch where, known := resourcemanager.TargetOf(mr); {
 	case !known:
-		return nil, gate.ErrUnknownTarget
+		return nil, plan.ErrUnknownTarget
 	case where == health.TargetSeed:
 		return c.Self, nil
 	default:
@@ -36,23 +37,23 @@ func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResour
 	}
 }
 
-func (c Cluster) connect(ctx context.Context, namespace string) (gate.Target, client.Reader, error) {
-	// If the Cluster cannot be read, the shoot itself will tell.
-	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && isAsleep(shoot) {
+func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
+	// If the Cluster cannot be read, try the shoot anyway. If it is hibernated, the request just fails.
+	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && isHibernating(shoot) {
 		return nil, nil, health.ErrHibernated
 	}
 	if c.Shoots == nil || namespace == "" {
-		return nil, nil, gate.ErrUnknownTarget
+		return nil, nil, plan.ErrUnknownTarget
 	}
 	return c.Shoots.Connect(ctx, namespace)
 }
 
-// isAsleep includes a Shoot on its way to sleep, whose API server is about to go.
-func isAsleep(shoot *gardencorev1beta1.Shoot) bool {
+// isHibernating goes by the spec, and so includes a Shoot whose API server is only about to go.
+func isHibernating(shoot *gardencorev1beta1.Shoot) bool {
 	return shoot.Spec.Hibernation != nil && ptr.Deref(shoot.Spec.Hibernation.Enabled, false)
 }
 
-// RunChecks implements gate.Cluster.
+// RunChecks implements guard.Cluster.
 func (c Cluster) RunChecks(ctx context.Context, subject health.Subject, checks []health.Check, now time.Time) []health.Result {
 	namespace := subject.Object.GetNamespace()
 	cluster := sync.OnceValues(func() (*extensionsv1alpha1.Cluster, error) {

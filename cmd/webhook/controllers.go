@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/healthgate/healthgate/internal/collector"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/controller/conditions"
+	"github.com/healthgate/healthgate/internal/controller/managedobjects"
+	"github.com/healthgate/healthgate/internal/controller/policy"
+	"github.com/healthgate/healthgate/internal/controller/registration"
+	"github.com/healthgate/healthgate/internal/controller/releases"
+	"github.com/healthgate/healthgate/internal/controller/remediation"
+	"github.com/healthgate/healthgate/internal/roles"
+)
+
+func addControllers(mgr manager.Manager, server *controller.Server, apis *controller.APIs, webhooks registration.Config) error {
+	remediationStatus := remediation.NewStatus(server.Cache)
+	if server.Roles.Has(roles.Remediation) {
+		remediation.Add(mgr, server, apis, remediationStatus)
+		managedobjects.Add(mgr, server, apis, remediationStatus)
+	}
+	conditions.Add(mgr, server, apis)
+	return errors.Join(
+		policy.Add(mgr, server, remediationStatus),
+		registration.Add(mgr, server, webhooks),
+		releases.Add(mgr, server, apis),
+		mgr.Add(apis),
+		ctrlmetrics.Registry.Register(collector.Collector{Elected: mgr.Elected(), Cache: server.Cache, APIs: apis, Remediation: remediationStatus}),
+	)
+}

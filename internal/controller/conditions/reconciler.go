@@ -1,0 +1,93 @@
+// Package conditions keeps healthgate's conditions and annotations up to date on the objects of every observed kind.
+package conditions
+
+import (
+	"context"
+	"hash/maphash"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/cached"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/load"
+	"github.com/healthgate/healthgate/internal/policy"
+)
+
+type reconciler struct {
+	*controller.Server
+	kind    *guard.Observed
+	limiter load.Limiter
+}
+
+// Reconcile computes from the cache, and if that calls for a write, once more from the current state. So an object at
+// rest costs no request, and a cache that lags never undoes what a webhook has just written.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	current, err := r.Policies.Current(ctx)
+	if err != nil || current.Mode == v1alpha1.ModeOff {
+		return reconcile.Result{}, err
+	}
+	defer r.limiter.Acquire(ctx)()
+
+	obj, err := r.get(ctx, r.Cache, request.NamespacedName)
+	if obj == nil {
+		return reconcile.Result{}, err
+	}
+	if !current.ReadsMore(r.kind.GVK.Kind, obj) {
+		if refresh, err := r.kind.Refresh(ctx, r.cachedEnv(current), obj); err != nil || refresh.Empty() {
+			return next(request, current, refresh, err)
+		}
+	}
+
+	if obj, err = r.get(ctx, r.Cluster.Reader, request.NamespacedName); obj == nil {
+		return reconcile.Result{}, err
+	}
+	refresh, err := r.kind.Refresh(ctx, r.Env(current), obj)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := refresh.Write(ctx, r.Client, obj); err != nil {
+		return reconcile.Result{}, controller.IgnoreOutdated(err)
+	}
+	return next(request, current, refresh, nil)
+}
+
+// get returns nil for an object that is gone or being deleted.
+func (r *reconciler) get(ctx context.Context, reader client.Reader, key client.ObjectKey) (client.Object, error) {
+	obj := r.kind.New()
+	if err := reader.Get(ctx, key, obj); err != nil || obj.GetDeletionTimestamp() != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return obj, nil
+}
+
+func (r *reconciler) cachedEnv(current *policy.Policy) *guard.Env {
+	env, cluster := r.Env(current), r.Cluster
+	cluster.Reader = cached.Reader{Cache: r.Cache, Direct: r.Cluster.Reader}
+	env.Cluster = cluster
+	return env
+}
+
+// next schedules an object's next refresh. A periodic one has a low priority, so that events are handled first.
+func next(request reconcile.Request, current *policy.Policy, refresh guard.Refresh, err error) (reconcile.Result, error) {
+	if err != nil || refresh.Idle {
+		return reconcile.Result{}, err
+	}
+	after, priority := untilResync(request.String(), current.SyncPeriod.Duration, time.Now()), handler.LowPriority
+	if due := max(time.Until(refresh.Recheck), 0) + 10*time.Millisecond; !refresh.Recheck.IsZero() && due < after {
+		after, priority = due, 0
+	}
+	return reconcile.Result{RequeueAfter: after, Priority: &priority}, nil
+}
+
+var resyncSeed = maphash.MakeSeed()
+
+// untilResync gives each object a fixed moment in the period, so that objects that were queued together spread evenly.
+func untilResync(name string, period time.Duration, now time.Time) time.Duration {
+	offset := time.Duration(maphash.String(resyncSeed, name)>>1) % period
+	return period - (time.Duration(now.UnixNano())+offset)%period
+}

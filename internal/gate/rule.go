@@ -1,0 +1,50 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+)
+
+// Rule is one check of an update of the type U. "make generate" copies its ID to the API, and its ID, default, class
+// and description to the manual.
+type Rule[U any] struct {
+	ID v1alpha1.RuleID
+	// Default is what becomes of a proven finding: Deny, or Warn unless the policy enforces this very rule.
+	Default Action
+	Class   Class
+	// Description says in one line of Markdown when the rule fires.
+	Description string
+	// Check only reads. It may be called more than once for an update, and fills in neither Rule nor Action.
+	Check func(context.Context, U) []Finding
+}
+
+// Class groups the rules whose findings get the same treatment. A rule need not have one.
+type Class string
+
+// The classes.
+const (
+	// Payload findings carry ERR_CONFIGURATION_PROBLEM.
+	Payload Class = "payload"
+	// Health findings only warn about an update that has an exemption.
+	Health Class = "health"
+	// Release findings have exemptions too, but maxHold is not among them.
+	Release Class = "release"
+)
+
+// RuleInfo is a rule without its check.
+type RuleInfo struct {
+	ID          v1alpha1.RuleID
+	Default     Action
+	Class       Class
+	Description string
+}
+
+// Describe returns the rules in a form that is the same for every type of update.
+func Describe[U any](rules []Rule[U]) []RuleInfo {
+	infos := make([]RuleInfo, len(rules))
+	for i, r := range rules {
+		infos[i] = RuleInfo{r.ID, r.Default, r.Class, r.Description}
+	}
+	return infos
+}

@@ -1,0 +1,111 @@
+// Package guard says what healthgate must know about a kind in order to guard it. Each kind has a package below this
+// one that exports it as one value, and the package registry lists them for the webhooks, the reconcilers, the metrics,
+// the command line and uninstall.
+package guard
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/match"
+	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/roles"
+	"github.com/healthgate/healthgate/internal/status"
+)
+
+// Observed is a kind on whose objects healthgate keeps conditions. Its functions, and those of a Kind, take objects of
+// the Go type that New returns.
+type Observed struct {
+	GVK  schema.GroupVersionKind
+	Role roles.Role
+	// Controller names its reconciler in logs and metrics.
+	Controller string
+	New        func() client.Object
+	NewList    func() client.ObjectList
+
+	// Refresh computes what must be written to bring the object's conditions and annotations up to date. It may change
+	// the object.
+	Refresh func(context.Context, *Env, client.Object) (Refresh, error)
+	// RemoveOwn computes what must be written to take them away again.
+	RemoveOwn func(status.Stored) status.Patches
+
+	// Strip reduces an object to the fields that the cache keeps.
+	Strip func(client.Object)
+	// Indexes are added to the cache, for Watches to use.
+	Indexes map[string]client.IndexerFunc
+	// Watches are the other kinds on which an object's conditions depend.
+	Watches []Watch
+	// TakesChecks is set if the policy's checks can attach to the kind.
+	TakesChecks bool
+}
+
+// Refresh is what a reconciler must do for one object.
+type Refresh struct {
+	status.Patches
+	// Recheck is when time alone will change the result, or zero.
+	Recheck time.Time
+	// Idle is set if only an event can change the result, so that the object needs no resync.
+	Idle bool
+}
+
+// Watch maps an object of another kind to the objects that need a refresh when it changes.
+type Watch struct {
+	GVK      schema.GroupVersionKind
+	Affected func(ctx context.Context, cache client.Reader, changed client.Object) ([]client.ObjectKey, error)
+}
+
+// WatchedKinds are the kinds whose health is watched in the seed. Other workloads, and all in shoots, are read at each
+// resync.
+var WatchedKinds = []schema.GroupVersionKind{
+	kinds.CronJob.WithVersion("v1"), kinds.DaemonSet.WithVersion("v1"), kinds.Deployment.WithVersion("v1"),
+	kinds.Job.WithVersion("v1"), kinds.StatefulSet.WithVersion("v1"), kinds.ManagedResource,
+}
+
+// Kind is a kind whose updates healthgate judges.
+type Kind struct {
+	Observed
+	// Resource is its plural, as in a URL.
+	Resource string
+
+	Rules []gate.RuleInfo
+	// JudgesCreation is set if the rules apply to a new object too.
+	JudgesCreation bool
+	// Read returns an update as the rules see it, or nil if it cannot start a rollout. old is nil for a creation.
+	Read func(ctx context.Context, env *Env, old, updated client.Object) Update
+
+	// MatchObjects excludes the objects that are never judged. own is the ManagedResource that deploys healthgate.
+	MatchObjects func(own types.NamespacedName) []match.Condition
+	// MatchRollout is a CEL expression that is true for every request that may start a rollout.
+	MatchRollout string
+	// MatchStatus picks the status writes that need InjectStatus.
+	MatchStatus []match.Condition
+	// InjectStatus returns the patch that adds healthgate's conditions to another writer's status. It may change the
+	// stored object. hasStatus says whether the request has the field "status".
+	InjectStatus func(ctx context.Context, env *Env, stored, submitted client.Object, hasStatus bool) status.Patch
+
+	// Member describes an object as evidence on releases, and Peers returns just that field of it.
+	Member func(*Env, client.Object) releases.Member
+	Peers  func(client.Object) v1alpha1.ReleaseID
+	// HasRelease reports whether objects of this kind are what a release is rolled out to.
+	HasRelease func(v1alpha1.ReleaseID) bool
+
+	// Summarize tells how an object does by what the server has written, and so seldom reads anything.
+	Summarize func(context.Context, *Env, client.Object) Summary
+	// Explain computes the object's status anew and puts it into the object. Its report has every condition that bears
+	// on the state.
+	Explain func(context.Context, *Env, client.Object) status.Report
+}
+
+// Summary is an object's health, and the verdict that a typical update of it would get.
+type Summary struct {
+	health.Status
+	WhatIf gate.Verdict
+}

@@ -1,0 +1,50 @@
+package managedresource
+
+import (
+	"fmt"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+
+	"github.com/healthgate/healthgate/internal/text"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// describe names an object of a payload in a message, with its namespace if that is not the ManagedResource's.
+func describe(mr *resourcesv1alpha1.ManagedResource, ref managedresources.Ref) string {
+	name := text.Shorten(ref.Name)
+	if ref.Namespace != "" && ref.Namespace != mr.Namespace {
+		name = text.Shorten(ref.Namespace) + "/" + name
+	}
+	return fmt.Sprintf("%s %q", text.Word(ref.Kind), name)
+}
+
+func describeAll(mr *resourcesv1alpha1.ManagedResource, refs []managedresources.Ref) string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = describe(mr, ref)
+	}
+	return text.List(names)
+}
+
+// key names an object in the field Object of a finding and in the stamp, as Kind/namespace/name or Kind/name.
+func key(ref managedresources.Ref) string {
+	if ref.Namespace == "" {
+		return text.Shorten(ref.Kind) + "/" + text.Shorten(ref.Name)
+	}
+	return text.Shorten(ref.Kind) + "/" + text.Shorten(ref.Namespace) + "/" + text.Shorten(ref.Name)
+}
+
+const storedUnread = "the stored payload could not be read, and may have the same defect"
+
+// preexisting returns the reason to only warn of a defect that the stored payload has or may have, so that an old
+// defect never blocks another change. It is empty for a defect that is surely new.
+func preexisting(u *update, inStored bool) string {
+	switch {
+	case inStored:
+		return "the stored payload has the same defect"
+	case u.Before.Err != nil:
+		return storedUnread
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,119 @@
+package managedresource
+
+import (
+	"context"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/status"
+	"github.com/healthgate/healthgate/internal/workload"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// workloadHealth is a workload of the stored payload, with its live health.
+type workloadHealth struct {
+	*managedresources.Object
+	health.Status
+	// err is why the state is Unknown, if the read failed.
+	err error
+}
+
+// Workloads returns the stored payload's workloads, but for those that have opted out of health checks.
+func (u *update) Workloads(ctx context.Context) []workloadHealth {
+	return u.workloads.Get(func() (workloads []workloadHealth) {
+		for _, obj := range u.Before.Objects {
+			if workload.Counts(u.Policy, obj.Unstructured) && u.Before.Find(obj.Ref()) == obj {
+				workloads = append(workloads, workloadHealth{Object: obj})
+			}
+		}
+		parallel.Each(workloads, func(i int, w workloadHealth) {
+			switch live, err := u.Live(ctx, w.Ref()); {
+			case err != nil:
+				w.State, w.err = health.Unknown, err
+			case live == nil:
+				w.State, w.Message = health.Unhealthy, "it is missing"
+			default:
+				w.Status = workload.Assess(u.Policy, live, u.Now)
+			}
+			if w.State == health.Unhealthy && w.Since.IsZero() {
+				w.Since = reportedUnhealthySince(u.Old)
+			}
+			workloads[i] = w
+		})
+		return workloads
+	})
+}
+
+// CheckResults returns the results of the policy's checks on the stored ManagedResource.
+func (u *update) CheckResults(ctx context.Context) []health.Result {
+	return u.checkResults.Get(func() []health.Result { return runChecks(ctx, u.Env, u.Old) })
+}
+
+func runChecks(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) []health.Result {
+	checks := policy.Checks(env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr))
+	if len(checks) == 0 {
+		return nil
+	}
+	return env.Cluster.RunChecks(ctx, health.Subject{Object: mr, Conditions: status.OwnConditions(mr.Status.Conditions)}, checks, env.Now)
+}
+
+// unhealthyWorkloads returns those that are unhealthy, and those that could not be read.
+func unhealthyWorkloads(ctx context.Context, u *update) (unhealthy, unread []workloadHealth) {
+	for _, w := range u.Workloads(ctx) {
+		switch {
+		case w.err != nil:
+			unread = append(unread, w)
+		case w.State == health.Unhealthy:
+			unhealthy = append(unhealthy, w)
+		}
+	}
+	return unhealthy, unread
+}
+
+// UnhealthySince returns when the stored ManagedResource's present fault began, or zero.
+func (u *update) UnhealthySince(ctx context.Context) time.Time {
+	return unhealthySince(u.Old, u.Workloads(ctx), u.CheckResults(ctx))
+}
+
+func unhealthySince(mr *resourcesv1alpha1.ManagedResource, workloads []workloadHealth, results []health.Result) time.Time {
+	since := reportedUnhealthySince(mr)
+	for _, w := range workloads {
+		if w.State == health.Unhealthy {
+			since = status.Earliest(since, w.Since)
+		}
+	}
+	for _, result := range results {
+		since = status.Earliest(since, falseSince(mr, result))
+	}
+	return since
+}
+
+// reportedUnhealthySince returns when healthgate's or Gardener's condition on the objects' health turned False, or zero.
+func reportedUnhealthySince(mr *resourcesv1alpha1.ManagedResource) time.Time {
+	return status.FalseSince(
+		health.FindCondition(mr.Status.Conditions, v1alpha1.ConditionWorkloadsHealthy),
+		health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesHealthy),
+	)
+}
+
+// falseSince dates a result by what its checks look at, or by the stored condition. It is zero unless it is False.
+func falseSince(mr *resourcesv1alpha1.ManagedResource, result health.Result) time.Time {
+	if result.Status != gardencorev1beta1.ConditionFalse {
+		return time.Time{}
+	}
+	since := status.FalseSince(health.FindCondition(status.OwnConditions(mr.Status.Conditions), result.ConditionType))
+	for _, outcome := range result.Outcomes {
+		if outcome.State == health.Unhealthy {
+			since = status.Earliest(since, outcome.Since)
+		}
+	}
+	return since
+}

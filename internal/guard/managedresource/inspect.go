@@ -1,0 +1,96 @@
+package managedresource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/text"
+	"github.com/healthgate/healthgate/internal/workload"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// inspection is what is known of a stored ManagedResource's payload.
+type inspection struct {
+	// workloads are the objects whose health counts.
+	workloads []ownedWorkload
+	// defects are what no retry cures. They hold no value from the payload.
+	defects []string
+	// unread says why the payload could not be looked at, if so.
+	unread string
+}
+
+type ownedWorkload struct {
+	managedresources.Ref
+	// pending is set if the resource manager has not applied it yet.
+	pending bool
+}
+
+// inspect looks at a ManagedResource whatever the modes say. It reads no Secret if the payload is applied, since the
+// status then lists its objects.
+func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) (found inspection) {
+	applied, payload := resourcemanager.IsApplied(mr), &plan.Payload{Payload: &managedresources.Payload{}}
+	if !applied || len(mr.Status.Resources) == 0 {
+		// The built-in kinds are all that it needs of a target, and so the answer does not depend on reaching one.
+		payload = newReader(env, mr.Namespace, plan.Unreachable(plan.ErrUnknownTarget)).Payload(ctx, mr, mr.Spec.Equivalences)
+		found.defects, found.unread = defectsOf(mr, payload)
+	}
+	underWay := !applied && !health.ApplyIsFailing(mr)
+	for _, obj := range plan.OwnedBy(mr, payload.Payload) {
+		leaving := underWay && payload.Complete() && len(found.defects) == 0 && payload.Find(obj.Ref) == nil
+		if workload.Counts(env.Policy, obj.Known) && !leaving {
+			found.workloads = append(found.workloads, ownedWorkload{obj.Ref, underWay && !obj.Applied})
+		}
+	}
+	slices.SortFunc(found.workloads, func(a, b ownedWorkload) int { return strings.Compare(key(a.Ref), key(b.Ref)) })
+	found.workloads = slices.Compact(found.workloads)
+	return found
+}
+
+func defectsOf(mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (defects []string, unread string) {
+	switch err := payload.Err; {
+	case errors.Is(err, managedresources.ErrTooLarge):
+		return []string{err.Error()}, ""
+	case err != nil:
+		unread = "the payload could not be read: " + text.Cause(err)
+	case len(payload.Missing) > 0:
+		unread = fmt.Sprintf("Secret %q does not exist", text.Shorten(payload.Missing[0]))
+	}
+	for _, defect := range payload.Defects {
+		defects = append(defects, fmt.Sprintf("%s: %s", defect.Source, defect.Problem))
+	}
+	for _, obj := range payload.Objects {
+		if !resourcemanager.Reconciles(obj) {
+			continue
+		}
+		if gvk := obj.GroupVersionKind(); kinds.IsBuiltInGroup(gvk.Group) && !kinds.IsServed(gvk) && health.ApplyIsFailing(mr) {
+			defects = append(defects, fmt.Sprintf("%s (%s): Kubernetes has no such kind in %s", describe(mr, obj.Ref()), obj.Source, text.Word(obj.GetAPIVersion())))
+		} else if r := plan.Malformed(&mr.Spec, obj); r != nil {
+			defects = append(defects, fmt.Sprintf("%s (%s): %s", describe(mr, obj.Ref()), obj.Source, r))
+		}
+	}
+	if reported := reportedDefect(mr); len(defects) == 0 && reported != "" {
+		defects = []string{reported}
+	}
+	return defects, unread
+}
+
+// reportedDefect describes an object that the resource manager reports as invalid or impossible to convert, if any.
+func reportedDefect(mr *resourcesv1alpha1.ManagedResource) string {
+	refused, ok := resourcemanager.ParseRefusal(health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied).Message)
+	if !ok || !health.ApplyIsFailing(mr) {
+		return ""
+	}
+	ref := managedresources.Ref{GroupVersionKind: schema.GroupVersionKind{Kind: refused.Kind}, Namespace: refused.Namespace, Name: refused.Name}
+	return describe(mr, ref) + ": " + refused.Problem
+}

@@ -1,0 +1,149 @@
+package managedresource
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/guardtest"
+	"github.com/healthgate/healthgate/internal/releases"
+)
+
+// history moves a ManagedResource through versions of "api" with the gate's own stamps. It returns the verdict on the
+// last step, given that its image has broken three projects' clusters.
+func history(t *testing.T, prepare func(*scenario), tags ...string) gate.Verdict {
+	t.Helper()
+	r := newScenario(t)
+	prepare(r)
+	var stamp *v1alpha1.Rollout
+	for i := 1; i < len(tags); i++ {
+		if stamp != nil {
+			encoded, err := json.Marshal(stamp)
+			if err != nil {
+				t.Fatal(err)
+			}
+			r.old.Annotations[v1alpha1.AnnotationRollout] = string(encoded)
+		}
+		r.before, r.after = []string{deployment("api", tags[i-1])}, []string{deployment("api", tags[i])}
+		stamp = Kind.Review(r.withSecrets(), r.old, r.mr).Stamp(t.Context())
+	}
+
+	env := r.withSecrets()
+	env.Policy.Records = guardtest.BadRelease(releases.InManagedResource("addon", stamp.Brought[0]))
+	return Kind.Review(env, r.old, r.mr).Judge(t.Context())
+}
+
+func TestABadReleaseIsHeldUnlessItIsARollback(t *testing.T) {
+	const held = "deny known-bad-release: has broken 3"
+	for name, c := range map[string]struct {
+		tags []string
+		want string
+	}{
+		"a first rollout":               {[]string{"1", "bad"}, held},
+		"a rollback":                    {[]string{"bad", "2", "bad"}, ""},
+		"a rollback past a failed fix":  {[]string{"bad", "2", "3", "bad"}, ""},
+		"a second try after a rollback": {[]string{"1", "bad", "1", "bad"}, held},
+	} {
+		t.Run(name, func(t *testing.T) { guardtest.Expect(t, history(t, func(*scenario) {}, c.tags...), c.want) })
+	}
+}
+
+func TestMaxHoldDoesNotFreeABadRelease(t *testing.T) {
+	guardtest.Expect(t, history(t, func(r *scenario) {
+		r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("ResourcesHealthy", "False", 24*time.Hour))
+	}, "1", "bad"), "deny known-bad-release")
+}
+
+func TestTheCapDoesNotHoldARepair(t *testing.T) {
+	r := newScenario(t)
+	r.Policy.Releases.MaxUnproven = 1
+	r.before, r.after = []string{deployment("api", "bad")}, []string{deployment("api", "2")}
+	record := func(image string, rollout v1alpha1.ReleaseRollout) v1alpha1.ReleaseRecord {
+		record := releases.Find(nil, v1alpha1.ReleaseID{ManagedResource: "addon", Workload: "Deployment/api", Image: image})
+		record.Rollouts = []v1alpha1.ReleaseRollout{rollout}
+		return record
+	}
+	env := r.withSecrets()
+	env.Policy.Records = append(env.Policy.Records, record("api:2", v1alpha1.ReleaseRollout{Object: "other/addon", Outcome: v1alpha1.OutcomePending}))
+	guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(t.Context()), "deny known-bad-release: Retry")
+
+	env.Policy.Records = append(env.Policy.Records, record("api:bad", v1alpha1.ReleaseRollout{Object: "default/addon", Outcome: v1alpha1.OutcomeBroken, State: "Unhealthy"}))
+	guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(t.Context()), "")
+}
+
+func TestAProjectInASeedIsThatOfTheNamespacesShoot(t *testing.T) {
+	for want, live := range map[string][]string{
+		"default":     nil,
+		"garden-team": {guardtest.Object("extensions.gardener.cloud/v1alpha1 Cluster", "default", "spec: {shoot: {metadata: {namespace: garden-team}}}")},
+	} {
+		r := newScenario(t)
+		r.Live = live
+		if got, err := member(r.Env(), r.old).Project(t.Context()); got != want || err != nil {
+			t.Errorf("want %q, got %q, %v", want, got, err)
+		}
+	}
+}
+
+// capped returns a function that reviews an image bump in a namespace of its own, with room for two on the image.
+func capped(t *testing.T) (review func(namespace string, edit func(*scenario)) *guard.Review) {
+	t.Helper()
+	var admissions releases.Admissions
+	return func(namespace string, edit func(*scenario)) *guard.Review {
+		r := imageBump(t)
+		r.Policy.Releases.MaxUnproven, r.old.Namespace, r.mr.Namespace = 2, namespace, namespace
+		edit(r)
+		env := r.withSecrets()
+		env.Admissions = &admissions
+		return Kind.Review(env, r.old, r.mr)
+	}
+}
+
+func TestOnlyAnAdmittedUpdateCountsTowardsTheCap(t *testing.T) {
+	review, plain := capped(t), func(*scenario) {}
+	guardtest.Expect(t, review("judged", plain).Judge(t.Context()), "")
+	guardtest.Expect(t, review("denied", adding("a: [")).Admit(t.Context()), "deny payload-undecodable")
+	for _, namespace := range []string{"a", "b", "a"} {
+		guardtest.Expect(t, review(namespace, plain).Admit(t.Context()), "")
+	}
+	guardtest.Expect(t, review("c", plain).Admit(t.Context()), "deny known-bad-release: maxUnproven")
+
+	// An update that passes with a warning is on the release too, so a third place would not be free either.
+	guardtest.Expect(t, review("c", func(r *scenario) { r.Policy.Mode = v1alpha1.ModeWarn }).Admit(t.Context()), "warn known-bad-release")
+	guardtest.Expect(t, review("d", func(r *scenario) { r.Policy.Releases.MaxUnproven = 3 }).Admit(t.Context()), "deny known-bad-release")
+}
+
+func TestTheCapHoldsForUpdatesThatWereAllJudgedWhileThereWasRoom(t *testing.T) {
+	const updates = 8
+	var (
+		judged, done sync.WaitGroup
+		admitted     atomic.Int32
+		review       = capped(t)
+	)
+	judged.Add(updates)
+	for i := range updates {
+		r := review(fmt.Sprint("n", i), func(r *scenario) {
+			// The dry runs come after the rule on releases.
+			r.DryRun = func(*unstructured.Unstructured, bool) error {
+				judged.Done()
+				judged.Wait()
+				return nil
+			}
+		})
+		done.Go(func() {
+			if r.Admit(t.Context()).Allowed() {
+				admitted.Add(1)
+			}
+		})
+	}
+	if done.Wait(); admitted.Load() != 2 {
+		t.Errorf("%d were admitted", admitted.Load())
+	}
+}

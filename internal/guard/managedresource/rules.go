@@ -1,0 +1,26 @@
+package managedresource
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+)
+
+type rule = gate.Rule[*update]
+
+// rules run in this order.
+var rules = []rule{
+	payloadTooLarge,
+	payloadUndecodable,
+	unknownKind,
+	unhealthyRollout,
+	dependencyUnhealthy,
+	guard.KnownBadRelease(func(u *update) (*guard.Env, client.Object) { return u.Env, u.Old }),
+	secretMissing,
+	payloadDuplicate,
+	objectRemoved,
+	// The rules that need dry runs come last, because those may use up the time.
+	immutableField,
+	objectInvalid,
+}

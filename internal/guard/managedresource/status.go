@@ -1,0 +1,144 @@
+package managedresource
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/status"
+	"github.com/healthgate/healthgate/internal/workload"
+)
+
+// refresh needs two writes, because a CRD's status subresource drops annotations.
+func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refresh, error) {
+	mr := fromObject(obj)
+	report := reportOn(ctx, env, mr)
+	return guard.Refresh{Recheck: report.Recheck, Patches: status.Patches{
+		Status: report.Patch("conditions", mr.Status.Conditions, !reflect.ValueOf(mr.Status).IsZero()),
+		Object: status.PatchAnnotations(mr.Annotations, map[string]string{v1alpha1.AnnotationHealth: status.Annotation(report.State)}),
+	}}, nil
+}
+
+// injectStatus takes healthgate's conditions from the stored object, since the writer's copy may be stale or absent.
+func injectStatus(ctx context.Context, env *guard.Env, stored, request client.Object, hasStatus bool) status.Patch {
+	mr, submitted := fromObject(stored), fromObject(request)
+	ours := status.OwnConditions(mr.Status.Conditions)
+	mr.Status = submitted.Status
+	mr.Status.Conditions = status.Merge(submitted.Status.Conditions, ours)
+	return reportOn(ctx, env, mr).Patch("conditions", submitted.Status.Conditions, hasStatus)
+}
+
+// reportOn computes WorkloadsHealthy, ConfigurationValid and the policy's checks. An ignored ManagedResource gets none.
+func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) status.Report {
+	if resourcemanager.Ignores(mr) {
+		return status.Report{State: health.Suspended}
+	}
+	present := status.OwnConditions(mr.Status.Conditions)
+	found := inspect(ctx, env, mr)
+
+	var report status.Report
+	checks := slices.Concat(workloadChecks(env, mr, found), policy.Checks(env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr)))
+	results := env.Cluster.RunChecks(ctx, health.Subject{Object: mr, Conditions: present}, checks, env.Now)
+	if len(found.workloads) == 0 {
+		report.Add(present, noWorkloads(found), env.Now)
+	}
+	for _, result := range results {
+		report.AddResult(present, result, env.Now)
+	}
+	report.Add(present, configurationValid(found), env.Now)
+	report.State = stateOf(mr, found, results)
+	return report
+}
+
+func workloadChecks(env *guard.Env, mr *resourcesv1alpha1.ManagedResource, found inspection) []health.Check {
+	target, known := resourcemanager.TargetOf(mr)
+	assess := func(live *unstructured.Unstructured, now time.Time) health.Status {
+		return workload.Assess(env.Policy, live, now)
+	}
+	checks := make([]health.Check, len(found.workloads))
+	for i, w := range found.workloads {
+		probe := health.ObjectProbe(w.GroupVersionKind, client.ObjectKey{Namespace: w.Namespace, Name: w.Name}, assess)
+		checks[i] = health.Check{
+			Name: w.Kind + "/" + w.Name, ConditionType: v1alpha1.ConditionWorkloadsHealthy, Target: target,
+			Probe: func(ctx context.Context, reader client.Reader) (health.Status, error) {
+				if !known {
+					return health.Status{}, plan.ErrUnknownTarget
+				}
+				result, err := probe(ctx, reader)
+				if w.pending && result.Reason == "Missing" {
+					result.State, result.Message = health.Progressing, fmt.Sprintf("%s %q is yet to be applied", w.Kind, w.Name)
+				}
+				return result, err
+			},
+		}
+	}
+	return checks
+}
+
+func noWorkloads(found inspection) gardencorev1beta1.Condition {
+	c := gardencorev1beta1.Condition{Type: v1alpha1.ConditionWorkloadsHealthy, Status: gardencorev1beta1.ConditionTrue, Reason: "NoWorkloads", Message: "there are no workloads"}
+	if found.unread != "" {
+		c.Status, c.Reason, c.Message = gardencorev1beta1.ConditionUnknown, "CouldNotCheck", found.unread
+	}
+	return c
+}
+
+func configurationValid(found inspection) gardencorev1beta1.Condition {
+	c := gardencorev1beta1.Condition{Type: v1alpha1.ConditionConfigurationValid}
+	switch {
+	case len(found.defects) > 0:
+		c.Status, c.Reason, c.Message = gardencorev1beta1.ConditionFalse, "Defective", strings.Join(found.defects, "; ")
+		c.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
+	case found.unread != "":
+		c.Status, c.Reason, c.Message = gardencorev1beta1.ConditionUnknown, "CouldNotCheck", found.unread
+	default:
+		c.Status, c.Reason, c.Message = gardencorev1beta1.ConditionTrue, "Valid", "the payload has no known defect"
+	}
+	return c
+}
+
+func stateOf(mr *resourcesv1alpha1.ManagedResource, found inspection, results []health.Result) health.State {
+	state := health.Healthy
+	for _, result := range results {
+		state = health.Worse(state, result.State())
+		if result.ConditionType == v1alpha1.ConditionWorkloadsHealthy &&
+			!slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.State != health.Suspended }) {
+			state = health.Worse(state, health.Suspended)
+		}
+	}
+	switch {
+	case len(found.defects) > 0:
+		return health.Unhealthy
+	case state == health.Suspended:
+		return state // A hibernated shoot's resource manager is not running, so its conditions are stale.
+	case health.ApplyIsFailing(mr), otherObjectIsUnhealthy(mr, found):
+		return health.Unhealthy
+	case !resourcemanager.IsApplied(mr):
+		return health.Worse(state, health.Progressing)
+	default:
+		return state
+	}
+}
+
+// otherObjectIsUnhealthy takes the resource manager's word for what is no workload, such as a Service or a CRD. Its
+// reasons start with the object's kind.
+func otherObjectIsUnhealthy(mr *resourcesv1alpha1.ManagedResource, found inspection) bool {
+	reported := health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesHealthy)
+	return reported.Status == gardencorev1beta1.ConditionFalse &&
+		!slices.ContainsFunc(found.workloads, func(w ownedWorkload) bool { return strings.HasPrefix(reported.Reason, w.Kind) })
+}

@@ -1,0 +1,74 @@
+package managedresource
+
+import (
+	"context"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+)
+
+// update is what a rule sees of a creation or update of a ManagedResource, and must not change. Its methods read each
+// thing at most once, so all rules see the same state.
+type update struct {
+	*guard.Env
+	*plan.Plan
+	// Creates is set if there is no stored ManagedResource.
+	Creates bool
+
+	workloads    parallel.Lazy[[]workloadHealth]
+	checkResults parallel.Lazy[[]health.Result]
+}
+
+func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
+	old, mr := fromObject(stored), fromObject(submitted)
+	if !isJudged(env, mr) || !startsRollout(old, mr) {
+		return nil
+	}
+	return &update{Env: env, Plan: newPlan(ctx, env, old, mr), Creates: old == nil}
+}
+
+func isJudged(env *guard.Env, mr *resourcesv1alpha1.ManagedResource) bool {
+	return mr.DeletionTimestamp == nil && !resourcemanager.Ignores(mr) && env.Own != client.ObjectKeyFromObject(mr)
+}
+
+// startsRollout reports whether the resource manager would apply anything anew. old is nil for a creation.
+func startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
+	applied := func(spec resourcesv1alpha1.ManagedResourceSpec) resourcesv1alpha1.ManagedResourceSpec {
+		spec.KeepObjects, spec.DeletePersistentVolumeClaims = nil, nil
+		return spec
+	}
+	return old == nil || old.DeletionTimestamp == nil && !equality.Semantic.DeepEqual(applied(old.Spec), applied(mr.Spec))
+}
+
+func newPlan(ctx context.Context, env *guard.Env, old, mr *resourcesv1alpha1.ManagedResource) *plan.Plan {
+	target, err := env.Cluster.Target(ctx, mr)
+	if err != nil {
+		target = plan.Unreachable(err)
+	}
+	return plan.New(ctx, newReader(env, mr.Namespace, target), old, mr)
+}
+
+func newReader(env *guard.Env, namespace string, target plan.Target) *plan.Reader {
+	secret := func(ctx context.Context, name string) (*corev1.Secret, error) {
+		return env.Cluster.Secret(ctx, namespace, name)
+	}
+	return plan.NewReader(secret, target, env.Documents)
+}
+
+// Judge implements guard.Update.
+func (u *update) Judge(ctx context.Context) gate.Verdict {
+	return gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), rules, u)
+}
+
+func subject(mr *resourcesv1alpha1.ManagedResource, exists bool) gate.Subject {
+	return gate.Subject{Object: mr, Resource: "mr", Exists: exists}
+}

@@ -1,0 +1,102 @@
+package guard
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/parallel"
+)
+
+// Update is one creation or update of a guarded object. Its methods only read, and share what they have read.
+type Update interface {
+	Judge(context.Context) gate.Verdict
+	// Stamp returns nil if the update rolls nothing out, or is a creation.
+	Stamp(context.Context) *v1alpha1.Rollout
+	// Releases returns the images and versions that it brings. A creation has none.
+	Releases() []Release
+}
+
+// Review is one request under review. It reads nothing until it is asked something.
+type Review struct {
+	kind         *Kind
+	env          *Env
+	old, updated client.Object
+	update       parallel.Lazy[Update]
+}
+
+// Review starts the review of an update, or of a creation if old is nil.
+func (k *Kind) Review(env *Env, old, updated client.Object) *Review {
+	return &Review{kind: k, env: env, old: old, updated: updated}
+}
+
+// read returns nil if there is nothing to judge.
+func (r *Review) read(ctx context.Context) Update {
+	return r.update.Get(func() Update {
+		if r.env.Policy.Mode == v1alpha1.ModeOff {
+			return nil
+		}
+		return r.kind.Read(ctx, r.env, r.old, r.updated)
+	})
+}
+
+// Stamp returns the record of the rollout that the update starts, or nil if it starts none.
+func (r *Review) Stamp(ctx context.Context) *v1alpha1.Rollout {
+	if u := r.read(ctx); u != nil {
+		return u.Stamp(ctx)
+	}
+	return nil
+}
+
+// Judge gives the verdict, and has no side effect.
+func (r *Review) Judge(ctx context.Context) gate.Verdict {
+	rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
+	defer cancel()
+	if u := r.read(rulesCtx); u != nil {
+		return u.Judge(ctx)
+	}
+	return gate.Verdict{}
+}
+
+// Admit gives the verdict on a request that will be stored if it is allowed, and then counts it towards maxUnproven.
+func (r *Review) Admit(ctx context.Context) gate.Verdict {
+	verdict := r.Judge(ctx)
+	capped, object := r.cappedReleases(ctx), NameOf(r.updated)
+	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.TryReserve(capped, object, int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
+		return verdict
+	}
+	// There is no room. Another request may have taken the last of it since the rule looked, so ask the rule again. If
+	// it only warns, the object will be on the release all the same.
+	if verdict = r.Judge(ctx); verdict.Allowed() {
+		r.env.Admissions.Reserve(capped, object, r.env.Now)
+	}
+	return verdict
+}
+
+// IsClean reports whether Admit would have nothing to say and nothing to do, so that it need not be called. An update
+// that counts towards maxUnproven is not clean: it should take its place only after the API server has validated it.
+func (r *Review) IsClean(ctx context.Context) bool {
+	rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
+	defer cancel()
+	// Some reads fall back on what the status says when they fail, so a lack of findings counts only if it came in time.
+	return len(r.cappedReleases(rulesCtx)) == 0 && len(r.Judge(ctx).Findings) == 0 && rulesCtx.Err() == nil
+}
+
+// cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.
+func (r *Review) cappedReleases(ctx context.Context) (records []v1alpha1.ReleaseRecord) {
+	u := r.read(ctx)
+	if u == nil || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
+		return nil
+	}
+	for _, release := range u.Releases() {
+		if e := evidenceOn(r.env, r.old, release); e.capped {
+			records = append(records, e.record)
+		}
+	}
+	return records
+}
+
+// NameOf returns namespace/name, by which the records of releases name an object.
+func NameOf(obj client.Object) string { return obj.GetNamespace() + "/" + obj.GetName() }

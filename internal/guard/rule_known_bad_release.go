@@ -1,0 +1,88 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/rollout"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+const knownBadRelease = "known-bad-release"
+
+// KnownBadRelease is the one rule that every guarded kind has. parts returns an update's Env and stored object.
+func KnownBadRelease[U Update](parts func(U) (*Env, client.Object)) gate.Rule[U] {
+	return gate.Rule[U]{
+		ID: knownBadRelease, Default: gate.Deny, Class: gate.Release,
+		Description: "The update brings an image or version that has [broken other clusters](releases.md), or that `maxUnproven` clusters are trying already",
+		Check: func(_ context.Context, u U) []gate.Finding {
+			env, old := parts(u)
+			return checkReleases(env, old, u.Releases())
+		},
+	}
+}
+
+// Release is an image or version that an update brings.
+type Release struct {
+	// Release is as the object's stamp has it, and ID as the records have it.
+	v1alpha1.Release
+	ID v1alpha1.ReleaseID
+	// Object is for the finding, and Text names the release in its message.
+	Object, Text string
+}
+
+// checkReleases gives only counts in its messages, because the other clusters may be other tenants'.
+func checkReleases(env *Env, old client.Object, brought []Release) (findings []gate.Finding) {
+	limit := int(env.Policy.Releases.MaxUnproven)
+	for _, release := range brought {
+		e := evidenceOn(env, old, release)
+		f := gate.Finding{
+			Object:  release.Object,
+			Message: fmt.Sprintf("%s %s (release %s), which ", env.ThisUpdate("brings", "bring"), release.Text, text.Word(e.record.Name)),
+		}
+		switch {
+		case e.broke:
+			f.Message += fmt.Sprintf("has broken %d and is proven on %d other clusters. Ship a fixed release, or have an operator run: kubectl healthgate releases clear %s --reason TEXT.",
+				e.Broken, e.Proven, text.ShellQuote(e.record.Name))
+			if e.Verdict == v1alpha1.ReleaseSuspect {
+				f.Downgrade("clusters without that release failed at the same time")
+			}
+		case e.capped && !env.Admissions.HasRoom(e.record, NameOf(old), limit, env.Now):
+			f.Message += fmt.Sprintf("is not proven yet and is on as many clusters as maxUnproven allows (%d). Retry when one of them has stayed healthy for the grace period.", limit)
+		default:
+			continue
+		}
+		if e.mayBeRollback {
+			f.Downgrade("the last rollout is not known, so this may be its rollback")
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// evidence is what the records say against one object's taking a release. Nothing speaks against a rollback.
+type evidence struct {
+	releases.Summary
+	record v1alpha1.ReleaseRecord
+	// broke is set if the release is Bad or Suspect, and otherwise capped if maxUnproven applies.
+	broke, capped bool
+	mayBeRollback bool
+}
+
+func evidenceOn(env *Env, old client.Object, release Release) evidence {
+	last := rollout.StampOn(old)
+	if rollout.IsRollback(last, release.Release) {
+		return evidence{}
+	}
+	record := releases.Find(env.Policy.Records, release.ID)
+	e := evidence{Summary: releases.Summarize(record, env.Policy.Releases), record: record, mayBeRollback: rollout.IsBlind(last)}
+	e.broke = e.Verdict == v1alpha1.ReleaseBad || e.Verdict == v1alpha1.ReleaseSuspect
+	e.capped = !e.broke && env.Policy.Releases.MaxUnproven > 0 && e.Proven == 0 && !env.WhatIf &&
+		!releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
+	return e
+}

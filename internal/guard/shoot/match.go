@@ -1,0 +1,21 @@
+package shoot
+
+import (
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/match"
+)
+
+// matchRollout compares pools by position, which is linear in their number. Adding or reordering pools matches too.
+var matchRollout = match.AnyDiffers("%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet",
+	"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes])")
+
+// matchStatus includes an edit of the stamp, because a Shoot's status subresource takes annotations too.
+var matchStatus = []match.Condition{match.NotBeingDeleted, match.NotByReconciler, {
+	Name: "health-changes",
+	Expression: match.Any(
+		match.StampEdited,
+		match.AnyDiffers(match.ConditionStates("conditions"), match.ConditionStates("constraints"),
+			"%s.?status.?lastErrors.orValue([]).filter(e, has(e.codes)).map(e, e.codes)"),
+		match.Lacks("constraints", v1alpha1.ConstraintUpgradeAllowed),
+	),
+}}

@@ -1,0 +1,102 @@
+package shoot
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/status"
+)
+
+// reportOn computes UpgradeAllowed. It belongs in status.constraints: among the conditions, Gardener would count it
+// towards the Shoot's health, and then delete it.
+func reportOn(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoot) status.Report {
+	verdict := whatIfUpgraded(ctx, env, shoot)
+	c := gardencorev1beta1.Condition{
+		Type: v1alpha1.ConstraintUpgradeAllowed, Status: gardencorev1beta1.ConditionTrue,
+		Reason: "Allowed", Message: "A minor upgrade would be admitted.",
+	}
+	if warnings := verdict.Lines(gate.Warn); !verdict.Allowed() {
+		c.Status, c.Reason, c.Message = gardencorev1beta1.ConditionFalse, "Denied", strings.Join(verdict.Lines(gate.Deny), " ")
+		for _, f := range verdict.Findings {
+			if f.Action == gate.Deny {
+				c.Codes = append(c.Codes, f.Codes...)
+			}
+		}
+	} else if len(warnings) > 0 {
+		c.Reason, c.Message = "AllowedWithWarnings", c.Message+" "+strings.Join(warnings, " ")
+	}
+	report := status.Report{State: health.Shoot(shoot).State, Recheck: nextChange(env, shoot)}
+	report.Add(shoot.Status.Constraints, c, env.Now)
+	return report
+}
+
+// refresh needs only one write, because a Shoot's status subresource takes annotations too.
+func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refresh, error) {
+	shoot := fromObject(obj)
+	present, annotations := shoot.Status.Conditions, map[string]string{}
+	// If the Seed cannot be read, the copies of its conditions stay, and UpgradeAllowed reports the error.
+	if seed, err := env.Cluster.RegisteredSeed(ctx, shoot); err == nil {
+		shoot.Status.Conditions, annotations[v1alpha1.AnnotationSeedConditions] = withSeedConditions(shoot, seed)
+	}
+	report := reportOn(ctx, env, shoot)
+	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
+	return guard.Refresh{Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
+		status.PatchConditions("conditions", present, shoot.Status.Conditions),
+		report.Patch("constraints", shoot.Status.Constraints, true),
+		status.PatchAnnotations(shoot.Annotations, annotations),
+	)}}, nil
+}
+
+// injectStatus takes healthgate's conditions from the stored Shoot, since the writer's copy may be stale or absent. It
+// also undoes an edit of the stamp.
+func injectStatus(ctx context.Context, env *guard.Env, stored, request client.Object, hasStatus bool) status.Patch {
+	shoot, submitted := fromObject(stored), fromObject(request)
+	ours := status.OwnConditions(shoot.Status.Constraints)
+	shoot.Status = submitted.Status
+	shoot.Status.Constraints = status.Merge(submitted.Status.Constraints, ours)
+	report := reportOn(ctx, env, shoot)
+	return slices.Concat(
+		report.Patch("constraints", submitted.Status.Constraints, hasStatus),
+		status.PatchAnnotations(submitted.Annotations, map[string]string{
+			v1alpha1.AnnotationHealth:  status.Annotation(report.State),
+			v1alpha1.AnnotationRollout: shoot.Annotations[v1alpha1.AnnotationRollout],
+		}),
+	)
+}
+
+// removeOwn sends the annotations to the status subresource too, so that it needs no right to change a Shoot's spec.
+func removeOwn(stored status.Stored) status.Patches {
+	var shoot gardencorev1beta1.Shoot
+	shoot.Annotations, shoot.Status.Conditions = stored.Annotations, stored.Conditions
+	withoutSeed, _ := withSeedConditions(&shoot, nil)
+	return status.Patches{Status: slices.Concat(
+		status.PatchConditions("conditions", stored.Conditions, withoutSeed),
+		status.Report{}.Patch("constraints", stored.Constraints, true),
+		status.RemoveOwn(stored).Object,
+	)}
+}
+
+func summarize(ctx context.Context, env *guard.Env, obj client.Object) guard.Summary {
+	shoot := fromObject(obj)
+	summary := guard.Summary{Status: health.Shoot(shoot)}
+	if health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeAllowed).Status != gardencorev1beta1.ConditionTrue {
+		summary.WhatIf = whatIfUpgraded(ctx, env, shoot)
+	}
+	return summary
+}
+
+func explain(ctx context.Context, env *guard.Env, obj client.Object) status.Report {
+	shoot := fromObject(obj)
+	report := reportOn(ctx, env, shoot)
+	shoot.Status.Constraints = report.Conditions
+	report.Conditions = slices.Concat(shoot.Status.Conditions, report.Conditions)
+	return report
+}

@@ -1,0 +1,39 @@
+package shoot
+
+import (
+	"slices"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/guard"
+)
+
+// strip keeps the fields that the reconcilers read. A pool's other settings matter only when an update changes them,
+// and the what-if upgrade changes none.
+//
+//nolint:staticcheck // Stored Shoots may still have only the deprecated name of their profile.
+func strip(obj client.Object) {
+	shoot := fromObject(obj)
+	guard.StripMetadata(&shoot.ObjectMeta)
+	spec, status := shoot.Spec, shoot.Status
+	shoot.Spec = gardencorev1beta1.ShootSpec{
+		CloudProfile: spec.CloudProfile, CloudProfileName: spec.CloudProfileName, Hibernation: spec.Hibernation, SeedName: spec.SeedName,
+		Kubernetes: gardencorev1beta1.Kubernetes{Version: spec.Kubernetes.Version},
+		Provider:   gardencorev1beta1.Provider{Type: spec.Provider.Type, Workers: make([]gardencorev1beta1.Worker, len(spec.Provider.Workers))},
+	}
+	for i, pool := range spec.Provider.Workers {
+		if pool.Kubernetes != nil {
+			pool.Kubernetes = &gardencorev1beta1.WorkerKubernetes{Version: pool.Kubernetes.Version}
+		}
+		shoot.Spec.Provider.Workers[i] = gardencorev1beta1.Worker{
+			Name: pool.Name, Maximum: pool.Maximum, UpdateStrategy: pool.UpdateStrategy, Kubernetes: pool.Kubernetes, Machine: gardencorev1beta1.Machine{Image: pool.Machine.Image},
+		}
+	}
+	// Cloning a list frees the spare capacity that its decoder has left.
+	shoot.Status = gardencorev1beta1.ShootStatus{
+		Conditions: slices.Clone(status.Conditions), Constraints: slices.Clone(status.Constraints), Credentials: status.Credentials,
+		IsHibernated: status.IsHibernated, LastErrors: status.LastErrors, LastOperation: status.LastOperation,
+		ObservedGeneration: status.ObservedGeneration, SeedName: status.SeedName,
+	}
+}

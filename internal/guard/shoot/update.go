@@ -1,0 +1,80 @@
+package shoot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/rollout"
+	"github.com/healthgate/healthgate/internal/status"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+// update is what a rule sees of an update of a Shoot, and must not change. Health is read from Old, since an update
+// cannot set the status.
+type update struct {
+	*guard.Env
+	Old, New *gardencorev1beta1.Shoot
+	// Pools are those that exist before and after.
+	Pools []poolUpdate
+}
+
+// read passes over a creation and a Shoot that is being deleted.
+func read(_ context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
+	old, shoot := fromObject(stored), fromObject(submitted)
+	if old == nil || old.DeletionTimestamp != nil || shoot.DeletionTimestamp != nil {
+		return nil
+	}
+	return newUpdate(env, old, shoot)
+}
+
+func newUpdate(env *guard.Env, old, shoot *gardencorev1beta1.Shoot) *update {
+	return &update{Env: env, Old: old, New: shoot, Pools: poolUpdates(old, shoot)}
+}
+
+// Judge implements guard.Update.
+func (u *update) Judge(ctx context.Context) gate.Verdict {
+	return gate.Judge(ctx, u.Gate(), gate.Subject{Object: u.New, Resource: "shoot", Exists: true}, rules, u)
+}
+
+// Stamp implements guard.Update.
+func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
+	change := rollout.Change{Before: health.Shoot(u.Old).State, UnhealthySince: status.FalseSince(u.Old.Status.Conditions...)}
+	change.Brought, change.Replaced = changedVersions(u)
+	for _, pool := range u.Pools {
+		if _, replaced := pool.replacesNodes(); replaced {
+			change.Rolled = append(change.Rolled, pool.name)
+		}
+	}
+	if len(change.Brought)+len(change.Rolled) == 0 {
+		return nil
+	}
+	return rollout.NewStamp(u.Old, change, u.Now)
+}
+
+// key names a Shoot in the field Object of a finding.
+func key(shoot *gardencorev1beta1.Shoot) string { return "Shoot/" + guard.NameOf(shoot) }
+
+// minorUpgrade reports whether the control plane's minor version rises, and describes that as the start of a sentence.
+func minorUpgrade(u *update) (string, bool) {
+	from, to := u.Old.Spec.Kubernetes.Version, u.New.Spec.Kubernetes.Version
+	return fmt.Sprintf("%s Kubernetes from %s to %s", u.ThisUpdate("upgrades", "upgrade"), text.Word(from), text.Word(to)), compareMinor(from, to) < 0
+}
+
+// compareMinor compares two versions without their patch level. Versions that do not parse count as equal.
+func compareMinor(a, b string) int {
+	first, errFirst := semver.NewVersion(a)
+	second, errSecond := semver.NewVersion(b)
+	if errFirst != nil || errSecond != nil {
+		return 0
+	}
+	return slices.Compare([]uint64{first.Major(), first.Minor()}, []uint64{second.Major(), second.Minor()})
+}

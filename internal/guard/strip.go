@@ -1,0 +1,30 @@
+package guard
+
+import (
+	"strings"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// StripMetadata keeps what the caches need of every object's metadata. That includes no labels.
+func StripMetadata(m *metav1.ObjectMeta) {
+	*m = metav1.ObjectMeta{
+		Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Generation: m.Generation,
+		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp, Annotations: CachedKeys(m.Annotations),
+	}
+}
+
+// CachedKeys returns the annotations or labels that the caches keep: healthgate's own, and those by which an object
+// opts out of the resource manager's care. It makes a new map, because deleting from a map frees no memory.
+func CachedKeys(entries map[string]string) (kept map[string]string) {
+	for key, value := range entries {
+		if strings.HasPrefix(key, "healthgate.dev/") || key == resourcesv1alpha1.Ignore || key == resourcesv1alpha1.Mode || key == resourcesv1alpha1.SkipHealthCheck {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}

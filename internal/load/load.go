@@ -1,0 +1,75 @@
+// Package load puts reviews before background work while many reviews are under way. Both wait for the same API server,
+// and a review that waits too long passes unchecked, whereas a condition is only late.
+package load
+
+import (
+	"context"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// Monitor tells whether the load is high. The zero value is ready to use.
+type Monitor struct {
+	reviews atomic.Int32
+	// highUntil is a Unix time in nanoseconds.
+	highUntil atomic.Int64
+}
+
+// StartReview counts a review as under way until done is called.
+func (m *Monitor) StartReview() (done func()) {
+	const many, lingers = 8, time.Second
+	if m.reviews.Add(1) >= many {
+		m.highUntil.Store(time.Now().Add(lingers).UnixNano())
+	}
+	return func() { m.reviews.Add(-1) }
+}
+
+func (m *Monitor) isHigh() bool { return time.Now().UnixNano() < m.highUntil.Load() }
+
+// RaiseMemoryLimit sets Go's memory limit to that many bytes whenever the load is high, until the context ends. Under
+// a limit that fits a full seed at rest, a burst of reviews would spend most of its CPU on collecting garbage.
+func (m *Monitor) RaiseMemoryLimit(ctx context.Context, limit int64) {
+	const lingers = 10 * time.Second
+	atRest := debug.SetMemoryLimit(-1)
+	if limit <= atRest {
+		return
+	}
+	defer debug.SetMemoryLimit(atRest)
+	wait.UntilWithContext(ctx, func(context.Context) {
+		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
+			debug.SetMemoryLimit(limit)
+		} else {
+			debug.SetMemoryLimit(atRest)
+		}
+	}, time.Second/2)
+}
+
+// Limiter lets its callers work one at a time while the load is high, and all at once otherwise.
+type Limiter struct {
+	monitor *Monitor
+	taken   chan struct{}
+}
+
+// NewLimiter returns one whose callers do not wait for those of any other.
+func (m *Monitor) NewLimiter() Limiter { return Limiter{m, make(chan struct{}, 1)} }
+
+// Acquire waits for the caller's turn, or for the end of its context.
+func (l Limiter) Acquire(ctx context.Context) (release func()) {
+	if !l.monitor.isHigh() {
+		return func() {}
+	}
+	select {
+	case <-ctx.Done():
+		return func() {}
+	case l.taken <- struct{}{}:
+	}
+	// If the load has fallen meanwhile, let the other callers through at once.
+	if release = func() { <-l.taken }; !l.monitor.isHigh() {
+		release()
+		return func() {}
+	}
+	return release
+}

@@ -1,0 +1,58 @@
+package load
+
+import (
+	"context"
+	"runtime/debug"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestReconcilersGoOneByOneOnlyUnderLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var monitor Monitor
+		limiter := monitor.NewLimiter()
+		// waits acquires the limiter, and never releases it.
+		waits := func() bool {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			defer cancel()
+			limiter.Acquire(ctx)
+			return ctx.Err() != nil
+		}
+		monitor.StartReview()
+		if first, second := waits(), waits(); first || second {
+			t.Fatal("one review counts as high load")
+		}
+		for range 10 {
+			monitor.StartReview()
+		}
+		if first, second := waits(), waits(); first || !second {
+			t.Fatalf("under load, the first waits: %t, and the second: %t", first, second)
+		}
+		if time.Sleep(time.Second); waits() {
+			t.Fatal("the load stays high")
+		}
+	})
+}
+
+func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
+	const atRest, underLoad = 1 << 40, 2 << 40
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(atRest))
+	synctest.Test(t, func(t *testing.T) {
+		var monitor Monitor
+		go monitor.RaiseMemoryLimit(t.Context(), underLoad)
+		expect := func(after time.Duration, want int64) {
+			t.Helper()
+			time.Sleep(after)
+			if got := debug.SetMemoryLimit(-1); got != want {
+				t.Fatalf("the limit is %d, not %d", got, want)
+			}
+		}
+		expect(time.Second, atRest)
+		for range 10 {
+			monitor.StartReview()
+		}
+		expect(time.Second, underLoad)
+		expect(time.Minute, atRest)
+	})
+}

@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// Payload is as much of a ManagedResource's payload as could be read.
+type Payload struct {
+	// Payload is empty if Err is set.
+	*managedresources.Payload
+	// Missing names the Secrets that do not exist.
+	Missing []string
+	Err     error
+
+	documents parallel.Lazy[map[string]bool]
+}
+
+func unreadPayload(missing []string, err error) *Payload {
+	return &Payload{Payload: &managedresources.Payload{}, Missing: missing, Err: err}
+}
+
+// Complete reports whether every Secret exists and could be read.
+func (p *Payload) Complete() bool { return p.Err == nil && len(p.Missing) == 0 }
+
+// Stalls reports whether the resource manager would never finish reading the payload.
+func (p *Payload) Stalls() bool {
+	return slices.ContainsFunc(p.Defects, func(defect managedresources.Defect) bool { return defect.Stalls })
+}
+
+// HasDocument reports whether the payload has a document with the same bytes, whether or not it parses.
+func (p *Payload) HasDocument(document managedresources.Source) bool {
+	// The final line break depends on whether another document follows.
+	content := func(source managedresources.Source) string { return string(bytes.TrimRight(source.Bytes, "\r\n")) }
+	return p.documents.Get(func() map[string]bool {
+		documents := map[string]bool{}
+		for _, obj := range p.Objects {
+			documents[content(obj.Source)] = true
+		}
+		for _, defect := range p.Defects {
+			documents[content(defect.Source)] = true
+		}
+		return documents
+	})[content(document)]
+}

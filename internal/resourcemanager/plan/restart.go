@@ -1,0 +1,35 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// rollingKinds replace their pods when their template changes.
+var rollingKinds = []schema.GroupKind{kinds.DaemonSet, kinds.Deployment, kinds.StatefulSet}
+
+// MayRestart reports whether the change is an update of a workload whose pods follow its template.
+func MayRestart(change managedresources.Change) bool {
+	return change.Old != nil && change.New != nil && resourcemanager.Reconciles(change.New) && slices.Contains(rollingKinds, change.Ref().GroupKind())
+}
+
+// Restarts reports whether a change for which MayRestart holds replaces the pods of the live workload.
+func (p *Plan) Restarts(change managedresources.Change, live *unstructured.Unstructured) bool {
+	sent, typeErr := p.Apply(change.New, live).Request()
+	if typeErr != nil {
+		return false
+	}
+	paused, _, _ := unstructured.NestedBool(sent.Object, "spec", "paused")
+	strategy, _, _ := unstructured.NestedString(sent.Object, "spec", "updateStrategy", "type")
+	replicas, scaled, _ := unstructured.NestedInt64(sent.Object, "spec", "replicas")
+	if paused || strategy == "OnDelete" || scaled && replicas == 0 {
+		return false
+	}
+	return ChangesField(p.StoredRequest(change.Old, live), sent, live, "spec", "template")
+}

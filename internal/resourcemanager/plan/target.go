@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// Target is a cluster that payloads are applied to. What does not exist is nil, and an error means that the answer is
+// not known. Its methods are called concurrently.
+type Target interface {
+	Kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error)
+	// Get returns an object that the caller must not change.
+	Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error)
+	// IsAutoscaled reports whether a HorizontalPodAutoscaler scales the object.
+	IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error)
+	// MayDryRun is false if healthgate has been installed without the rights for dry runs of the kind.
+	MayDryRun(ctx context.Context, gvk schema.GroupVersionKind) bool
+	// DryRun returns the API server's error for creating or updating the object, or ErrNoDryRun.
+	DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error
+}
+
+// Kind is what a target knows about a kind in one version.
+type Kind struct {
+	Served, ClusterScoped bool
+}
+
+// BuiltInKind answers Target.Kind for a built-in group, without a cluster.
+func BuiltInKind(gvk schema.GroupVersionKind) Kind {
+	return Kind{Served: kinds.IsServed(gvk), ClusterScoped: kinds.IsClusterScoped(gvk.GroupKind())}
+}
+
+var (
+	// ErrUnknownTarget means that healthgate has no way into a cluster.
+	ErrUnknownTarget = errors.New("healthgate cannot see the target cluster")
+	// ErrNoDryRun means that the target does no dry run of this object, by design.
+	ErrNoDryRun = errors.New("no dry run")
+)
+
+// IsUnexpected reports whether an error of a target deserves a warning. An unknown or hibernated target, and one that
+// does no dry runs, would cause the same one on every update.
+func IsUnexpected(err error) bool {
+	return err != nil && !errors.Is(err, ErrUnknownTarget) && !errors.Is(err, health.ErrHibernated) && !errors.Is(err, ErrNoDryRun)
+}
+
+// Unreachable returns a target that knows the built-in kinds, and answers everything else with the error.
+func Unreachable(cause error) Target { return unreachable{cause} }
+
+type unreachable struct{ cause error }
+
+func (t unreachable) Kind(_ context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+	if !kinds.IsBuiltInGroup(gvk.Group) {
+		return Kind{}, t.cause
+	}
+	return BuiltInKind(gvk), nil
+}
+
+func (t unreachable) Get(context.Context, managedresources.Ref) (*unstructured.Unstructured, error) {
+	return nil, t.cause
+}
+
+func (t unreachable) IsAutoscaled(context.Context, managedresources.Ref) (bool, error) {
+	return false, t.cause
+}
+
+func (t unreachable) MayDryRun(context.Context, schema.GroupVersionKind) bool { return true }
+
+func (t unreachable) DryRun(context.Context, *unstructured.Unstructured, bool) error { return t.cause }
