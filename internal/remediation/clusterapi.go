@@ -30,7 +30,7 @@ var ClusterAPI = &Platform{
 		// Other control planes are read at each resync.
 		{Group: "controlplane.cluster.x-k8s.io", Kind: "KubeadmControlPlane"},
 	},
-	Switch: pausedSwitch, lever: annotationLever{},
+	Switch: pausedSwitch, strategy: pauseByAnnotation{},
 	cluster: func(target *unstructured.Unstructured) string {
 		name, _, _ := unstructured.NestedString(target.Object, "spec", "clusterName")
 		return name

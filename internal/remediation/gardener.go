@@ -32,7 +32,7 @@ var Gardener = &Platform{
 	Name: "gardener", Group: "machine.sapcloud.io", Versions: []string{"v1alpha1"},
 	Targets: []Target{{"MachineDeployment", "machinedeployments"}, {"MachineSet", "machinesets"}},
 	Sources: []schema.GroupVersionKind{gardenerClusterKind, workerKind},
-	Switch:  "%s.?spec.?template.?spec.?disableHealthTimeout", lever: timeoutLever{},
+	Switch:  "%s.?spec.?template.?spec.?disableHealthTimeout", strategy: pauseByHealthTimeout{},
 	optIn:   func(r v1alpha1.Remediation) bool { return r.GardenerMachines },
 	upgrade: gardenerUpgrade,
 }

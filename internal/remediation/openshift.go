@@ -21,7 +21,7 @@ var OpenShift = &Platform{
 	Name: "openshift", Group: "machine.openshift.io", Versions: []string{"v1beta1"},
 	Targets: machineHealthChecks,
 	Sources: []schema.GroupVersionKind{clusterVersionKind, machineConfigPoolKind},
-	Switch:  pausedSwitch, lever: annotationLever{},
+	Switch:  pausedSwitch, strategy: pauseByAnnotation{},
 	upgrade: openShiftUpgrade,
 }
 

@@ -53,7 +53,7 @@ func (s Scope) Plan(ctx context.Context, policy v1alpha1.PolicySpec, now time.Ti
 		}
 		if record.Since.IsZero() {
 			// A garbled record counts only beside a pause that is really there.
-			if _, ours := s.lever.read(obj, true); !ours {
+			if _, ours := s.strategy.isPaused(obj, true); !ours {
 				continue
 			}
 			record.Since = metav1.NewTime(now)
@@ -101,7 +101,7 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 	if !recorded {
 		record, recorded = p.inherited(target)
 	}
-	paused, ours := p.lever.read(target, recorded && !record.Expired)
+	paused, ours := p.strategy.isPaused(target, recorded && !record.Expired)
 
 	switch {
 	case paused && !ours, p.pause == nil, target.GetAnnotations()[v1alpha1.AnnotationNeverPause] == "true":
@@ -109,7 +109,7 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 		if !ours {
 			return wanted, ""
 		}
-		p.lever.release(wanted, record)
+		p.strategy.resume(wanted, record)
 		return wanted, Resumed
 	case p.Err != nil && !recorded && !ours:
 		return wanted, ""
@@ -119,13 +119,13 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 	next := *p.pause
 	switch {
 	case next.Expired && ours:
-		p.lever.release(wanted, record)
+		p.strategy.resume(wanted, record)
 		step = Expired
 	case next.Expired:
 	case ours:
 		next.Restore = record.Restore
 	default:
-		p.lever.pull(wanted, &next)
+		p.strategy.pause(wanted, &next)
 		step = Paused
 	}
 	encoded, _ := json.Marshal(next) // It holds nothing without a JSON form.

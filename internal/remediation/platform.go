@@ -34,10 +34,10 @@ type Platform struct {
 	// Switch is a CEL expression for what pauses a target, with %s for the object.
 	Switch string
 
-	optIn   func(v1alpha1.Remediation) bool
-	lever   lever
-	cluster func(target *unstructured.Unstructured) string
-	upgrade func(context.Context, Scope) (Upgrade, error)
+	optIn    func(v1alpha1.Remediation) bool
+	strategy pauseStrategy
+	cluster  func(target *unstructured.Unstructured) string
+	upgrade  func(context.Context, Scope) (Upgrade, error)
 }
 
 // Target is a kind that can be paused.

@@ -7,13 +7,13 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// lever is the part of an object that pauses it.
-type lever interface {
-	// read reports whether the object is paused. recorded says whether healthgate has a record of pausing it.
-	read(obj *unstructured.Unstructured, recorded bool) (paused, ours bool)
-	// pull pauses the object, and notes what to restore.
-	pull(obj *unstructured.Unstructured, record *v1alpha1.Pause)
-	release(obj *unstructured.Unstructured, record v1alpha1.Pause)
+// pauseStrategy is the part of an object that pauses it.
+type pauseStrategy interface {
+	// isPaused reports whether the object is paused. recorded says whether healthgate has a record of pausing it.
+	isPaused(obj *unstructured.Unstructured, recorded bool) (paused, ours bool)
+	// pause pauses the object, and notes what to restore.
+	pause(obj *unstructured.Unstructured, record *v1alpha1.Pause)
+	resume(obj *unstructured.Unstructured, record v1alpha1.Pause)
 }
 
 const (
@@ -24,18 +24,18 @@ const (
 	ourValue = "healthgate"
 )
 
-type annotationLever struct{}
+type pauseByAnnotation struct{}
 
-func (annotationLever) read(obj *unstructured.Unstructured, _ bool) (paused, ours bool) {
+func (pauseByAnnotation) isPaused(obj *unstructured.Unstructured, _ bool) (paused, ours bool) {
 	value, paused := obj.GetAnnotations()[pausedAnnotation]
 	return paused, value == ourValue
 }
 
-func (annotationLever) pull(obj *unstructured.Unstructured, _ *v1alpha1.Pause) {
+func (pauseByAnnotation) pause(obj *unstructured.Unstructured, _ *v1alpha1.Pause) {
 	setAnnotation(obj, pausedAnnotation, ourValue)
 }
 
-func (annotationLever) release(obj *unstructured.Unstructured, _ v1alpha1.Pause) {
+func (pauseByAnnotation) resume(obj *unstructured.Unstructured, _ v1alpha1.Pause) {
 	setAnnotation(obj, pausedAnnotation, "")
 }
 
@@ -48,18 +48,18 @@ func setAnnotation(obj *unstructured.Unstructured, key, value string) {
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value}))
 }
 
-// timeoutLever is in a part of the template that machine-controller-manager copies to the machines in place, and
+// pauseByHealthTimeout is in a part of the template that machine-controller-manager copies to the machines in place, and
 // leaves out when it looks for a reason to roll them.
-type timeoutLever struct{}
+type pauseByHealthTimeout struct{}
 
 var timeoutField = []string{"spec", "template", "spec", "disableHealthTimeout"}
 
-func (timeoutLever) read(obj *unstructured.Unstructured, recorded bool) (paused, ours bool) {
+func (pauseByHealthTimeout) isPaused(obj *unstructured.Unstructured, recorded bool) (paused, ours bool) {
 	paused, _, _ = unstructured.NestedBool(obj.Object, timeoutField...)
 	return paused, paused && recorded
 }
 
-func (timeoutLever) pull(obj *unstructured.Unstructured, record *v1alpha1.Pause) {
+func (pauseByHealthTimeout) pause(obj *unstructured.Unstructured, record *v1alpha1.Pause) {
 	record.Restore = nil
 	if previous, set, _ := unstructured.NestedBool(obj.Object, timeoutField...); set {
 		record.Restore = &previous
@@ -67,7 +67,7 @@ func (timeoutLever) pull(obj *unstructured.Unstructured, record *v1alpha1.Pause)
 	_ = unstructured.SetNestedField(obj.Object, true, timeoutField...) // It fails only on what the CRD refuses anyway.
 }
 
-func (timeoutLever) release(obj *unstructured.Unstructured, record v1alpha1.Pause) {
+func (pauseByHealthTimeout) resume(obj *unstructured.Unstructured, record v1alpha1.Pause) {
 	unstructured.RemoveNestedField(obj.Object, timeoutField...)
 	if record.Restore != nil {
 		_ = unstructured.SetNestedField(obj.Object, *record.Restore, timeoutField...) // The field was there just now.
