@@ -134,21 +134,25 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 
 	want := check(state)
 	for name, variant := range map[string]string{
-		"CRLF":                  crlf,
-		"CR":                    strings.ReplaceAll(state, "\n", "\r"),
-		"byte order marks":      "\ufeff" + strings.ReplaceAll(state, "\n---\n", "\n\ufeff---\n"),
-		"UTF-16 of PowerShell":  utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 without a mark": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"a JSON stream":         "\ufeff" + strings.Join(items, "\n"),
-		"JSON documents":        strings.Join(items, "\n---\n"),
-		"a List":                `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(items, ",") + `]}`,
-		"an empty List":         state + "---\napiVersion: v1\nkind: List\nitems: []\n",
-		"comments and gaps":     "%YAML 1.2\n---\n" + strings.ReplaceAll(state, "\n---\n", "\n...\n--- # next\n\n---\n# gap\n---\n") + "---",
-		"unknown fields":        strings.ReplaceAll(state, "\nkind:", "\nfuture: {a: 1}\nkind:"),
+		"CRLF":                 crlf,
+		"CR":                   strings.ReplaceAll(state, "\n", "\r"),
+		"byte order marks":     "\ufeff" + strings.ReplaceAll(state, "\n---\n", "\n\ufeff---\n"),
+		"UTF-16 of PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM),
+		"a JSON stream":        "\ufeff" + strings.Join(items, "\n"),
+		"JSON documents":       strings.Join(items, "\n---\n"),
+		"a List":               `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(items, ",") + `]}`,
+		"an empty List":        state + "---\napiVersion: v1\nkind: List\nitems: []\n",
+		"comments and gaps":    "%YAML 1.2\n---\n" + strings.ReplaceAll(state, "\n---\n", "\n...\n--- # next\n\n---\n# gap\n---\n") + "---",
+		"unknown fields":       strings.ReplaceAll(state, "\nkind:", "\nfuture: {a: 1}\nkind:"),
 	} {
 		if diff := cmp.Diff(want, check(variant)); diff != "" || !strings.Contains(want.Stdout, `the live Deployment "api"`) {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+
+	const advice = "line 1: control character NUL is not allowed; if the file is UTF-16 without a byte order mark, or UTF-32, save it as UTF-8"
+	if got := check(utf16(unicode.BigEndian, unicode.IgnoreBOM)); got.ExitCode != exitBadInput || got.Stdout != "" || !strings.Contains(got.Stderr, advice) {
+		t.Errorf("UTF-16 without a mark: %+v", got)
 	}
 }
 
