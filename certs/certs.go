@@ -19,7 +19,7 @@ type Credentials struct {
 	CABundle    []byte
 }
 
-// verify does what a client would. An empty host stands for any.
+// verify checks the certificate against the bundle as a TLS client would. An empty host skips the check of the name.
 func (c *Credentials) verify(host string) ([][]*x509.Certificate, error) {
 	options := x509.VerifyOptions{DNSName: host, Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
 	options.Roots.AppendCertsFromPEM(c.CABundle)
@@ -36,7 +36,7 @@ func (c *Credentials) verify(host string) ([][]*x509.Certificate, error) {
 // Source returns the credentials that are wanted now. It is not called concurrently.
 type Source func(context.Context) (Credentials, error)
 
-// Publish gives the clients a bundle beside what they have, and reports whether all of them can be taken to know it.
+// Publish adds a CA bundle to what the clients trust. It reports whether all clients can be assumed to have loaded it.
 type Publish func(ctx context.Context, caBundle []byte) (known bool, err error)
 
 const (
@@ -45,8 +45,8 @@ const (
 	retryEvery = 500 * time.Millisecond
 )
 
-// Keeper follows a source. It goes over to new credentials only once their CA is published. It is a controller-runtime
-// Runnable.
+// Keeper polls a Source and serves its certificate. It switches to new credentials only once their CA is published. It
+// is a controller-runtime Runnable.
 type Keeper struct {
 	source          Source
 	serving, wanted atomic.Pointer[Credentials]
@@ -76,7 +76,7 @@ func (k *Keeper) CABundle() []byte {
 	return Merge(k.wanted.Load().CABundle, k.serving.Load().CABundle)
 }
 
-// Expiry returns when the serving certificate ends, or a CA that it depends on. It is zero if that has happened.
+// Expiry returns when the serving certificate or a CA that it depends on expires, or zero if one already has.
 func (k *Keeper) Expiry() (end time.Time) {
 	chains, _ := k.serving.Load().verify("")
 	for _, chain := range chains {
@@ -93,7 +93,7 @@ func (k *Keeper) Trusted() bool { return k.trusted.Load() }
 // NeedLeaderElection is false, because every replica serves.
 func (k *Keeper) NeedLeaderElection() bool { return false }
 
-// Start follows the source until ctx ends.
+// Start polls the source until ctx ends.
 func (k *Keeper) Start(ctx context.Context) error {
 	for {
 		pause := pollEvery
@@ -110,7 +110,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 	}
 }
 
-// sync publishes at every turn, so that a CA that is still in use comes back if it is dropped.
+// sync publishes the bundle even if it is unchanged, to restore a CA that someone has removed while it is in use.
 func (k *Keeper) sync(ctx context.Context) (waiting bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*pollEvery)
 	defer cancel()

@@ -49,7 +49,7 @@ func (s *secretSource) renew(ctx context.Context) error {
 	}
 	stored := materialIn(secret.Data)
 	base := stored
-	// The API servers trust the CA in memory, so a deleted or damaged Secret gets that one back.
+	// The API servers still trust the CA that was last loaded, so restore that one to a deleted or damaged Secret.
 	if stored.authority() == nil && s.last.authority() != nil {
 		base = s.last
 	}

@@ -44,7 +44,7 @@ type Subject struct {
 	Object client.Object
 	// Cluster is that of the object's namespace, or nil.
 	Cluster *extensionsv1alpha1.Cluster
-	// Conditions are the object's present ones. They date a Progressing result.
+	// Conditions are the object's present ones. They tell how long a result has been Progressing.
 	Conditions []gardencorev1beta1.Condition
 }
 

@@ -48,7 +48,7 @@ func (c condition) isTrue() bool  { return c.Status == metav1.ConditionTrue }
 func (c condition) isFalse() bool { return c.Status == metav1.ConditionFalse }
 func (c condition) absent() bool  { return c.Type == "" }
 
-// means explains a state in the condition's own words.
+// means returns a Status in the given state, with the condition's reason, message and transition time.
 func (c condition) means(state State) Status {
 	message := fmt.Sprintf("%s is %s", c.Type, c.Status)
 	if detail := cmp.Or(c.Message, c.Reason); detail != "" {

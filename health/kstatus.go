@@ -19,7 +19,7 @@ func byConvention(obj *unstructured.Unstructured) Status {
 		return is(Progressing, "InProgress", "%s", result.Message)
 	case kstatus.FailedStatus:
 		var dated conditioned
-		// Conditions of another shape only cost the date.
+		// If the conditions have another shape, the status merely lacks its Since.
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &dated)
 		return dated.Status.Conditions.get("Stalled").dates(is(Unhealthy, "Failed", "%s", result.Message))
 	default:

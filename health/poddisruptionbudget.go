@@ -17,7 +17,7 @@ func podDisruptionBudget(p *policyv1.PodDisruptionBudget) Status {
 	case p.Status.ObservedGeneration < p.Generation:
 		return notObserved(p.Generation)
 	case p.Status.CurrentHealthy < p.Status.DesiredHealthy:
-		// The condition cannot date this: it turns False already when the budget is only just met.
+		// Since stays zero: DisruptionAllowed turns False as soon as no disruption is left, which may be long before this.
 		return is(Unhealthy, "BudgetNotMet", "%s", have)
 	default:
 		return is(Healthy, "BudgetMet", "%s", have)

@@ -47,8 +47,8 @@ func (r Result) Condition() gardencorev1beta1.Condition {
 	return gardencorev1beta1.Condition{Type: r.ConditionType, Status: r.Status, Reason: r.Reason, Message: r.Message, Codes: r.Codes}
 }
 
-// Transition dates a condition against an object's present ones. Its transition time moves only with its status, and
-// its update time only with its content, so that an unchanged condition needs no write.
+// Transition sets a condition's times by comparing it with an object's present conditions. The transition time moves
+// only with the status, and the update time only with the content, so that an unchanged condition needs no write.
 func Transition(present []gardencorev1beta1.Condition, next gardencorev1beta1.Condition, now time.Time) gardencorev1beta1.Condition {
 	stamp := metav1.NewTime(now.Truncate(time.Second))
 	next.LastTransitionTime, next.LastUpdateTime = stamp, stamp

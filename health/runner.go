@@ -54,7 +54,7 @@ func (r Runner) Run(ctx context.Context, subject Subject, checks []Check, now ti
 	return aggregate(checks, outcomes, subject.Conditions, now)
 }
 
-// guarded does not wait for a function that ignores its deadline.
+// guarded calls run, and returns at the timeout even if run ignores its context.
 func guarded(ctx context.Context, timeout time.Duration, run func(context.Context) Outcome) Outcome {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -110,7 +110,7 @@ func couldNotRun(err error) Outcome {
 	case errors.Is(err, ErrHibernated):
 		return Outcome{Status: is(Suspended, "Hibernated", "%v", ErrHibernated)}
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		// One text, whether the check or the runner notices first.
+		// Use the same message whether the check or the runner notices the deadline first, so the condition does not flap.
 		return Outcome{Status: is(Unknown, "TimedOut", "a check did not finish in time")}
 	default:
 		return Outcome{Status: is(Unknown, "CouldNotRun", "%v", err)}

@@ -24,7 +24,7 @@ func Shoot(s *gardencorev1beta1.Shoot) Status {
 	}
 }
 
-// A Seed is judged like a Shoot that never sleeps.
+// A Seed is judged like a Shoot, except that it cannot hibernate.
 func seed(s *gardencorev1beta1.Seed) Status {
 	if op := s.Status.LastOperation; op != nil && op.State == gardencorev1beta1.LastOperationStateFailed {
 		return operation(op, Unhealthy)
@@ -38,7 +38,7 @@ func cluster(conds conditions, op *gardencorev1beta1.LastOperation, generation, 
 		state := gardenerStates[gardencorev1beta1.ConditionStatus(c.Status)]
 		switch {
 		case c.Type == string(gardencorev1beta1.SeedEmergencyStopShootReconciliations):
-			// It reports a switch, not health.
+			// This condition shows whether an operator has stopped reconciliations, and says nothing about health.
 		case Worse(worst.State, state) != worst.State:
 			worst = c.means(state)
 		case worst.State == Healthy && c.LastTransitionTime.After(worst.Since):

@@ -68,7 +68,7 @@ func Apply(ctx context.Context, c client.Client, bundle *Bundle) (Outcome, error
 }
 
 // Over returns the ManagedResource that Apply would leave in place of the stored one, which may be nil. Other labels
-// and annotations stay, and so do the parts of the spec that Options has no word on.
+// and annotations stay, and so do the fields of the spec that Options does not cover.
 func (b *Bundle) Over(stored *resourcesv1alpha1.ManagedResource) *resourcesv1alpha1.ManagedResource {
 	built := b.ManagedResource.DeepCopy()
 	if stored == nil {
@@ -90,7 +90,7 @@ func ensureSecret(ctx context.Context, c client.Client, secret *corev1.Secret) e
 	var stored corev1.Secret
 	switch err := c.Get(ctx, client.ObjectKeyFromObject(secret), &stored); {
 	case apierrors.IsNotFound(err):
-		// Whoever was quicker has written the same content.
+		// The name is a hash of the content, so a Secret that someone else has just created holds the same.
 		return client.IgnoreAlreadyExists(c.Create(ctx, secret.DeepCopy()))
 	case err != nil:
 		return err

@@ -17,7 +17,8 @@ type Cache struct {
 	used, size int
 }
 
-// NewCache holds that many bytes of documents. With their objects, they take about eight times as much.
+// NewCache returns a cache for the given number of bytes of documents. With their parsed objects, they take about eight
+// times as much memory.
 func NewCache(size int) *Cache {
 	c := &Cache{size: size}
 	c.parsed = lru.NewWithEvictionFunc(0, func(key lru.Key, _ any) {

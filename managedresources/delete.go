@@ -35,7 +35,7 @@ func Delete(ctx context.Context, c client.Client, key types.NamespacedName) erro
 		return err
 	}
 
-	// If this is refused, the payload must still be whole.
+	// Delete the ManagedResource first, so that its Secrets are intact if the deletion is refused.
 	if err := c.Delete(ctx, mr); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting ManagedResource %q: %w", key, err)
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
-// readiness judges the versions of one ManagedResource as they come.
+// readiness decides for each new version of one ManagedResource whether it is ready.
 type readiness struct {
 	reader client.Reader
 	// secrets are those last read, and payload is their content.
@@ -93,7 +93,8 @@ func (r *readiness) read(ctx context.Context, mr *resourcesv1alpha1.ManagedResou
 	return err
 }
 
-// checksum is the resource manager's. It hashes a key's stored bytes once for each of the key's objects.
+// checksum computes the payload's checksum as the resource manager does, which hashes a key's stored bytes once for
+// each of the key's objects.
 func (r *readiness) checksum() string {
 	sum := sha256.New()
 	for _, obj := range r.payload.Objects {

@@ -32,7 +32,7 @@ type WaitError struct {
 	codes []gardencorev1beta1.ErrorCode
 	// final is set if more waiting would not help.
 	final bool
-	// unread is set if a read failed. No event tells when it would succeed.
+	// unread is set if a read failed. No watch event announces that it would now succeed, so it must be retried.
 	unread bool
 	err    error
 }
@@ -117,13 +117,13 @@ func isResourceManagers(finalizer string) bool {
 // judge returns what stands in the way, given the ManagedResources by namespace/name, or nil.
 type judge func(map[string]*resourcesv1alpha1.ManagedResource) *WaitError
 
-// waitFor outlasts broken watches and an API server that is away, but not one that refuses.
+// waitFor retries after a broken watch or an unreachable API server, and gives up if the API server refuses it.
 func waitFor(ctx context.Context, c client.WithWatch, options client.ListOptions, obstacle judge) error {
 	var last *WaitError
 	for {
 		done, err := watchOnce(ctx, c, options, func(present map[string]*resourcesv1alpha1.ManagedResource) bool {
 			found := obstacle(present)
-			// A read that the deadline has cut short is no cause.
+			// Once ctx has ended, reads fail for that reason alone, so keep the cause that was found before.
 			if found == nil || last == nil || ctx.Err() == nil {
 				last = found
 			}

@@ -35,7 +35,7 @@ func (m *Meter) Expansion(d *Document) (int64, error) {
 	}
 	var root yamlv3.Node
 	if err := yamlv3.Unmarshal(d.yaml(), &root); err != nil {
-		// What could not be measured must not be expanded.
+		// Mark the document as broken, so that Parse does not expand aliases of unknown size.
 		d.err = d.explain(err)
 		return 0, nil
 	}

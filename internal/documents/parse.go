@@ -55,12 +55,14 @@ type Identity struct {
 	json, marked bool
 }
 
-// Identity also reports whether the document is plain: not known to be broken, and no larger than it looks.
+// Identity returns a key for caching the parsed object. plain is false if the document is known to be broken, or may
+// use aliases, which can make the object far larger than its text.
 func (d Document) Identity() (_ Identity, plain bool) {
 	return Identity{string(d.Bytes), d.json, d.marked}, d.err == nil && (d.json || !mayUseAliases(d.Bytes))
 }
 
-// yaml returns the text with its lines ended as the decoder ends them, which shows in block scalars.
+// yaml returns the text that apimachinery's decoder would hand to the parser. The decoder ends every line with a line
+// feed, which affects the value of block scalars.
 func (d Document) yaml() []byte {
 	text := d.Bytes
 	if d.marked {

@@ -22,7 +22,7 @@ type Document struct {
 	json bool
 	// marked is set if the line before is a start marker, which the parser must see.
 	marked bool
-	// err is set if the document is already known to be broken from how it ends.
+	// err is set if splitting has already found the document broken: by invalid JSON, or by text after its separator.
 	err *Error
 }
 
@@ -53,8 +53,8 @@ func (s *splitter) take(n int) Document {
 	return doc
 }
 
-// splitJSON reports whether the rest is to be read as YAML. The decoder falls back to YAML only until it has read
-// two values.
+// splitJSON yields the stream's JSON values, and reports whether the rest is to be read as YAML. apimachinery's decoder
+// falls back to YAML only until it has read two values.
 func (s *splitter) splitJSON() bool {
 	decoder, size := json.NewDecoder(bytes.NewReader(s.rest)), len(s.rest)
 	for count := 0; ; count++ {
@@ -78,8 +78,8 @@ func (s *splitter) splitJSON() bool {
 	}
 }
 
-// skipToYAML drops the blanks up to the end of the line. The decoder does so four bytes at a time, and gives up for
-// good on a shorter rest.
+// skipToYAML drops the blanks up to the end of the line, and reports whether reading can go on. apimachinery's decoder
+// reads four bytes at a time here, and fails forever if fewer are left.
 func (s *splitter) skipToYAML() bool {
 	for {
 		r, size := utf8.DecodeRune(s.rest)
@@ -160,7 +160,8 @@ func lineLength(text []byte) int {
 	return len(text)
 }
 
-// isBlank errs towards false, and leaves tabs and unusual characters for the parser to judge.
+// isBlank reports whether the text holds only spaces and comments. It returns false for tabs and unusual characters, so
+// that the parser decides whether they are an error.
 func isBlank(text []byte) bool {
 	inComment := false
 	for _, c := range text {

@@ -19,8 +19,8 @@ func Unmarshal[T any](obj *unstructured.Unstructured, into T) error {
 	return utiljson.Unmarshal(encoded, into)
 }
 
-// Misfit finds the field because of which convert fails on obj, by trying ever smaller parts of it. Conversion errors
-// seldom name the field, and often quote its value.
+// Misfit returns the path of the field that makes convert fail on obj, which it finds by converting ever smaller parts.
+// The conversion's own error would not do: it seldom names the field, and often quotes its value.
 func Misfit(obj *unstructured.Unstructured, convert func(*unstructured.Unstructured) error) string {
 	path := narrow(nil, obj.Object, func(part any) bool {
 		content, _ := part.(map[string]any)

@@ -56,7 +56,8 @@ func IsBuiltInGroup(group string) bool {
 	return !strings.Contains(group, ".") || builtIn.IsGroupRegistered(group)
 }
 
-// oldestMinor is the oldest Kubernetes 1.x in which built-in kinds are assumed to be looked up.
+// oldestMinor is the oldest Kubernetes 1.x that a cluster is assumed to run. An API that was removed in it or earlier
+// counts as not served.
 const oldestMinor = 30
 
 // IsServed reports whether a current Kubernetes can serve this built-in kind in this version.

@@ -28,7 +28,7 @@ var ExtensionKinds = []string{
 	"Infrastructure", "Network", "OperatingSystemConfig", "Worker",
 }
 
-// reservedTypes have a writer on every ManagedResource.
+// reservedTypes are the conditions that the resource manager or healthgate already writes on every ManagedResource.
 var reservedTypes = []gardencorev1beta1.ConditionType{
 	resourcesv1alpha1.ResourcesApplied, resourcesv1alpha1.ResourcesHealthy, resourcesv1alpha1.ResourcesProgressing,
 	v1alpha1.ConditionWorkloadsHealthy, v1alpha1.ConditionConfigurationValid,
@@ -39,7 +39,8 @@ type check struct {
 	selector     labels.Selector
 	precondition predicate
 	patterns     []*regexp.Regexp
-	// kind and target say where it looks. The kind is empty for the nodes.
+	// kind and target are the kind that the check reads, and the cluster that it is in. kind is empty for a check of the
+	// nodes.
 	kind   schema.GroupVersionKind
 	target health.Target
 }
@@ -97,7 +98,7 @@ type Attached struct {
 	Ref managedresources.Ref
 }
 
-// Checks returns what the runner needs of them.
+// Checks returns the attached checks in the form that health.Runner takes.
 func Checks(attached []Attached) []health.Check {
 	checks := make([]health.Check, len(attached))
 	for i := range attached {
@@ -124,8 +125,8 @@ func (p *Policy) ChecksOf(kind string, obj client.Object) []Attached {
 	return attached
 }
 
-// Dependents reports whether a check on that kind may look at an object of the seed. If so, the objects with such a
-// check are in the returned namespace, or in any if it is empty.
+// Dependents reports whether a check that attaches to kind may read the seed's object on. If so, the objects that have
+// such a check are in the returned namespace, or in any namespace if that is empty.
 func (p *Policy) Dependents(kind string, on managedresources.Ref) (namespace string, found bool) {
 	for _, c := range p.checks {
 		if ref := c.ref(on.Namespace); c.AttachTo.Kind == kind && c.target == health.TargetSeed &&

@@ -28,8 +28,8 @@ type Policy struct {
 	custom map[schema.GroupVersionKind]customHealth
 }
 
-// Compile finds all that is wrong with a spec but unknown rule IDs. It repeats what the CRD's schema checks, for
-// policies in files.
+// Compile returns the policy, or every error in the spec. It does not check rule IDs. It repeats the checks of the
+// CRD's schema, because no API server has validated a policy from a file.
 func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 	p := &Policy{PolicySpec: *spec.DeepCopy(), custom: map[schema.GroupVersionKind]customHealth{}}
 	p.Default()
@@ -64,7 +64,8 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 }
 
 // InForce returns the policy to follow: the spec, or if that does not compile the last one that did, or failing that
-// the spec without its expressions. The kill switch works whatever else is wrong. stored may be nil.
+// the spec without its expressions. A spec with the mode "off" is never replaced by the last valid one, so a broken
+// expression cannot keep healthgate on. stored may be nil.
 func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	candidates := []v1alpha1.PolicySpec{}
 	var records []v1alpha1.ReleaseRecord
@@ -88,8 +89,9 @@ func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	return defaults
 }
 
-// ReadsMore reports whether the conditions of an object depend on more than healthgate's own rules read: on any field
-// of it or its Cluster, or on objects of Kubernetes' kinds that run no pods.
+// ReadsMore reports whether the policy makes an object's conditions depend on data that the built-in rules do not read.
+// A precondition may read any field of the object or its Cluster, and custom health may cover built-in kinds that run
+// no pods.
 func (p *Policy) ReadsMore(kind string, obj client.Object) bool {
 	for gvk := range p.custom {
 		if kind == kinds.ManagedResource.Kind && kinds.IsBuiltInGroup(gvk.Group) {

@@ -27,7 +27,7 @@ var ClusterAPI = &Platform{
 	Targets: machineHealthChecks,
 	Sources: []schema.GroupVersionKind{
 		{Group: capiGroup, Kind: "Cluster"}, {Group: capiGroup, Kind: "MachineDeployment"}, {Group: capiGroup, Kind: "Machine"},
-		// Other control planes are read at each resync.
+		// Other kinds of control plane are not watched, so a change in one is seen only at the next resync.
 		{Group: "controlplane.cluster.x-k8s.io", Kind: "KubeadmControlPlane"},
 	},
 	Switch: pausedSwitch, strategy: pauseByAnnotation{},
@@ -90,8 +90,8 @@ func (m *capiMachines) running() []string {
 	return versions
 }
 
-// The reasons of TopologyReconciled. The last three are those of releases before ClusterUpgrading. A deferred upgrade
-// is none, as nothing rolls until someone lets it.
+// Reasons of the condition TopologyReconciled. Older releases of Cluster API report the Pending reasons instead of
+// ClusterUpgrading. A deferred upgrade does not count, because nothing rolls until someone lets it go on.
 var (
 	upgradingReasons = []string{"ClusterUpgrading", "ControlPlaneUpgradePending", "MachineDeploymentsUpgradePending", "MachinePoolsUpgradePending"}
 	deferredReasons  = []string{"MachineDeploymentsUpgradeDeferred", "MachinePoolsUpgradeDeferred"}
@@ -160,7 +160,7 @@ func (s Scope) workersGoal(ctx context.Context, topology string) (string, error)
 			continue
 		}
 		running := deployment.running()
-		// Older releases report no versions, so the Machines must tell.
+		// Older releases of Cluster API have no status.versions, so read the versions from the Machines.
 		if selector, err := metav1.LabelSelectorAsSelector(&deployment.Spec.Selector); err == nil && len(deployment.Status.Versions) == 0 {
 			machines, err := list[capiMachines](ctx, s.client, s.capiKind("Machine"), client.InNamespace(s.Namespace), client.MatchingLabelsSelector{Selector: selector})
 			if err != nil {
@@ -183,8 +183,8 @@ func (s Scope) workersGoal(ctx context.Context, topology string) (string, error)
 	return "", nil
 }
 
-// unreached returns the first wanted version that something runs an older one than. What runs nothing yet is being
-// created, not upgraded.
+// unreached returns the first wanted version that is newer than a running one, or "". An object that reports no running
+// version is being created, which is no upgrade.
 func unreached(running []string, wanted ...string) string {
 	for _, goal := range wanted {
 		if slices.ContainsFunc(running, func(version string) bool { return isOlder(version, goal) }) {

@@ -82,7 +82,8 @@ func gardenerUpgrade(ctx context.Context, s Scope) (Upgrade, error) {
 		settled = delivered
 	}
 
-	// gardenlet hands the versions to the Worker, which rolls the machines. Without a Worker only the Shoot can tell.
+	// gardenlet hands the versions to the Worker, which rolls the machines. Without a Worker, the Shoot's last operation
+	// is the only sign of progress.
 	shootIsBusy := !succeeded(shoot.Status.LastOperation, shoot.Generation, shoot.Status.ObservedGeneration)
 	pending := len(wanted.changedFrom(delivered)) > 0
 	busy := len(workers) == 0 && shootIsBusy || s.isRolling() || slices.ContainsFunc(workers, func(w extensionsv1alpha1.Worker) bool {

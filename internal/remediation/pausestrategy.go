@@ -7,11 +7,12 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// pauseStrategy is the part of an object that pauses it.
+// pauseStrategy is how a platform's targets are paused and resumed. Its methods work on the object in memory.
 type pauseStrategy interface {
-	// isPaused reports whether the object is paused. recorded says whether healthgate has a record of pausing it.
+	// isPaused reports whether the object is paused, and whether by healthgate. recorded says whether healthgate has a
+	// record of pausing it.
 	isPaused(obj *unstructured.Unstructured, recorded bool) (paused, ours bool)
-	// pause pauses the object, and notes what to restore.
+	// pause also saves the value that it replaces in the record, for resume to restore.
 	pause(obj *unstructured.Unstructured, record *v1alpha1.Pause)
 	resume(obj *unstructured.Unstructured, record v1alpha1.Pause)
 }
@@ -20,7 +21,8 @@ const (
 	// pausedAnnotation pauses a MachineHealthCheck of OpenShift or Cluster API by its presence.
 	pausedAnnotation = "cluster.x-k8s.io/paused"
 	pausedSwitch     = `%s.metadata.?annotations[?"` + pausedAnnotation + `"]`
-	// ourValue is ignored by both. It shows when someone else has taken a pause over.
+	// ourValue marks a pause as healthgate's. The platforms ignore the value, so any other one means that someone else
+	// has set the pause or taken it over.
 	ourValue = "healthgate"
 )
 
@@ -39,7 +41,7 @@ func (pauseByAnnotation) resume(obj *unstructured.Unstructured, _ v1alpha1.Pause
 	setAnnotation(obj, pausedAnnotation, "")
 }
 
-// setAnnotation removes it if the value is empty.
+// setAnnotation removes the annotation if the value is empty.
 func setAnnotation(obj *unstructured.Unstructured, key, value string) {
 	if value == "" {
 		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", key)
@@ -48,8 +50,8 @@ func setAnnotation(obj *unstructured.Unstructured, key, value string) {
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value}))
 }
 
-// pauseByHealthTimeout is in a part of the template that machine-controller-manager copies to the machines in place, and
-// leaves out when it looks for a reason to roll them.
+// pauseByHealthTimeout sets disableHealthTimeout in the machine template. machine-controller-manager copies that field
+// to existing machines in place, so changing it rolls no node.
 type pauseByHealthTimeout struct{}
 
 var timeoutField = []string{"spec", "template", "spec", "disableHealthTimeout"}
@@ -64,12 +66,12 @@ func (pauseByHealthTimeout) pause(obj *unstructured.Unstructured, record *v1alph
 	if previous, set, _ := unstructured.NestedBool(obj.Object, timeoutField...); set {
 		record.Restore = &previous
 	}
-	_ = unstructured.SetNestedField(obj.Object, true, timeoutField...) // It fails only on what the CRD refuses anyway.
+	_ = unstructured.SetNestedField(obj.Object, true, timeoutField...) // It fails only if a parent is no map, which the CRD forbids.
 }
 
 func (pauseByHealthTimeout) resume(obj *unstructured.Unstructured, record v1alpha1.Pause) {
 	unstructured.RemoveNestedField(obj.Object, timeoutField...)
 	if record.Restore != nil {
-		_ = unstructured.SetNestedField(obj.Object, *record.Restore, timeoutField...) // The field was there just now.
+		_ = unstructured.SetNestedField(obj.Object, *record.Restore, timeoutField...) // The parent maps exist, since the target was paused.
 	}
 }

@@ -34,7 +34,8 @@ func RecordOn(obj metav1.Object) (record v1alpha1.Pause, found bool) {
 	return record, true
 }
 
-// Plan reads the state of the scope's cluster. The targets' records are the only memory that it needs.
+// Plan reads whether the scope's cluster is upgrading, and decides on its pause. Earlier pauses are known from the
+// records on the targets alone, so a restart loses nothing.
 func (s Scope) Plan(ctx context.Context, policy v1alpha1.PolicySpec, now time.Time) Plan {
 	plan := Plan{Scope: s, maxPause: policy.Remediation.MaxPause.Duration}
 	if !s.Enabled(policy) {
@@ -52,7 +53,7 @@ func (s Scope) Plan(ctx context.Context, policy v1alpha1.PolicySpec, now time.Ti
 			continue
 		}
 		if record.Since.IsZero() {
-			// A garbled record counts only beside a pause that is really there.
+			// A garbled record has no start time. If the target is really paused, count the pause from now.
 			if _, ours := s.strategy.isPaused(obj, true); !ours {
 				continue
 			}
@@ -84,14 +85,15 @@ func (p Plan) Expires() time.Time {
 // Step is what a plan does to one target.
 type Step string
 
-// The steps. Mending a record is none.
+// The steps. The step is empty if only the record changes, or nothing.
 const (
 	Paused  Step = "Paused"
 	Resumed Step = "Resumed"
 	Expired Step = "Expired"
 )
 
-// Apply returns a target as it should be. stored is the object that it replaces, if it is being written.
+// Apply returns a copy of the target as it should be. During admission, stored is the object that the target replaces,
+// and supplies the record if the write drops it. Otherwise stored is nil.
 func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Unstructured, Step) {
 	wanted := target.DeepCopy()
 	record, recorded := RecordOn(target)
@@ -128,12 +130,13 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 		p.strategy.pause(wanted, &next)
 		step = Paused
 	}
-	encoded, _ := json.Marshal(next) // It holds nothing without a JSON form.
+	encoded, _ := json.Marshal(next) // Every field of a Pause can be encoded.
 	setAnnotation(wanted, v1alpha1.AnnotationPause, string(encoded))
 	return wanted, step
 }
 
-// Lift returns a target without healthgate's pause and record. The scope's other targets must be as they were read.
+// Lift returns a copy of the target without healthgate's pause and record. A MachineSet's pause may be recorded only
+// on its owner, so s.Objects must still carry the records that they were read with.
 func (s Scope) Lift(target *unstructured.Unstructured) *unstructured.Unstructured {
 	lifted, _ := Plan{Scope: s}.Apply(target, nil)
 	return lifted

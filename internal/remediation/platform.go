@@ -29,9 +29,9 @@ type Platform struct {
 	Versions []string
 	// Targets are the kinds that get paused, in that order.
 	Targets []Target
-	// Sources are the kinds that tell of an upgrade. A version that is left out is the targets'.
+	// Sources are the kinds that show whether an upgrade is under way. An empty version means that of the targets.
 	Sources []schema.GroupVersionKind
-	// Switch is a CEL expression for what pauses a target, with %s for the object.
+	// Switch is a CEL expression that selects the field or annotation that pauses a target, with %s for the object.
 	Switch string
 
 	optIn    func(v1alpha1.Remediation) bool
@@ -50,11 +50,12 @@ func (p *Platform) Enabled(policy v1alpha1.PolicySpec) bool {
 	return policy.Mode != v1alpha1.ModeOff && *policy.Remediation.Enabled && (p.optIn == nil || p.optIn(policy.Remediation))
 }
 
-// Upgrade is the state of a cluster.
+// Upgrade says whether a cluster is upgrading.
 type Upgrade struct {
 	// Name is empty unless an upgrade is under way.
 	Name string
-	// Lingers is set if the machines are still busy. That prolongs a pause, and starts none.
+	// Lingers is set if machines are still updating although no upgrade is under way. That prolongs an existing pause,
+	// but starts none.
 	Lingers bool
 	// Remember, if set, saves what the platform needs in order to know the next upgrade.
 	Remember func(context.Context, client.Writer) error
@@ -108,7 +109,7 @@ func (p *Platform) ClusterOf(target *unstructured.Unstructured) string {
 	return p.cluster(target)
 }
 
-// listOf takes a kind that is not served to have no objects.
+// listOf returns no objects and no error if the kind is not served.
 func listOf(ctx context.Context, c client.Reader, gvk schema.GroupVersionKind, opts ...client.ListOption) ([]*unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))

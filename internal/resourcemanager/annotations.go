@@ -17,7 +17,8 @@ func Ignores(obj metav1.Object) bool {
 	return isTrue(obj.GetAnnotations()[resourcesv1alpha1.Ignore])
 }
 
-// Releases reports whether it has given up an object of a payload altogether.
+// Releases reports whether an object of a payload has the mode Ignore, with which the resource manager no longer
+// applies, tracks or deletes it.
 func Releases(obj metav1.Object) bool {
 	return obj.GetAnnotations()[resourcesv1alpha1.Mode] == resourcesv1alpha1.ModeIgnore
 }

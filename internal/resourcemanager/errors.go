@@ -12,11 +12,11 @@ import (
 	"github.com/healthgate/healthgate/internal/kinds"
 )
 
-// WrongType is what is said of a TypeError's field.
+// WrongType follows the name of a TypeError's field in a message.
 const WrongType = "has a value of the wrong type or form"
 
-// CheckTypes finds a TypeError that does not depend on the live object. An update takes most metadata from that one,
-// so a bare object is the most forgiving case.
+// CheckTypes returns a TypeError that the manifest causes whatever the live object is. It models an update of an empty
+// object, because an update ignores most of the manifest's metadata and so fails less often than a creation.
 func CheckTypes(spec *resourcesv1alpha1.ManagedResourceSpec, manifest *unstructured.Unstructured) *TypeError {
 	bare := &unstructured.Unstructured{}
 	bare.SetName(manifest.GetName())
@@ -43,7 +43,8 @@ var (
 // SaysImmutable reports whether the API server's text is about a field that cannot be changed.
 func SaysImmutable(text string) bool { return immutable.MatchString(text) }
 
-// ParseRefusal reads the message of a failed apply. It is false for any error that may pass, such as a taken port.
+// ParseRefusal reads the message of a failed apply. It returns false for any error that a retry may cure, such as a
+// port that is already allocated.
 func ParseRefusal(message string) (Refused, bool) {
 	match := applyError.FindStringSubmatch(message)
 	if match == nil || !lastingCause.MatchString(match[4]) || strings.Contains(match[4], "already allocated") {

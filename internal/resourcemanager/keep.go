@@ -47,7 +47,8 @@ var keepers = map[schema.GroupVersionKind]keeper{
 	}),
 	kinds.StatefulSet.WithVersion("v1"): typed(func(live, sent *appsv1.StatefulSet, p preserve) {
 		sent.Spec.Replicas = p.replicaCount(live.Spec.Replicas, sent.Spec.Replicas)
-		// A manifest that stands in for a missing live object has no such time, and must keep its injected labels.
+		// Claim templates are immutable, so the live ones stay. On a creation, live is the manifest itself, which has no
+		// creation time and lacks the injected labels.
 		if !live.CreationTimestamp.IsZero() {
 			sent.Spec.VolumeClaimTemplates = live.Spec.VolumeClaimTemplates
 		}

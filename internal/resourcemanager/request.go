@@ -37,7 +37,8 @@ func (a Apply) Request() (*unstructured.Unstructured, *TypeError) {
 	desired := a.Manifest.DeepCopy()
 	current := cmp.Or(a.Live, a.Manifest)
 
-	// The label's value is a setting of the resource manager, which only its earlier work gives away.
+	// The value of the managed-by label is in the resource manager's configuration, which healthgate cannot read. Take it
+	// from the live object if there is one.
 	manager := resourcesv1alpha1.GardenerManager
 	if a.Live != nil {
 		manager = cmp.Or(a.Live.GetLabels()[resourcesv1alpha1.ManagedBy], manager)
@@ -48,7 +49,8 @@ func (a Apply) Request() (*unstructured.Unstructured, *TypeError) {
 
 	sent := a.withCurrentMetadata(desired, current)
 	if keep, ok := keepers[sent.GroupVersionKind()]; ok {
-		// The resource manager's two objects share their metadata by now.
+		// The resource manager's old and new object share one metadata map at this point, so it converts the old one with
+		// the merged metadata too.
 		current = &unstructured.Unstructured{Object: maps.Clone(current.Object)}
 		current.Object["metadata"] = sent.Object["metadata"]
 		annotations := desired.GetAnnotations()
@@ -130,7 +132,7 @@ func injectLabels(obj *unstructured.Unstructured, injected labels.Set) *TypeErro
 	return nil
 }
 
-// checkDecodes does what the API server does with the body of a built-in kind.
+// checkDecodes decodes a built-in kind into its Go type, as the API server does with a request's body.
 func checkDecodes(sent *unstructured.Unstructured) *TypeError {
 	gvk := sent.GroupVersionKind()
 	decode := func(obj *unstructured.Unstructured) error {

@@ -47,7 +47,7 @@ func Render(ctx context.Context, release Release) (managedresources.Manifests, e
 		if path.Base(name) == "NOTES.txt" {
 			continue
 		}
-		// The whole file comes first, so that an error has its line in there.
+		// Parse the whole file first, so that an error gives its line in the rendered file.
 		if err := new(managedresources.Manifests).AddRaw(name+" as rendered", []byte(files[name])); err != nil {
 			return managedresources.Manifests{}, err
 		}
@@ -62,7 +62,8 @@ func Render(ctx context.Context, release Release) (managedresources.Manifests, e
 	return manifests, nil
 }
 
-// isInstalled takes an object's hook events. A Job that cleans up on deletion must not run when it is applied.
+// isInstalled reports whether an object with these hook events belongs in the payload. Hooks for other events stay out,
+// or a Job that cleans up on deletion would run as soon as it is applied.
 func isInstalled(events string) bool {
 	events = strings.ToLower(events)
 	return events == "" || strings.Contains(events, "-install") || strings.Contains(events, "-upgrade")
@@ -73,7 +74,7 @@ func render(ctx context.Context, release Release) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Helm would render without it, and the resource manager would then delete its objects.
+	// Helm would render without a missing dependency, and the resource manager would then delete that chart's objects.
 	for _, dependency := range chart.Metadata.Dependencies {
 		if !slices.ContainsFunc(chart.Dependencies(), func(present *chartv2.Chart) bool { return present.Name() == dependency.Name }) {
 			return nil, fmt.Errorf("its dependency %q is not in charts/", dependency.Name)

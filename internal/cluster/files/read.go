@@ -103,7 +103,7 @@ func parse(file string, raw []byte) ([]Object, error) {
 		if obj == nil {
 			continue
 		}
-		// YAML would let the second object overwrite the first.
+		// If the separator is missing, the second object's keys silently overwrite the first's.
 		if at := topLevelKind.FindAllIndex(doc.Bytes, 2); len(at) == 2 {
 			return nil, fmt.Errorf("line %d: a second kind in one document; is a --- missing?", doc.Line+bytes.Count(doc.Bytes[:at[1][0]], []byte("\n")))
 		}

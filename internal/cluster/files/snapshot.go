@@ -1,4 +1,4 @@
-// Package files lets files stand for a cluster.
+// Package files reads Kubernetes objects from YAML and JSON files, and serves them in place of a cluster.
 package files
 
 import (
@@ -108,7 +108,8 @@ func (s *Snapshot) Get(ctx context.Context, key client.ObjectKey, into client.Ob
 	}
 }
 
-// List implements client.Reader. Of the options it knows only the namespace. With a reader below, it asks that alone.
+// List implements client.Reader. It ignores all options but the namespace. If there is a fallback reader, List returns
+// that reader's objects and none from the files.
 func (s *Snapshot) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
 	if s.below != nil {
 		return s.below.List(ctx, into, opts...)

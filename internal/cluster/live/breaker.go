@@ -16,9 +16,9 @@ var errShootDown = errors.New("the shoot's API server does not answer in time")
 const (
 	// probeEvery is the least time between two probes of a shoot that is down.
 	probeEvery = time.Second
-	// slowAfter marks a shoot as down when a caller gives up on it before the timeout.
+	// slowAfter is how long a cancelled request, or a probe, must have waited for the shoot to count as down.
 	slowAfter = time.Second
-	// maxResponse is far above any one object, and any page of nodes.
+	// maxResponse limits the bytes read from a shoot. It is far above the size of any one object or page of nodes.
 	maxResponse = 32 << 20
 )
 
@@ -52,7 +52,7 @@ func (b *breaker) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return response, nil
 	case req.Context().Err() != nil && time.Since(start) < slowAfter:
-		return nil, err // The caller had too little time left to tell.
+		return nil, err // The caller gave up too soon for this to show that the shoot is down.
 	case isCertificateError(err):
 		b.unauthorized() // The shoot's CA may have been rotated.
 		return nil, err
@@ -85,8 +85,8 @@ func (b *breaker) send(req *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// isDown also starts a probe when one is due. A read serves as its own probe, since a slow shoot may well answer a
-// health endpoint quickly.
+// isDown reports whether the shoot is down, and starts a probe when one is due. The probe repeats the caller's GET,
+// because a slow shoot may still answer a health endpoint quickly.
 func (b *breaker) isDown(req *http.Request) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

@@ -41,7 +41,7 @@ func (d *Discovery) Has(ctx context.Context, gvk schema.GroupVersionKind) (bool,
 	return find(resources, gvk.Kind) != nil, err
 }
 
-// Kinds returns those that the cluster serves now in a group version.
+// Kinds returns the kinds that the cluster serves now in a group version.
 func (d *Discovery) Kinds(ctx context.Context, gv schema.GroupVersion) (sets.Set[string], error) {
 	resources, err := d.fetch(ctx, gv)
 	kinds := sets.New[string]()
@@ -64,7 +64,7 @@ func (d *Discovery) resource(ctx context.Context, gvk schema.GroupVersionKind) (
 }
 
 func (d *Discovery) fetch(ctx context.Context, gv schema.GroupVersion) ([]metav1.APIResource, error) {
-	// The names come from a payload, and become a path.
+	// The group and version come from a payload and become part of a URL path, so validate them first.
 	if len(validation.IsDNS1123Label(gv.Version)) > 0 || gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0 {
 		return nil, nil
 	}

@@ -37,7 +37,7 @@ func (r reader) read(ctx context.Context, gvk schema.GroupVersionKind, namespace
 	return result.Raw()
 }
 
-// Get drops the managed fields, which are half of an object, and which an update need not send.
+// Get drops metadata.managedFields, which can be half of an object's size, and which an update need not send.
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	obj, ok := into.(*unstructured.Unstructured)
 	if !ok {
@@ -69,8 +69,8 @@ func (r reader) List(ctx context.Context, into client.ObjectList, opts ...client
 	return list.UnmarshalJSON(encoded)
 }
 
-// steady drops the URL from the error of a dead shoot. It depends on what happens to be cached, and would change a
-// condition's message while nothing else does.
+// steady drops the request's URL from the error of a shoot that is down. Which request fails first depends on what is
+// cached, so the URL would change a condition's message while nothing else has changed.
 func steady(err error) error {
 	if errors.Is(err, errShootDown) {
 		return errShootDown
