@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/documents"
@@ -163,6 +165,9 @@ func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, *flaw) {
 	case obj.GetName() == "":
 		return nil, &flaw{"metadata.name", fmt.Sprintf("the %s's metadata.name is missing or is not text", gvk.Kind)}
 	}
+	if err := checkKind(gvk); err != nil {
+		return nil, err
+	}
 	decode := func(part *unstructured.Unstructured) error {
 		if typed, err := lookup.Scheme.New(gvk); err == nil {
 			return kinds.Unmarshal(part, typed)
@@ -181,4 +186,21 @@ func check(obj *unstructured.Unstructured) (*unstructured.Unstructured, *flaw) {
 		return nil, &flaw{"", "the object has no JSON form"}
 	}
 	return checked, nil
+}
+
+// checkKind refuses a mistyped kind. Its object would pass for one of an unknown kind, and no rule would find it.
+func checkKind(gvk schema.GroupVersionKind) *flaw {
+	if lookup.Scheme.Recognizes(gvk) {
+		return nil
+	}
+	// The API server asks the same of a CRD's kind.
+	if len(validation.IsDNS1035Label(strings.ToLower(gvk.Kind))) > 0 {
+		return &flaw{"kind", fmt.Sprintf("%q is not a valid kind; use ASCII letters and digits, and start with a letter", gvk.Kind)}
+	}
+	for known := range lookup.Scheme.KnownTypes(gvk.GroupVersion()) {
+		if strings.EqualFold(known, gvk.Kind) {
+			return &flaw{"kind", fmt.Sprintf("the kind %q must be spelled %q", gvk.Kind, known)}
+		}
+	}
+	return nil
 }

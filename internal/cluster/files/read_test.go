@@ -64,6 +64,8 @@ func TestReadErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"- a", "line 5: a list or plain text stands where an object should"},
 		{configMap("b") + configMap("c"), "line 9: a second kind in one document; is a --- missing?"},
 		{"kind: Pod", "line 5: the object has no valid apiVersion and kind"},
+		{"apiVersion: v1\nkind: secret\nmetadata: {name: s}", `line 6: the kind "secret" must be spelled "Secret"`},
+		{"apiVersion: v1\nkind: Secret.\nmetadata: {name: s}", `line 6: "Secret." is not a valid kind; use ASCII letters and digits, and start with a letter`},
 		{configMap("7"), "line 7: the ConfigMap's metadata.name is missing or is not text"},
 		{configMap("b") + "data:\n  port: 80", `line 9: ConfigMap "b": data.port has a value of the wrong type or form`},
 		{configMap("b") + "data:\n  debug: on", `line 9: ConfigMap "b": data.debug has a value of the wrong type or form (off, on, yes and no need quotes in YAML)`},
