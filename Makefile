@@ -65,17 +65,23 @@ vet:
 PLAIN_YAML = { echo '\# Generated from the chart by "make generate".' && \
 	$(HELM) template healthgate "$(CHART)" --namespace healthgate-system --set createNamespace=true --no-hooks; }
 
+# These tests own the golden messages, the rule IDs in the API, and the manual's tables of rules, flags and metrics.
+GENERATORS = go test -p 1 ./internal/guard/registry ./internal/metrics ./cmd/webhook ./internal/cli -run 'Generated|Cases'
+
 .PHONY: generate verify
 generate: $(TOOLS)/controller-gen ## Write the generated files
+	$(GENERATORS) -update
 	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir=manifests/chart/crds
 	$(PLAIN_YAML) > manifests/healthgate.yaml
 
-verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale
+verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale, or a released name is gone
+	$(GENERATORS)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
 	$(PLAIN_YAML) | diff -u manifests/healthgate.yaml - && \
 	diff -ru manifests/chart/crds "$$fresh/crds" && diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
 	{ echo "Generated files are stale. Run: make generate"; exit 1; }
+	go -C tools run ./compat
 	go mod tidy -diff
 	go -C test mod tidy -diff
 	go -C tools mod tidy -diff

@@ -72,7 +72,7 @@ type PolicySpec struct {
 	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
-	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-undecodable', 'payload-too-large', 'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate', 'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'known-bad-release'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-too-large', 'payload-undecodable', 'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release', 'secret-missing', 'payload-duplicate', 'object-removed', 'immutable-field', 'object-invalid', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error'])",message="every key must be a rule ID, such as unhealthy-rollout"
 	Rules map[RuleID]Mode `json:"rules,omitempty"`
 
 	// GracePeriod is how long something must have been unhealthy before it holds a rollout.

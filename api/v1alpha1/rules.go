@@ -3,24 +3,6 @@ package v1alpha1
 // RuleID names a rule in the policy, in findings and in metrics.
 type RuleID string
 
-// The rules.
-const (
-	RulePayloadUndecodable  RuleID = "payload-undecodable"
-	RulePayloadTooLarge     RuleID = "payload-too-large"
-	RuleUnknownKind         RuleID = "unknown-kind"
-	RuleImmutableField      RuleID = "immutable-field"
-	RuleObjectInvalid       RuleID = "object-invalid"
-	RulePayloadDuplicate    RuleID = "payload-duplicate"
-	RuleObjectRemoved       RuleID = "object-removed"
-	RuleSecretMissing       RuleID = "secret-missing"
-	RuleUnhealthyRollout    RuleID = "unhealthy-rollout"
-	RuleDependencyUnhealthy RuleID = "dependency-unhealthy"
-	RuleUnhealthyUpgrade    RuleID = "unhealthy-upgrade"
-	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
-	RuleConfigurationError  RuleID = "configuration-error"
-	RuleKnownBadRelease     RuleID = "known-bad-release"
-)
-
 // Mode says what becomes of a rule's findings.
 // +kubebuilder:validation:Enum=enforce;warn;audit;"off"
 type Mode string

@@ -42,11 +42,12 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	o := &options{}
 	r := &o.registration
 	config.RegisterFlags(flags)
+	flags.Lookup(config.KubeconfigFlagName).Usage = "Kubeconfig of the cluster to guard (default $KUBECONFIG, or the cluster that it runs in)"
 	flags.StringVar(&o.bindAddress, "bind-address", "", "Address on which the webhooks listen (default all)")
 	flags.IntVar(&o.port, "port", 9443, "Port on which the webhooks listen")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Address of /metrics, or 0 for none")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz, or 0 for none")
-	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "", "Address of /debug/pprof (default none)")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "", "Address of /debug/pprof, which should be on loopback (default none)")
 	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "healthgate-system"), "Namespace of the Service, the certificate Secret and the Lease; taken from $POD_NAMESPACE if that is set")
 	flags.StringVar(&o.certSecret, "cert-secret", "healthgate-certs", "Secret in which the CA and the serving certificate are kept")
 	flags.StringVar(&o.certDir, "cert-dir", "", "Folder with tls.crt, tls.key and ca.crt, to use instead of that Secret")
@@ -54,9 +55,9 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.StringVar(&o.clientCAFile, "client-ca-file", "", "Require of the API server a client certificate from a CA in this file")
 	flags.StringVar(&o.clientName, "client-name", "", "Common name that the client certificate must have (default any)")
 	flags.StringVar(&o.owner, "owner-cluster-role", "", "ClusterRole with whose deletion the webhook configurations go too")
-	flags.Var(&r.Roles, "roles", "Which of seed, garden and remediation to take on, with commas (default all)")
-	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering after SIGTERM")
-	flags.Int64Var(&o.rushMemoryMiB, "rush-memory-mib", 0, "Raise GOMEMLIMIT to this while many reviews are under way (default never)")
+	flags.Var(&r.Roles, "roles", "Which roles to take on, with commas between them")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering, unready, after SIGTERM")
+	flags.Int64Var(&o.rushMemoryMiB, "rush-memory-mib", 0, "Raise GOMEMLIMIT to this while many reviews are under way, or 0 for never")
 	flags.BoolVar(&o.printVersion, "version", false, "Print the version and exit")
 	flags.StringVar(&r.URL, "url", "", "Register by this https URL instead of by Service")
 	flags.StringVar(&r.Service.Name, "service-name", "healthgate", "Service through which the API server calls")

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -20,9 +19,8 @@ import (
 
 	"github.com/healthgate/healthgate/internal/acceptance"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/generated"
 )
-
-var update = flag.Bool("update", false, "Write the golden files anew")
 
 type result struct {
 	Stdout, Stderr string
@@ -49,19 +47,6 @@ func inRepository(path string) string { return filepath.Join("..", "..", path) }
 
 func read(path string) string { return string(must(os.ReadFile(inRepository(path)))) }
 
-func golden(t *testing.T, name, got string) {
-	t.Helper()
-	path := filepath.Join("testdata", name)
-	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if diff := cmp.Diff(string(must(os.ReadFile(path))), got); diff != "" {
-		t.Errorf("%s differs; if that is right, run the test with -update:\n%s", path, diff)
-	}
-}
-
 func TestAdmissionCases(t *testing.T) {
 	var messages strings.Builder
 	for _, c := range must(acceptance.Load(inRepository("testdata/admission"))) {
@@ -84,7 +69,7 @@ func TestAdmissionCases(t *testing.T) {
 			fmt.Fprintf(&messages, "# %s\n%s\n", c.Name, call(t, "", "check", "-f", c.Update, "--state", c.State).Stdout)
 		}
 	}
-	golden(t, "check.golden", messages.String())
+	generated.File(t, "testdata/check.golden", messages.String())
 }
 
 func TestHealthCases(t *testing.T) {
@@ -103,7 +88,7 @@ func TestHealthCases(t *testing.T) {
 			t.Errorf("got %+v", row)
 		}
 	}
-	golden(t, "health.golden", call(t, "", "health", "-f", objects).Stdout)
+	generated.File(t, "testdata/health.golden", call(t, "", "health", "-f", objects).Stdout)
 }
 
 func TestTheExamplesAreDenied(t *testing.T) {

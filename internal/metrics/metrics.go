@@ -2,8 +2,6 @@
 package metrics
 
 import (
-	"slices"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -49,10 +47,8 @@ func (d Definition) Gauge(value float64, labels ...string) prometheus.Metric {
 	return prometheus.MustNewConstMetric(d.Desc(), prometheus.GaugeValue, value, labels...)
 }
 
+// definitions lists all metrics, for the manual.
 var definitions []Definition
-
-// Definitions lists all metrics.
-func Definitions() []Definition { return slices.Clone(definitions) }
 
 func define(name, help string, labels ...string) Definition {
 	return add(Definition{Name: name, Help: help, Labels: labels})

@@ -24,9 +24,10 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// reviewCPU sends both servers the same review, of a healthy Shoot's minor upgrade, in turns.
+// reviewCPU sends both servers the same review, of a healthy Shoot's minor upgrade, in turns. healthgate gets it at
+// the mutating webhook, which is the only one that the API server calls for a clean update.
 func (b *bench) reviewCPU(ctx context.Context, s *sandbox.Sandbox, gatekeeper *sandbox.Guest) error {
-	var configuration admissionregistrationv1.ValidatingWebhookConfiguration
+	var configuration admissionregistrationv1.MutatingWebhookConfiguration
 	review, err := upgradeReview(ctx, s.Client)
 	if err := errors.Join(err, s.Client.Get(ctx, client.ObjectKey{Name: v1alpha1.ConfigurationName}, &configuration)); err != nil {
 		return err

@@ -346,11 +346,11 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: every key must be a rule ID, such as unhealthy-rollout
-                  rule: self.all(id, id in ['payload-undecodable', 'payload-too-large',
-                    'unknown-kind', 'immutable-field', 'object-invalid', 'payload-duplicate',
-                    'object-removed', 'secret-missing', 'unhealthy-rollout', 'dependency-unhealthy',
-                    'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error',
-                    'known-bad-release'])
+                  rule: self.all(id, id in ['payload-too-large', 'payload-undecodable',
+                    'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release',
+                    'secret-missing', 'payload-duplicate', 'object-removed', 'immutable-field',
+                    'object-invalid', 'unhealthy-upgrade', 'unhealthy-node-roll',
+                    'configuration-error'])
               syncPeriod:
                 default: 30s
                 description: SyncPeriod is how often conditions are computed anew
