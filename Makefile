@@ -28,14 +28,20 @@ sandbox: ## Run real Kubernetes and Gardener with healthgate until Ctrl-C
 	@go -C test build -o ../.sandbox/bin/sandbox ./sandbox/cmd/sandbox
 	@exec .sandbox/bin/sandbox
 
-.PHONY: test test-unit test-e2e
-test: test-unit test-e2e ## Run all tests
+.PHONY: test test-unit test-e2e test-long
+test: test-unit test-e2e ## Run all tests but the long ones
 
 test-unit:
 	go test -race ./...
 
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e
+
+# A build tag can only add files, so -run has to leave out the tests of the others.
+LONG_TESTS = $(shell grep -l '^//go:build long' test/e2e/*_test.go | xargs sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' | paste -sd '|' -)
+
+test-long: ## Run the end-to-end tests in files with the build tag "long"
+	go -C test test -tags long -count=1 -timeout=60m -v ./e2e -run '^($(or $(LONG_TESTS),$(error no test has the build tag "long")))$$'
 
 FUZZTIME ?= 5m
 
@@ -49,7 +55,7 @@ bench: ## Measure what the gate costs, and write bin/bench.json
 	go -C test run ./bench $(BENCHFLAGS)
 
 bench-releases: ## Roll broken and good releases through 250 clusters
-	go -C test test -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
+	go -C test test -tags long -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
 
 .PHONY: lint vet
 lint: $(TOOLS)/golangci-lint ## Lint all code
@@ -60,6 +66,7 @@ lint: $(TOOLS)/golangci-lint ## Lint all code
 vet:
 	go vet ./...
 	go -C test vet ./...
+	go -C test vet -tags long ./e2e
 	go -C tools vet ./...
 
 PLAIN_YAML = { echo '\# Generated from the chart by "make generate".' && \

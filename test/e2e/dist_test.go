@@ -1,3 +1,5 @@
+//go:build long
+
 package e2e
 
 import (
@@ -27,13 +29,6 @@ func (e env) run(dir string, variables []string, program string, args ...string)
 		e.Fatalf("%s %q: %v\n%s", program, args, err, output)
 	}
 	return string(output)
-}
-
-func (e env) read(path ...string) []byte {
-	e.Helper()
-	content, err := os.ReadFile(filepath.Join(path...))
-	e.must(err)
-	return content
 }
 
 func (e env) untar(archive string) (dir string) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -227,6 +228,13 @@ func (e env) stampOn(obj client.Object) v1alpha1.Rollout {
 	var rollout v1alpha1.Rollout
 	e.must(json.Unmarshal([]byte(obj.GetAnnotations()[v1alpha1.AnnotationRollout]), &rollout))
 	return rollout
+}
+
+func (e env) read(path ...string) []byte {
+	e.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	e.must(err)
+	return content
 }
 
 func (e env) kubectl(wantExitCode int, stdin string, args ...string) string {
