@@ -2,11 +2,10 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,26 +28,56 @@ import (
 // The cases that the command line is tested on get the same verdicts from the real API servers. No controller of
 // Kubernetes or Gardener runs, so each state stays as it was loaded.
 func TestAcceptanceCasesThroughTheAPIServers(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	cases, err := acceptance.Load(filepath.Join(programs.Root, "testdata", "admission"))
 	e.must(err)
-	for _, c := range cases {
-		t.Run(c.Name, func(t *testing.T) { e.in(t).replay(c) })
+	// A state can be loaded only under the kill switch, which is slow to toggle. So many are loaded at a time.
+	for len(cases) > 0 {
+		var batch []readyCase
+		batch, cases = e.nextBatch(cases)
+		e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff}))
+		for _, c := range batch {
+			e.must(e.EnsureNamespace(t.Context(), c.subject.GetNamespace()))
+			for _, obj := range c.given {
+				e.load(obj)
+			}
+		}
+		e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{}))
+		for _, c := range batch {
+			t.Run(c.Name, func(t *testing.T) { env{T: t, Sandbox: e.Sandbox}.replay(c.Case, c.subject) })
+			e.remove(c.given)
+		}
 	}
 }
 
-func (e env) replay(c acceptance.Case) {
-	state, update := e.readCase(c.State), e.readCase(c.Update)
-	subject := update[len(update)-1]
-	e.must(e.EnsureNamespace(e.Context(), subject.GetNamespace()))
-	e.Cleanup(func() { e.remove(slices.Concat(state, update)) })
+// readyCase is a case with its files read.
+type readyCase struct {
+	acceptance.Case
+	// given is the state, and the Secrets that are written with the update.
+	given   []*unstructured.Unstructured
+	subject *unstructured.Unstructured
+}
 
-	e.must(e.SetPolicy(e.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff}))
-	for _, obj := range slices.Concat(state, update[:len(update)-1]) {
-		e.load(obj)
+// nextBatch picks cases that have no object in common.
+func (e env) nextBatch(cases []acceptance.Case) (batch []readyCase, rest []acceptance.Case) {
+	taken := sets.New[string]()
+	for _, c := range cases {
+		objects := e.readCase(c)
+		var keys []string
+		for _, obj := range objects {
+			keys = append(keys, path.Join(obj.GetKind(), obj.GetNamespace(), obj.GetName()))
+		}
+		if taken.HasAny(keys...) {
+			rest = append(rest, c)
+			continue
+		}
+		taken.Insert(keys...)
+		batch = append(batch, readyCase{c, objects[:len(objects)-1], objects[len(objects)-1]})
 	}
-	e.must(e.SetPolicy(e.Context(), v1alpha1.PolicySpec{}))
+	return batch, rest
+}
 
+func (e env) replay(c acceptance.Case, subject *unstructured.Unstructured) {
 	stored := subject.DeepCopy()
 	submit := func(opts ...client.UpdateOption) *outcome {
 		return e.send(func(c client.Client) error {
@@ -72,10 +102,13 @@ func (e env) replay(c acceptance.Case) {
 
 var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 
-// readCase moves a case's times so that its present is now.
-func (e env) readCase(path string) []*unstructured.Unstructured {
-	content, err := os.ReadFile(path)
-	e.must(err)
+// readCase returns the objects of the state and then of the update. It moves their times so that the case's present is
+// now, and gives the case a namespace of its own unless the usual one may be named in an encoded payload.
+func (e env) readCase(c acceptance.Case) []*unstructured.Unstructured {
+	content := slices.Concat(e.read(c.State), []byte("---\n"), e.read(c.Update))
+	if !bytes.Contains(content, []byte("\ndata:")) {
+		content = bytes.ReplaceAll(content, []byte("shoot--demo--a"), []byte("shoot--demo--"+c.Name))
+	}
 	content = timestamp.ReplaceAllFunc(content, func(text []byte) []byte {
 		at, err := time.Parse(time.RFC3339, string(text))
 		e.must(err)
@@ -123,9 +156,9 @@ func (e env) load(obj *unstructured.Unstructured) {
 	}
 }
 
-// remove makes room for the next case, which uses the same names.
+// remove makes room for later cases, which may use the same names.
 func (e env) remove(objects []*unstructured.Unstructured) {
-	ctx := context.WithoutCancel(e.Context())
+	ctx := e.Context()
 	for _, obj := range objects {
 		e.must(client.IgnoreNotFound(e.Client.Delete(ctx, obj.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationBackground))))
 		e.must(client.IgnoreNotFound(e.Client.Patch(ctx, obj.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))

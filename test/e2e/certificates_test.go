@@ -100,7 +100,7 @@ func (e env) renew(certificate, secretName string) []byte {
 }
 
 func TestCertManagerIssuesInjectsAndRenewsUnderTraffic(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddCertManagerAPIs)
+	e := withSeedAPIs.takeTurn(t)
 	e.runCertManager()
 	e.installBehindService("{failClosed: true, certificates: {source: certManager}}")
 	e.awaitReadable(ownSecret("healthgate-serving"))
@@ -128,7 +128,7 @@ func TestCertManagerIssuesInjectsAndRenewsUnderTraffic(t *testing.T) {
 }
 
 func TestItGoesOverToMountedFilesAndFollowsThemUnderTraffic(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs)
+	e := withSeedAPIs.takeTurn(t)
 	values := []string{e.servicePort(), "failClosed: true"}
 	e.must(errors.Join(e.Install(t.Context(), values...), e.RouteService(t.Context())))
 	builtIn := e.addReplicas(1)[0]

@@ -188,7 +188,7 @@ func TestCustomHealthMakesAKindAWorkload(t *testing.T) {
 }
 
 func TestABadExpressionNeverComesIntoForce(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e := withSeedAPIs.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	e.setChecks(deploymentCheck(e.ns, "db"))
 	e.awaitPolicy(v1alpha1.ConditionValid, metav1.ConditionTrue, "")
 

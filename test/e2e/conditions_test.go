@@ -77,7 +77,7 @@ func (e env) awaitUpgradeAllowed(shoot *gardencorev1beta1.Shoot, status string, 
 
 func TestConditionsFollowAWorkloadWithNoWriteByAnyoneElse(t *testing.T) {
 	// With a period of an hour, only a watch can be in time for the seed.
-	own := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
+	own := withControllers.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	seed, shoot := own.in(t), own.in(t).forShoot()
 	for _, e := range []env{seed, shoot} {
 		e.ship(e.deployment("api", "1"))
@@ -137,7 +137,7 @@ func (e env) patches() (total int) {
 }
 
 func TestAtRestNothingIsWritten(t *testing.T) {
-	own := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
+	own := withControllers.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	policy := syncingEvery(time.Second)
 	policy.Checks = []v1alpha1.Check{deploymentCheck("", "gone")}
 	own.must(own.SetPolicy(t.Context(), policy))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"testing"
 
@@ -34,7 +33,7 @@ func (e env) runManager(options manager.Options, add func(manager.Manager) error
 
 func TestARealHealthCheckWaitsForTheEndOfTheUpgrade(t *testing.T) {
 	p := clusterAPI{version: "v1beta2"}
-	m := machines{onOwn(t, func(s *sandbox.Sandbox, _ context.Context) error { return s.AddClusterAPI(p.version) }, (*sandbox.Sandbox).AddHealthgate), p}
+	m := machines{withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate), p}
 	target := m.atRest()
 	const since = `"message":"","reason":"Ready","status":"True","lastTransitionTime":"2026-01-01T00:00:00Z"`
 	m.patchStatus(m.parse(p.object(m.env, "Cluster", m.ns, "")),

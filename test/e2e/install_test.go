@@ -55,7 +55,7 @@ func (e env) expectNothingForbidden() {
 }
 
 func TestEachRoleRunsOnItsOwnRightsAlone(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddGardenAPIs)
+	e := withAPIsOnly.takeTurn(t)
 	port := e.freePort()
 	roles := []struct {
 		name, right string

@@ -4,10 +4,9 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"io"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,19 +17,11 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-var (
-	programs sandbox.Programs
-
-	// shared is the whole sandbox. Top-level tests take turns on it, because the policy is cluster-wide.
-	shared = sync.OnceValues(func() (*sandbox.Sandbox, error) {
-		return sandbox.Start(context.Background(), programs, "e2e", io.Discard, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs,
-			(*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, sandbox.WithValues("{readable: {custom.example: [widgets]}, dryRuns: {resources: {a.example: [widgets]}}}"),
-			(*sandbox.Sandbox).AddHealthgate)
-	})
-	sharedInUse atomic.Pointer[sandbox.Sandbox]
-)
+var programs sandbox.Programs
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	takeOverParallel()
 	sandbox.Main(func(ctx context.Context, built sandbox.Programs) error {
 		programs = built
 		defer stopAll()
@@ -48,15 +39,6 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// sandboxes holds every sandbox, so that an interrupt can stop them.
-var sandboxes sync.Map
-
-func stopAll() {
-	for s := range sandboxes.Range {
-		s.(*sandbox.Sandbox).Stop()
-	}
-}
-
 // env is a sandbox as one test uses it. Its methods fail the test on an error.
 type env struct {
 	*testing.T
@@ -69,41 +51,6 @@ type env struct {
 
 // noGrace lets any fault gate at once.
 var noGrace = v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{}}
-
-// onShared gives the test a namespace on the shared sandbox, under that policy.
-func onShared(t *testing.T, policy v1alpha1.PolicySpec) env {
-	t.Helper()
-	s, err := shared()
-	if err != nil {
-		t.Fatal(err)
-	}
-	sandboxes.Store(s, true)
-	sharedInUse.Store(s)
-	e := env{T: t, Sandbox: s}.in(t)
-	e.must(e.SetPolicy(t.Context(), policy))
-	return e
-}
-
-// onOwn starts a sandbox for this test alone. Such tests run side by side, after those on the shared one.
-func onOwn(t *testing.T, parts ...sandbox.Part) env {
-	t.Helper()
-	t.Parallel()
-	if s := sharedInUse.Swap(nil); s != nil {
-		s.Stop()
-	}
-	return onOwnAlone(t, parts...)
-}
-
-func onOwnAlone(t *testing.T, parts ...sandbox.Part) env {
-	t.Helper()
-	s, err := sandbox.Start(t.Context(), programs, t.Name(), io.Discard, parts...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	sandboxes.Store(s, true)
-	t.Cleanup(s.Stop)
-	return env{T: t, Sandbox: s}.in(t)
-}
 
 var namespaces atomic.Int32
 
@@ -138,9 +85,12 @@ func (e env) must(err error) {
 	}
 }
 
+// eventually polls ever less often. It also rests for as long as the check took, since some checks start programs.
 func (e env) eventually(check func() error) {
 	e.Helper()
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(150 * time.Millisecond) {
+	deadline := time.Now().Add(90 * time.Second)
+	for interval := 20 * time.Millisecond; ; interval = min(interval*3/2, 200*time.Millisecond) {
+		start := time.Now()
 		err := check()
 		if err == nil {
 			return
@@ -148,5 +98,6 @@ func (e env) eventually(check func() error) {
 		if time.Now().After(deadline) {
 			e.Fatalf("still not so: %v", err)
 		}
+		time.Sleep(max(interval, min(time.Since(start), time.Second)))
 	}
 }

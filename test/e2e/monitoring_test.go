@@ -58,6 +58,7 @@ var atEase = map[string]string{
 }
 
 func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
+	t.Parallel()
 	faults := map[string]struct{ series, values string }{
 		"":                              {`up`, "1"},
 		"HealthGateDown":                {`healthgate_build_info`, "1x10"},
@@ -109,7 +110,7 @@ func (e env) fired(load string) []string {
 }
 
 func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	e.remediating(nil)
 	m := machines{e, clusterAPI{version: "v1beta2"}}
 	m.atRest()

@@ -26,7 +26,7 @@ func (e env) awaitReadable(obj client.Object) {
 }
 
 func TestFailingClosedNoRequestFailsAcrossRestartsAndRotations(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs)
+	e := withSeedAPIs.takeTurn(t)
 	e.installBehindService("failClosed: true")
 	first := e.addReplicas(2)
 	if bytes.Count(e.trusted(), []byte("BEGIN")) != 1 {
@@ -95,7 +95,7 @@ func TestItRecoversFromTheLossOfItsLeaderAndOfTheAPIServer(t *testing.T) {
 }
 
 func TestGardenerWorksWithoutItAndConditionsCatchUp(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
+	e := withControllers.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	e.ship(e.deployment("api", "1"), e.deployment("worker", "1"))
 	shoot := e.shoot()
 

@@ -165,7 +165,8 @@ func imageVersion(version int) string { return fmt.Sprintf("2.%d.0", version) }
 
 // cluster keeps the annotations, as gardenlet does.
 func (gardener) cluster(e env, version int, state string) {
-	e.kubectl(0, fixture.Cluster(e.ns, fixture.Version, imageVersion(version), state), "apply", "--server-side", "-f", "-")
+	cluster := e.parse(fixture.Cluster(e.ns, fixture.Version, imageVersion(version), state))
+	e.must(e.Client.Apply(e.Context(), client.ApplyConfigurationFromUnstructured(cluster), client.FieldOwner("gardenlet")))
 }
 
 func (gardener) worker(e env, version int) *unstructured.Unstructured {

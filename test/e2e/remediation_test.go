@@ -260,7 +260,7 @@ func (e env) onPlatform(name string, p platform, own func(machines)) {
 }
 
 func TestRemediationIsPausedForExactlyTheUpgrade(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	e.onPlatform("Cluster API", clusterAPI{version: "v1beta2"}, clusterAPIUpgrades)
 	e.onPlatform("Gardener", gardener{}, gardenerUpgrades)
 	e.onPlatform("OpenShift", openShift{}, openShiftUpgrades)
@@ -364,7 +364,7 @@ func gardenerUpgrades(m machines) {
 }
 
 func TestManagedObjectsAreKeptOnOpenShift(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddHealthgate)
+	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	openShift{}.install(e)
 	manage := func(managed, enabled bool) {
 		e.remediating(func(r *v1alpha1.Remediation) { r.Managed, r.Enabled = managed, &enabled })

@@ -57,7 +57,7 @@ func (e env) landscape() string {
 }
 
 func TestUninstallTakesBackAllThatItWroteAndNothingElse(t *testing.T) {
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddGardenAPIs)
+	e := withAPIsOnly.takeTurn(t)
 	e.create(e.deployment("api", "1"))
 	e.patch(e.managedResource(), `{"metadata":{"annotations":{"other":"kept"}}}`)
 	e.kubectl(0, "", "patch", "mr/addon", "--subresource=status", "--type=merge", "-p", `{"status":{"conditions":[{"type":"Theirs",

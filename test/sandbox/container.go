@@ -39,7 +39,7 @@ func (s *Sandbox) startContainer(ctx context.Context, log string, pod corev1.Pod
 			args[i] = strings.Replace(args[i], mount.MountPath, filepath.Join(dir, mount.Name), 1)
 		}
 	}
-	var env []string
+	env := []string{s.raceOptions()}
 	for _, variable := range spec.Env {
 		env = append(env, variable.Name+"="+variable.Value)
 	}

@@ -146,6 +146,7 @@ func (s *Sandbox) startResourceManager(ctx context.Context, source *Sandbox, cla
 		return err
 	}
 	s.resourceManager = manager
+	s.restartResourceManager = func(ctx context.Context) error { return s.startResourceManager(ctx, source, class, namespace) }
 	return manager.await(ctx, answers(http.DefaultClient, "http://"+address(probePort)+"/readyz"))
 }
 
@@ -154,4 +155,16 @@ func (s *Sandbox) StopResourceManagers() {
 	for cluster := s; cluster != nil; cluster = cluster.Shoot {
 		cluster.resourceManager.kill()
 	}
+}
+
+// EnsureResourceManagers starts those again that StopResourceManagers has ended.
+func (s *Sandbox) EnsureResourceManagers(ctx context.Context) error {
+	for cluster := s; cluster != nil; cluster = cluster.Shoot {
+		if cluster.resourceManager != nil && cluster.resourceManager.hasEnded() {
+			if err := cluster.restartResourceManager(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -89,7 +89,10 @@ func (h *Healthgate) Kill() { h.kill() }
 // Freeze makes it accept connections and answer nothing, until thaw is called.
 func (h *Healthgate) Freeze() (thaw func()) { return h.freeze() }
 
+// uncompressed spares the server the gzip of a page that tests poll.
+var uncompressed = &http.Client{Transport: &http.Transport{DisableCompression: true}}
+
 // Metrics returns the page that Prometheus would scrape.
 func (h *Healthgate) Metrics(ctx context.Context) (string, error) {
-	return get(ctx, http.DefaultClient, "http://"+address(h.metricsPort)+"/metrics")
+	return get(ctx, uncompressed, "http://"+address(h.metricsPort)+"/metrics")
 }

@@ -9,6 +9,8 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +32,12 @@ func (s *Sandbox) SetPolicy(ctx context.Context, spec v1alpha1.PolicySpec) error
 		return err
 	}
 	return s.AwaitGate(ctx, spec.Mode != v1alpha1.ModeOff)
+}
+
+// ForgetReleases deletes the records of releases from the policy's status.
+func (s *Sandbox) ForgetReleases(ctx context.Context) error {
+	policy := &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}
+	return s.Client.Status().Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"status":{"releases":null}}`)))
 }
 
 // AwaitGate returns once the API servers call healthgate, or have stopped to. They learn of a webhook a moment after

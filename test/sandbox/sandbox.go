@@ -38,8 +38,15 @@ type Sandbox struct {
 	resourceManager   *server
 	apiServer         *server
 
-	// values are for the chart.
-	values []string
+	// restartResourceManager starts another in the place of one that has ended.
+	restartResourceManager func(context.Context) error
+
+	// values are for the chart. initialValues are those that the parts have set.
+	values, initialValues []string
+	// balancers holds the function that ends each.
+	balancers []func()
+	// racesTaken is how many bytes of each file of race reports have been returned.
+	racesTaken map[string]int
 
 	replicasMutex sync.Mutex
 	replicas      []*Healthgate
@@ -60,13 +67,14 @@ var Everything = []Part{
 // Start returns once Kubernetes and the parts are ready. The context bounds only that: the sandbox runs until Stop.
 // The name is that of its log folder.
 func Start(ctx context.Context, programs Programs, name string, progress io.Writer, parts ...Part) (*Sandbox, error) {
-	s := &Sandbox{Programs: programs, progress: progress, etcdPrefix: "/registry", logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
+	s := &Sandbox{Programs: programs, progress: progress, racesTaken: map[string]int{}, etcdPrefix: "/registry", logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
 	for _, part := range slices.Concat([]Part{(*Sandbox).makeFolders, (*Sandbox).startEtcd, (*Sandbox).startAPIServer}, parts) {
 		if err := part(s, ctx); err != nil {
 			s.Stop()
 			return nil, err
 		}
 	}
+	s.initialValues = slices.Clone(s.values)
 	return s, nil
 }
 

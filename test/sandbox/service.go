@@ -29,10 +29,12 @@ func (s *Sandbox) Balance(ctx context.Context) (port int, _ error) {
 		return 0, err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s.onStop(func() {
+	stop := func() {
 		cancel()
 		listener.Close()
-	})
+	}
+	s.onStop(stop)
+	s.balancers = append(s.balancers, stop)
 
 	var endpoints atomic.Pointer[[]*Healthgate]
 	endpoints.Store(new([]*Healthgate))
@@ -69,7 +71,8 @@ func forward(from net.Conn, port int) {
 	_, _ = io.Copy(from, to)
 }
 
-// RouteService makes the chart's Service lead to its port on loopback.
+// RouteService makes the chart's Service lead to its port on loopback. That holds for kube-apiserver only:
+// gardener-apiserver looks a Service up in DNS, so with AddGardenAPIs healthgate must register by URL.
 func (s *Sandbox) RouteService(ctx context.Context) error {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: HealthgateNamespace, Name: "healthgate"}}
 	return s.Client.Patch(ctx, service, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"type":"ExternalName","externalName":"localhost"}}`)))
