@@ -184,16 +184,16 @@ func storeVerdict(e env) func() {
 		c.ship(c.deployment("dns", "1"))
 	}
 	for _, c := range fleet {
-		c.expectAdmitted(c.rollOut(c.deployment("dns", "broken")))
+		c.expectAdmitted(withoutConflicts(c.rollOut(c.deployment("dns", "broken"))))
 	}
 	before := e.awaitRelease("broken", func(r releaseRow) bool { return r.Verdict == string(v1alpha1.ReleaseBad) })
 	for _, c := range fleet {
-		c.expectAdmitted(c.rollOut(c.deployment("dns", "1")))
+		c.expectAdmitted(withoutConflicts(c.rollOut(c.deployment("dns", "1"))))
 	}
 	awaitHealthy(fleet)
 	return func() {
 		// Once this is proven, the new leader has written evidence of its own.
-		e.expectAdmitted(e.rollOut(e.deployment("dns", "fixed")))
+		e.expectAdmitted(withoutConflicts(e.rollOut(e.deployment("dns", "fixed"))))
 		e.awaitRelease("fixed", func(r releaseRow) bool { return r.Verdict == string(v1alpha1.ReleaseProven) })
 
 		expectKept(e, "the evidence", before, e.awaitRelease("broken", func(releaseRow) bool { return true }))
@@ -202,18 +202,18 @@ func storeVerdict(e env) func() {
 		}) {
 			e.Errorf("status.releases lacks the verdict: %+v", records)
 		}
-		e.expect(e.tryRollOut(e.deployment("dns", "broken")), knownBad, "")
+		e.expect(withoutConflicts(e.tryRollOut(e.deployment("dns", "broken"))), knownBad, "")
 	}
 }
 
 // storeWayBack takes a cluster off the bad image. Only its stamp says that going back there is a rollback.
 func storeWayBack(e env) func() {
 	e.expectAdmitted(e.create(e.deployment("dns", "broken")))
-	e.expectAdmitted(e.rollOut(e.deployment("dns", "1")))
+	e.expectAdmitted(withoutConflicts(e.rollOut(e.deployment("dns", "1"))))
 	before := e.stampOn(e.managedResource())
 	return func() {
 		expectKept(e, "a ManagedResource's stamp", before, e.stampOn(e.managedResource()))
-		e.expectAdmitted(e.tryRollOut(e.deployment("dns", "broken")))
+		e.expectAdmitted(withoutConflicts(e.tryRollOut(e.deployment("dns", "broken"))))
 	}
 }
 
@@ -401,4 +401,11 @@ func (t *upgradeTraffic) openConnections(count int) {
 	}
 	requests.Wait()
 	t.must(errors.Join(errs...))
+}
+
+// withoutConflicts drops the warning that a dry run met a Deployment while its controller wrote to it, which any
+// rollout that closely follows another may get.
+func withoutConflicts(o *outcome) *outcome {
+	o.warnings = slices.DeleteFunc(o.warnings, func(warning string) bool { return strings.Contains(warning, "409 Conflict") })
+	return o
 }
