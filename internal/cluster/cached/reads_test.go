@@ -1,0 +1,108 @@
+package cached
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// cacheReaders are the packages that can see a cached object.
+var cacheReaders = []string{
+	"./health/...", "./internal/cluster/lookup", "./internal/collector", "./internal/controller/...", "./internal/gate",
+	"./internal/guard/...", "./internal/policy", "./internal/resourcemanager", "./internal/rollout", "./internal/status",
+	"./internal/workload",
+}
+
+// exception allows a file to read something that the caches drop.
+type exception struct{ file, what, reason string }
+
+// anything is for a file that never sees a cached object.
+const anything = "anything that is dropped"
+
+func (e exception) covers(r read) bool {
+	return e.file == r.file && (e.what == r.what || e.what == anything)
+}
+
+const sameInWhatIf = "it is only compared between the two Shoots of an update, and the what-if upgrade does not change it"
+
+var exceptions = []exception{
+	{"health/deployment.go", "DeploymentCondition.Message", "it is copied, but never shown"},
+	{"health/horizontalpodautoscaler.go", `"autoscaling.alpha.kubernetes.io/conditions"`, "the kind is not cached"},
+	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.Labels", "its objects are read directly"},
+	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.OwnerReferences", "its objects are read directly"},
+	{"internal/controller/managedobjects/reconciler.go", `"app.kubernetes.io/managed-by"`, "its objects are read directly"},
+	{"internal/controller/registration/reconciler.go", "ObjectMeta.OwnerReferences", "webhook configurations keep their metadata"},
+	{"internal/controller/registration/reconciler.go", `"cert-manager.io/inject-ca-from"`, "webhook configurations keep their metadata"},
+	{"internal/controller/remediation/add.go", "ObjectMeta.Labels", "watches of metadata keep all labels"},
+	{"internal/controller/remediation/add.go", `"cluster.x-k8s.io/cluster-name"`, "watches of metadata keep all labels"},
+	{"internal/guard/managedresource/rule_immutable_field.go", `"resources.gardener.cloud/delete-on-invalid-update"`, "a message names it"},
+	{"internal/guard/shoot/pool.go", "Kubernetes.Kubelet", sameInWhatIf},
+	{"internal/guard/shoot/pool.go", "Machine.Type", sameInWhatIf},
+	{"internal/guard/shoot/pool.go", "Worker.CRI", sameInWhatIf},
+	{"internal/guard/shoot/pool.go", "Worker.Volume", sameInWhatIf},
+	{"internal/guard/shoot/pool.go", "WorkerKubernetes.Kubelet", sameInWhatIf},
+	{"internal/policy/check.go", "ObjectMeta.Labels", "the kinds that checks attach to keep all labels"},
+	{"internal/resourcemanager/annotations.go", "ObjectMeta.Labels", "Keeps gets objects that are read directly"},
+	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/garbage-collectable-reference"`, "Keeps gets objects that are read directly"},
+	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/keep-object"`, "Keeps gets objects that are read directly"},
+	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/delete-on-invalid-update"`, "MayRecreate gets objects of a payload"},
+	{"internal/resourcemanager/keep.go", anything, "it builds dry runs from a payload and direct reads"},
+	{"internal/resourcemanager/request.go", anything, "it builds dry runs from a payload and direct reads"},
+}
+
+// This test goes by the source, so it needs no case that exercises a read. It cannot see reads through unstructured
+// maps, CEL or keys that are not constant, nor what a function of another package reads of an object that it is given,
+// nor that a list has lost entries. TestStrippedObjectsGiveTheSameResults covers those as far as its cases go.
+func TestNoCodeReadsWhatTheCachesDrop(t *testing.T) {
+	for _, problem := range problems(droppedReads(t, cacheReaders...), exceptions) {
+		t.Error(problem)
+	}
+}
+
+func problems(reads []read, allowed []exception) (found []string) {
+	for _, r := range reads {
+		if !slices.ContainsFunc(allowed, func(e exception) bool { return e.covers(r) }) {
+			found = append(found, fmt.Sprintf("%s:%d reads %s, which is empty in a cached object. Keep it in %s. Or, if this code only "+
+				"sees objects from a request or a direct read, add it to the exceptions in reads_test.go.", r.file, r.line, r.what, r.droppedBy))
+		}
+	}
+	for _, e := range allowed {
+		if !slices.ContainsFunc(reads, e.covers) {
+			found = append(found, fmt.Sprintf("%s no longer reads %s, or the caches keep it. Remove the exception (%s).", e.file, e.what, e.reason))
+		}
+	}
+	return found
+}
+
+// The negative control.
+func TestANewRuleThatReadsDroppedFieldsIsFound(t *testing.T) {
+	const dir = "internal/cluster/cached/testdata/newrule"
+	reads := droppedReads(t, "./"+dir)
+	var got []string
+	for _, r := range reads {
+		got = append(got, r.what+" by "+r.droppedBy)
+	}
+	want := []string{
+		"ShootSpec.Networking by shoot.strip",
+		"Machine.Type by shoot.strip",
+		"Shoot.Labels by shoot.strip",
+		"Shoot.Finalizers by shoot.strip",
+		"Shoot.OwnerReferences by shoot.strip",
+		"Shoot.GenerateName by shoot.strip",
+		"ObjectMeta.Labels by guard.StripMetadata",
+		"ObjectReference.UID by managedresource.strip",
+		"DeploymentSpec.Template by cached.strip",
+		`"owner" by guard.CachedKeys`,
+		`"gardener.cloud/operation" by guard.CachedKeys`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+
+	allowed := []exception{{dir + "/rule.go", "Shoot.Labels", "it applies"}, {"other.go", "Machine.Type", "it is stale"}}
+	if found := problems(reads[1:3], allowed); len(found) != 2 {
+		t.Errorf("want the read of Machine.Type and the stale exception, got %q", found)
+	}
+}
