@@ -11,8 +11,8 @@ import (
 // cacheReaders are the packages that can see a cached object.
 var cacheReaders = []string{
 	"./health/...", "./internal/cluster/lookup", "./internal/collector", "./internal/controller/...", "./internal/gate",
-	"./internal/guard/...", "./internal/policy", "./internal/resourcemanager", "./internal/rollout", "./internal/status",
-	"./internal/workload",
+	"./internal/guard/...", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
+	"./internal/status", "./internal/workload",
 }
 
 // exception allows a file to read something that the caches drop.
@@ -44,11 +44,14 @@ var exceptions = []exception{
 	{"internal/guard/shoot/pool.go", "Worker.Volume", sameInWhatIf},
 	{"internal/guard/shoot/pool.go", "WorkerKubernetes.Kubelet", sameInWhatIf},
 	{"internal/policy/check.go", "ObjectMeta.Labels", "the kinds that checks attach to keep all labels"},
-	{"internal/resourcemanager/annotations.go", "ObjectMeta.Labels", "Keeps gets objects that are read directly"},
-	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/garbage-collectable-reference"`, "Keeps gets objects that are read directly"},
-	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/keep-object"`, "Keeps gets objects that are read directly"},
+	{"internal/resourcemanager/annotations.go", "ObjectMeta.Labels", "Keeps is called only in a review"},
+	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/garbage-collectable-reference"`, "Keeps is called only in a review"},
+	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/keep-object"`, "Keeps is called only in a review"},
 	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/delete-on-invalid-update"`, "MayRecreate gets objects of a payload"},
 	{"internal/resourcemanager/keep.go", anything, "it builds dry runs from a payload and direct reads"},
+	{"internal/resourcemanager/plan/deletions.go", "ObjectReference.Labels", "only Keeps reads the copy, in a review"},
+	{"internal/resourcemanager/plan/plan.go", "ObjectMeta.Labels", "a Plan is made only in a review"},
+	{"internal/resourcemanager/plan/plan.go", "ObjectReference.Labels", "a Plan is made only in a review"},
 	{"internal/resourcemanager/request.go", anything, "it builds dry runs from a payload and direct reads"},
 }
 
