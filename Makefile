@@ -33,6 +33,7 @@ test: test-unit test-e2e ## Run all tests but the long ones
 
 test-unit:
 	go test -race ./...
+	go -C tools test ./...
 
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // nameList is one sort of name that a release offers. Later trees may only add to it.
@@ -30,14 +31,15 @@ var nameLists = []nameList{
 
 func main() {
 	root := flag.String("root", "..", "The checkout")
+	list := flag.Bool("list", false, "Only print the folder with each release's source, for the upgrade test")
 	flag.Parse()
-	if err := run(*root); err != nil {
+	if err := run(*root, *list); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(root string) error {
+func run(root string, onlyList bool) error {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return err
@@ -46,16 +48,23 @@ func run(root string) error {
 	if err != nil {
 		return err
 	}
+	dirs := make([]string, len(commits))
+	for i, commit := range commits {
+		if dirs[i], err = extract(root, commit); err != nil {
+			return err
+		}
+	}
+	if onlyList {
+		fmt.Println(strings.Join(dirs, "\n"))
+		return nil
+	}
+
 	current, err := load(root)
 	if err != nil {
 		return err
 	}
-	for _, commit := range commits {
-		dir, err := extract(root, commit)
-		if err != nil {
-			return err
-		}
-		released, err := load(dir)
+	for i, commit := range commits {
+		released, err := load(dirs[i])
 		if err != nil {
 			return err
 		}

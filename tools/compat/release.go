@@ -8,7 +8,6 @@ import (
 	"strings"
 )
 
-// releasesFile is also read by the upgrade test.
 const releasesFile = "tools/compat/releases.txt"
 
 // releases returns the released commits.
