@@ -78,11 +78,15 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	}, nil
 }
 
-// strip keeps what a check attaches by, and the conditions.
-func strip(obj client.Object) {
+// strip keeps what a check attaches by, and the conditions. An object that is cached by its Go type stays whole.
+func strip(cached client.Object) {
+	obj, ok := cached.(*unstructured.Unstructured)
+	if !ok {
+		return
+	}
 	obj.SetAnnotations(nil)
 	for section, field := range map[string]string{"spec": "type", "status": "conditions"} {
-		if content, ok := obj.(*unstructured.Unstructured).Object[section].(map[string]any); ok {
+		if content, ok := obj.Object[section].(map[string]any); ok {
 			maps.DeleteFunc(content, func(key string, _ any) bool { return key != field })
 		}
 	}
