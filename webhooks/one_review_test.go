@@ -74,20 +74,21 @@ func TestOnlyACleanUpdateSkipsTheValidatingHookAndEachIsCountedOnce(t *testing.T
 		setUp               func(*testing.T, *server)
 		dryRun, skips       bool
 	}{
-		"clean":                        {secret: "new", skips: true},
-		"a new image":                  {secret: "image", skips: true},
-		"a rule that is off":           {secret: "broken", setUp: underPolicy(`{rules: {payload-undecodable: "off"}}`), skips: true},
-		"a denial":                     {secret: "broken"},
-		"a warning":                    {secret: "broken", setUp: underPolicy("{mode: warn}")},
-		"an audited finding":           {secret: "broken", setUp: underPolicy("{mode: audit}")},
-		"a dry run":                    {secret: "new", dryRun: true},
-		"failing closed":               {secret: "new", setUp: func(_ *testing.T, s *server) { s.failClosed = true }},
-		"no time left for the rules":   {secret: "new", setUp: func(_ *testing.T, s *server) { s.deadline = reviewDeadline / 4 }},
-		"an image under maxUnproven":   {secret: "image", setUp: underPolicy("{releases: {maxUnproven: 1}}")},
-		"a forged mark":                {secret: "broken", annotations: forged},
-		"a forged mark and no rollout": {secret: "old", annotations: forged},
-		"no room for the stamp":        {secret: "new", annotations: `"a": "` + strings.Repeat("x", spare) + `"`},
-		"a forged mark and no room":    {secret: "broken", annotations: forged + `, "a": "` + strings.Repeat("x", spare) + `"`},
+		"clean":                                  {secret: "new", skips: true},
+		"a new image":                            {secret: "image", skips: true},
+		"a rule that is off":                     {secret: "broken", setUp: underPolicy(`{rules: {payload-undecodable: "off"}}`), skips: true},
+		"a denial":                               {secret: "broken"},
+		"a warning":                              {secret: "broken", setUp: underPolicy("{mode: warn}")},
+		"an audited finding":                     {secret: "broken", setUp: underPolicy("{mode: audit}")},
+		"a dry run":                              {secret: "new", dryRun: true},
+		"failing closed":                         {secret: "new", setUp: func(_ *testing.T, s *server) { s.failClosed = true }},
+		"no time left for the rules":             {secret: "new", setUp: func(_ *testing.T, s *server) { s.deadline = reviewDeadline / 4 }},
+		"an image under maxUnproven":             {secret: "image", setUp: underPolicy("{releases: {maxUnproven: 1}}")},
+		"a forged mark":                          {secret: "broken", annotations: forged},
+		"a forged mark and no rollout":           {secret: "old", annotations: forged},
+		"no room for the stamp":                  {secret: "new", annotations: `"a": "` + strings.Repeat("x", spare) + `"`},
+		"a forged mark and too many annotations": {secret: "broken", annotations: forged + `, "a": "` + strings.Repeat("x", 256<<10) + `"`},
+		"a forged mark and no room":              {secret: "broken", annotations: forged + `, "a": "` + strings.Repeat("x", spare) + `"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := newServer(t)
@@ -106,6 +107,14 @@ func TestOnlyACleanUpdateSkipsTheValidatingHookAndEachIsCountedOnce(t *testing.T
 				t.Errorf("the update is counted %v times", counted)
 			}
 		})
+	}
+}
+
+func TestAnUpdateThatWillConflictIsNotCounted(t *testing.T) {
+	s, _ := newServer(t)
+	before := reviewsCounted(t)
+	if _, skips := mutate(t, s, strings.Replace(managedResource("", "new"), `"7"`, `"6"`, 1), false); skips || reviewsCounted(t) != before {
+		t.Errorf("it skips the validating hook: %t, and is counted %v times", skips, reviewsCounted(t)-before)
 	}
 }
 

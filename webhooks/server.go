@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -69,7 +70,7 @@ func (s *server) route(h hook) http.Handler {
 	unchecked, duration := metrics.Unchecked.WithLabelValues(h.path()), metrics.ReviewDuration.WithLabelValues(h.path())
 	// controller-runtime would turn a panic into a refusal. Left to net/http, it is a failed call, to which the failure
 	// policy applies.
-	return &admission.Webhook{RecoverPanic: new(false), Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+	return &admission.Webhook{RecoverPanic: new(false), LogConstructor: logFor, Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 		defer s.Load.StartReview()()
 		defer prometheus.NewTimer(duration).ObserveDuration()
 		if err := wellFormed(h, req); err != nil {
@@ -86,6 +87,13 @@ func (s *server) route(h hook) http.Handler {
 		}
 		return response
 	})}
+}
+
+func logFor(base logr.Logger, req *admission.Request) logr.Logger {
+	if req == nil {
+		return base
+	}
+	return base.WithValues("kind", req.Kind.Kind, "namespace", req.Namespace, "name", req.Name, "requestID", req.UID)
 }
 
 func wellFormed(h hook, req admission.Request) error {

@@ -45,7 +45,10 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 		patch, _ := patchStamp(old, updated, map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]})
 		return admission.Patched("", patch...), nil
 	case r.failClosed, r.isDryRun():
-		// A dry run's answer goes to the client, who could submit its stamp with another spec.
+		// Failing closed, nothing may skip the validating hook. And a dry run's stamp goes back to the client, who could
+		// submit it with another spec.
+	case updated.GetResourceVersion() != "" && updated.GetResourceVersion() != old.GetResourceVersion():
+		// The API server has yet to notice the conflict. It will refuse the request, or try again with a newer object.
 	default:
 		// After an error the validating webhook is called, and reports it if it meets the same.
 		if clean, _ := isolate(ctx, review.IsClean); clean {

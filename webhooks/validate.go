@@ -45,8 +45,8 @@ func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Respo
 	if err != nil {
 		return admission.Response{}, err
 	}
-	// An update that has passed is counted already. It still comes here while the registration is a replica's that
-	// fails closed or is of an older release.
+	// The stamp hook has counted an update that passed. Such an update gets here only if the leader, which registers the
+	// webhooks, fails closed or is of an older release.
 	if old == nil || !rollout.HasPassed(old, updated) || len(verdict.Findings) > 0 {
 		r.report(ctx, updated, verdict)
 	}

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -63,6 +64,11 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 		return Verdict{}
 	}
 	return g.decide(ctx, s, findings)
+}
+
+// HasFinding reports whether any rule that is not off has something to say. It stops at the first that does.
+func HasFinding[U any](ctx context.Context, g Gate, rules []Rule[U], u U) bool {
+	return slices.ContainsFunc(rules, func(r Rule[U]) bool { return g.ModeOf(r.ID) != v1alpha1.ModeOff && len(r.Check(ctx, u)) > 0 })
 }
 
 // LeaveTimeToDecide returns the context for the reads of rules. It ends before the given one, so that a slow target

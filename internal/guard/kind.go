@@ -91,10 +91,10 @@ type Kind struct {
 	// stored object. hasStatus says whether the request has the field "status".
 	InjectStatus func(ctx context.Context, env *Env, stored, submitted client.Object, hasStatus bool) status.Patch
 
-	// Member describes an object as evidence on releases, and Peers returns just that field of it.
+	// Member describes an object as evidence on releases. Peers returns only its field Peers, which is cheaper.
 	Member func(*Env, client.Object) releases.Member
 	Peers  func(client.Object) v1alpha1.ReleaseID
-	// HasRelease reports whether objects of this kind are what a release is rolled out to.
+	// HasRelease reports whether a release is one for objects of this kind.
 	HasRelease func(v1alpha1.ReleaseID) bool
 
 	// Summarize tells how an object does by what the server has written, and so seldom reads anything.

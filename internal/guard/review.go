@@ -13,6 +13,8 @@ import (
 // Update is one creation or update of a guarded object. Its methods only read, and share what they have read.
 type Update interface {
 	Judge(context.Context) gate.Verdict
+	// HasFinding reports whether Judge would have anything to say, and reads no more than it takes to tell.
+	HasFinding(context.Context) bool
 	// Stamp returns nil if the update rolls nothing out, or is a creation.
 	Stamp(context.Context) *v1alpha1.Rollout
 	// Releases returns the images and versions that it brings. A creation has none.
@@ -64,24 +66,21 @@ func (r *Review) Judge(ctx context.Context) gate.Verdict {
 func (r *Review) Admit(ctx context.Context) gate.Verdict {
 	verdict := r.Judge(ctx)
 	capped, object := r.cappedReleases(ctx), NameOf(r.updated)
-	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.TryReserve(capped, object, int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
+	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.Reserve(capped, object, int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
 		return verdict
 	}
-	// There is no room. Another request may have taken the last of it since the rule looked, so ask the rule again. If
-	// it only warns, the object will be on the release all the same.
-	if verdict = r.Judge(ctx); verdict.Allowed() {
-		r.env.Admissions.Reserve(capped, object, r.env.Now)
-	}
-	return verdict
+	// Another request may have taken the last place since the rule looked, so ask the rule again.
+	return r.Judge(ctx)
 }
 
 // IsClean reports whether Admit would have nothing to say and nothing to do, so that it need not be called. An update
 // that counts towards maxUnproven is not clean: it should take its place only after the API server has validated it.
 func (r *Review) IsClean(ctx context.Context) bool {
-	rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
+	ctx, cancel := gate.LeaveTimeToDecide(ctx)
 	defer cancel()
+	u := r.read(ctx)
 	// Some reads fall back on what the status says when they fail, so a lack of findings counts only if it came in time.
-	return len(r.cappedReleases(rulesCtx)) == 0 && len(r.Judge(ctx).Findings) == 0 && rulesCtx.Err() == nil
+	return u == nil || len(r.cappedReleases(ctx)) == 0 && !u.HasFinding(ctx) && ctx.Err() == nil
 }
 
 // cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.

@@ -29,7 +29,7 @@ func KnownBadRelease[U Update](parts func(U) (*Env, client.Object)) gate.Rule[U]
 
 // Release is an image or version that an update brings.
 type Release struct {
-	// Release is as the object's stamp has it, and ID as the records have it.
+	// Release is the form in the stamp, and ID the key in the policy's status.releases.
 	v1alpha1.Release
 	ID v1alpha1.ReleaseID
 	// Object is for the finding, and Text names the release in its message.
@@ -65,12 +65,15 @@ func checkReleases(env *Env, old client.Object, brought []Release) (findings []g
 	return findings
 }
 
-// evidence is what the records say against one object's taking a release. Nothing speaks against a rollback.
+// evidence is what the records say about one object taking a release. It is empty for a rollback, which is never held.
 type evidence struct {
 	releases.Summary
 	record v1alpha1.ReleaseRecord
-	// broke is set if the release is Bad or Suspect, and otherwise capped if maxUnproven applies.
-	broke, capped bool
+	// broke is set if the release is Bad or Suspect.
+	broke bool
+	// capped is set if it is unproven, and maxUnproven applies to this update.
+	capped bool
+	// mayBeRollback is set if it is not known what the last rollout replaced.
 	mayBeRollback bool
 }
 

@@ -9,7 +9,7 @@ import (
 
 // Every replica reports these.
 var (
-	Reviews   = counter(define("healthgate_reviews_total", "Updates that were judged, each once.", "kind", "allowed", "dry_run"))
+	Reviews   = counter(define("healthgate_reviews_total", "Updates that were judged.", "kind", "allowed", "dry_run"))
 	Decisions = counter(define("healthgate_decisions_total", "Updates on which a rule took an action.", "rule", "action", "dry_run"))
 	// The last bucket ends where the API server stops waiting.
 	ReviewDuration = histogram(define("healthgate_review_duration_seconds", "Time to answer a request.", "route"),

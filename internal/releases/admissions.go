@@ -38,25 +38,13 @@ func (a *Admissions) HasRoom(record v1alpha1.ReleaseRecord, object string, limit
 	return a.others(record, object, now) < limit
 }
 
-// TryReserve counts the object as being on all of the releases, unless one of them has no room.
-func (a *Admissions) TryReserve(records []v1alpha1.ReleaseRecord, object string, limit int, now time.Time) bool {
+// Reserve counts the object as being on all of the releases, unless one of them has no room.
+func (a *Admissions) Reserve(records []v1alpha1.ReleaseRecord, object string, limit int, now time.Time) bool {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if slices.ContainsFunc(records, func(record v1alpha1.ReleaseRecord) bool { return a.others(record, object, now) >= limit }) {
 		return false
 	}
-	a.reserve(records, object, now)
-	return true
-}
-
-// Reserve counts the object as being on the releases, even beyond the limit.
-func (a *Admissions) Reserve(records []v1alpha1.ReleaseRecord, object string, now time.Time) {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.reserve(records, object, now)
-}
-
-func (a *Admissions) reserve(records []v1alpha1.ReleaseRecord, object string, now time.Time) {
 	if a.at == nil {
 		a.at = map[admission]time.Time{}
 	}
@@ -64,6 +52,7 @@ func (a *Admissions) reserve(records []v1alpha1.ReleaseRecord, object string, no
 	for _, record := range records {
 		a.at[admission{record.Name, object}] = now
 	}
+	return true
 }
 
 // others counts the objects besides the given one that are on the release, by the record or by an admission.

@@ -208,7 +208,7 @@ func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
 		t.Helper()
 		record, object := releases.Find(l.records, release), l.clusters[i].Object
 		got := admissions.HasRoom(record, object, 2, l.now)
-		if got != want || !dryRun && admissions.TryReserve([]v1alpha1.ReleaseRecord{record}, object, 2, l.now) != want {
+		if got != want || !dryRun && admissions.Reserve([]v1alpha1.ReleaseRecord{record}, object, 2, l.now) != want {
 			t.Fatalf("room for cluster %d: %t", i, got)
 		}
 	}
@@ -231,7 +231,7 @@ func TestTheCapHoldsForARequestWithAnOlderRecord(t *testing.T) {
 	var admissions releases.Admissions
 	older := releases.Find(l.records, release)
 	for _, c := range l.clusters[:2] {
-		if !admissions.TryReserve([]v1alpha1.ReleaseRecord{older}, c.Object, 2, l.now) {
+		if !admissions.Reserve([]v1alpha1.ReleaseRecord{older}, c.Object, 2, l.now) {
 			t.Fatalf("no room for %s", c.Object)
 		}
 	}

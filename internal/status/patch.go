@@ -64,9 +64,11 @@ func AnnotationsFit(present, wanted map[string]string) bool {
 	return apivalidation.ValidateAnnotationsSize(labels.Merge(present, wanted)) == nil
 }
 
-// PatchAnnotations sets some annotations, and removes those whose wanted value is empty. It does nothing unless they fit.
+// PatchAnnotations sets some annotations, and removes those whose wanted value is empty. It does nothing if it
+// would have to set one that does not fit.
 func PatchAnnotations(present, wanted map[string]string) Patch {
-	if !AnnotationsFit(present, wanted) {
+	onlyRemoves := !slices.ContainsFunc(slices.Collect(maps.Values(wanted)), func(value string) bool { return value != "" })
+	if !onlyRemoves && !AnnotationsFit(present, wanted) {
 		return nil
 	}
 	var patch Patch

@@ -35,7 +35,7 @@ func (u *uninstaller) liftPausesOf(ctx context.Context, platform *remediation.Pl
 	scopes, err := platform.Scopes(ctx, u.client, mapping.GroupVersionKind.Version, "", nil)
 	errs := []error{err}
 	for _, scope := range scopes {
-		// A MachineSet may have its pause by its MachineDeployment's record alone, so that goes last.
+		// A MachineSet's pause may be recorded only on its MachineDeployment, so resume the MachineDeployment last.
 		for _, target := range slices.Backward(scope.Objects) {
 			if lifted := scope.Lift(target); !equality.Semantic.DeepEqual(target.Object, lifted.Object) {
 				err := u.client.Patch(ctx, lifted, client.MergeFromWithOptions(target, client.MergeFromWithOptimisticLock{}))

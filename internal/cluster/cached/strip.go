@@ -60,7 +60,7 @@ func strip(cached client.Object) {
 	}
 }
 
-// stripCluster keeps of the embedded Shoot what is kept of any. One that does not decode stays as it is, so that whoever
+// stripCluster strips the embedded Shoot like a cached one. If it does not decode it stays as it is, so that whoever
 // reads it gets the error.
 func stripCluster(cluster *extensionsv1alpha1.Cluster) {
 	guard.StripMetadata(&cluster.ObjectMeta)

@@ -181,3 +181,15 @@ func TestANewDefectIsNotLostAmongOldOnes(t *testing.T) {
 	r.after = append(r.after, "new: [")
 	guardtest.Expect(t, r.judge(), "deny payload-undecodable"+strings.Repeat(", warn payload-undecodable", 10)+": and 41 more")
 }
+
+func TestAReviewThatIsNotCleanMakesNoDryRunToFindThatOut(t *testing.T) {
+	for document, wantClean := range map[string]bool{"# nothing": true, "a: [": false} {
+		r, dryRuns := imageBump(t), 0
+		r.after = append(r.after, document)
+		r.DryRun = func(*unstructured.Unstructured, bool) error { dryRuns++; return nil }
+		review := Kind.Review(r.withSecrets(), r.old, r.mr)
+		if clean := review.IsClean(t.Context()); clean != wantClean || (dryRuns == 1) != wantClean {
+			t.Errorf("with %q it is clean: %t, after %d dry runs", document, clean, dryRuns)
+		}
+	}
+}

@@ -114,10 +114,7 @@ func TestOnlyAnAdmittedUpdateCountsTowardsTheCap(t *testing.T) {
 		guardtest.Expect(t, review(namespace, plain).Admit(t.Context()), "")
 	}
 	guardtest.Expect(t, review("c", plain).Admit(t.Context()), "deny known-bad-release: maxUnproven")
-
-	// An update that passes with a warning is on the release too, so a third place would not be free either.
 	guardtest.Expect(t, review("c", func(r *scenario) { r.Policy.Mode = v1alpha1.ModeWarn }).Admit(t.Context()), "warn known-bad-release")
-	guardtest.Expect(t, review("d", func(r *scenario) { r.Policy.Releases.MaxUnproven = 3 }).Admit(t.Context()), "deny known-bad-release")
 }
 
 func TestTheCapHoldsForUpdatesThatWereAllJudgedWhileThereWasRoom(t *testing.T) {

@@ -69,6 +69,11 @@ func (u *update) Judge(ctx context.Context) gate.Verdict {
 	return gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), rules, u)
 }
 
+// HasFinding implements guard.Update.
+func (u *update) HasFinding(ctx context.Context) bool {
+	return gate.HasFinding(ctx, u.Gate(), rules, u)
+}
+
 func subject(mr *resourcesv1alpha1.ManagedResource, exists bool) gate.Subject {
 	return gate.Subject{Object: mr, Resource: "mr", Exists: exists}
 }

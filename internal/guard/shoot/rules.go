@@ -9,8 +9,8 @@ import (
 
 type rule = gate.Rule[*update]
 
-// rules run in this order. The leader also runs them on the cached Shoot, for UpgradeAllowed, so see strip before a
-// rule reads a new field.
+// rules run in this order. For UpgradeAllowed they also run on cached Shoots, which have only the fields that
+// strip.go keeps.
 var rules = []rule{
 	unhealthyUpgrade,
 	unhealthyNodeRoll,

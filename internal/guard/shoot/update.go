@@ -45,6 +45,11 @@ func (u *update) Judge(ctx context.Context) gate.Verdict {
 	return gate.Judge(ctx, u.Gate(), gate.Subject{Object: u.New, Resource: "shoot", Exists: true}, rules, u)
 }
 
+// HasFinding implements guard.Update.
+func (u *update) HasFinding(ctx context.Context) bool {
+	return gate.HasFinding(ctx, u.Gate(), rules, u)
+}
+
 // Stamp implements guard.Update.
 func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
 	change := rollout.Change{Before: health.Shoot(u.Old).State, UnhealthySince: status.FalseSince(u.Old.Status.Conditions...)}
