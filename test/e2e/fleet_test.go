@@ -64,9 +64,9 @@ func onVersion(fleet []env, tag string) (count int) {
 	return count
 }
 
-// rush rolls out with 20 writers that wait for nothing, and returns the clusters that were held. On a machine that is
-// too slow, some pass unjudged with a warning, or are refused by a webhook that fails closed.
-func (e env) rush(fleet []env, tag string) (held []env, unjudged int) {
+// rollOutAtOnce rolls out with 20 writers that wait for nothing, and returns the clusters that were held. On a
+// machine that is too slow, some pass unjudged with a warning, or are refused by a webhook that fails closed.
+func (e env) rollOutAtOnce(fleet []env, tag string) (held []env, unjudged int) {
 	e.Helper()
 	var (
 		writers errgroup.Group
@@ -143,7 +143,7 @@ func TestFleetIsSparedABrokenImage(t *testing.T) {
 	e.expect(ship(first, "broken"), knownBad, "")
 	e.expect(ship(last, "broken"), knownBad, "")
 
-	if held, _ := e.rush(fleet, "fixed"); len(held) > 0 || onVersion(fleet, "fixed") != len(fleet) {
+	if held, _ := e.rollOutAtOnce(fleet, "fixed"); len(held) > 0 || onVersion(fleet, "fixed") != len(fleet) {
 		t.Fatalf("the fixed image was held in %d clusters", len(held))
 	}
 	awaitHealthy(fleet)
@@ -168,9 +168,9 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 	for _, c := range fleet[:12] {
 		c.expectAdmitted(c.tryRollOut(c.deployment("dns", "broken"))) // A dry run takes no place.
 	}
-	_, early := e.rush(fleet, "broken")
+	_, early := e.rollOutAtOnce(fleet, "broken")
 	e.awaitRelease("broken", func(r releaseRow) bool { return r.Verdict == "Bad" })
-	_, late := e.rush(fleet, "broken")
+	_, late := e.rollOutAtOnce(fleet, "broken")
 	broken := onVersion(fleet, "broken")
 	if t.Logf("%d of %d broke, and %d updates went unjudged", broken, len(fleet), early+late); broken > 10+early+late {
 		t.Error("want at most 10 of those that were judged")
@@ -182,7 +182,7 @@ func TestFleetIsSparedByTheCapWhenWritersDoNotWait(t *testing.T) {
 	}
 
 	e.eventually(func() error {
-		if fleet, _ = e.rush(fleet, "fixed"); len(fleet) > 0 {
+		if fleet, _ = e.rollOutAtOnce(fleet, "fixed"); len(fleet) > 0 {
 			return fmt.Errorf("the fixed image is held in %d clusters", len(fleet))
 		}
 		return nil
@@ -194,7 +194,7 @@ func TestFleetGetsAGoodReleaseWhateverElseFails(t *testing.T) {
 	fleet := e.runningFleet()
 	tenth, third := len(fleet)/10, len(fleet)/3
 	ship := func(fleet []env, tag string) {
-		if held, _ := e.rush(fleet, tag); len(held) > 0 {
+		if held, _ := e.rollOutAtOnce(fleet, tag); len(held) > 0 {
 			t.Fatalf("version %s was held in %d clusters", tag, len(held))
 		}
 	}

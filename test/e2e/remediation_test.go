@@ -364,7 +364,7 @@ func gardenerUpgrades(m machines) {
 }
 
 func TestManagedObjectsAreKeptOnOpenShift(t *testing.T) {
-	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
+	e := onOwn(t, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddHealthgate)
 	openShift{}.install(e)
 	manage := func(managed, enabled bool) {
 		e.remediating(func(r *v1alpha1.Remediation) { r.Managed, r.Enabled = managed, &enabled })
