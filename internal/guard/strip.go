@@ -5,12 +5,14 @@ import (
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/healthgate/healthgate/internal/intern"
 )
 
 // StripMetadata keeps what the caches need of every object's metadata. That includes no labels.
 func StripMetadata(m *metav1.ObjectMeta) {
 	*m = metav1.ObjectMeta{
-		Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Generation: m.Generation,
+		Name: m.Name, Namespace: intern.String(m.Namespace), UID: m.UID, ResourceVersion: m.ResourceVersion, Generation: m.Generation,
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp, Annotations: CachedKeys(m.Annotations),
 	}
 }
@@ -23,7 +25,7 @@ func CachedKeys(entries map[string]string) (kept map[string]string) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
-			kept[key] = value
+			kept[intern.String(key)] = value
 		}
 	}
 	return kept

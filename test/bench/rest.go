@@ -96,6 +96,7 @@ func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind str
 	}
 	b.figures.add(prefix+"rss_mib", slices.Max(rss))
 	b.figures.add(prefix+"peak_rss_mib", max(last.PeakMiB, slices.Max(rss))) // The kernel updates its peak late.
+	b.figures.add(prefix+"live_heap_mib", sumIn(pages[looks], "go_gc_heap_live_bytes", "")/(1<<20))
 	b.figures.add(prefix+"idle_cores", (last.CPU-first.CPU).Seconds()/time.Since(start).Seconds())
 	b.figures.add(prefix+"idle_sockets", slices.Max(sockets))
 	b.figures.add(prefix+"idle_writes", float64(writesAfter-writesBefore))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/intern"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/workload"
@@ -20,7 +21,7 @@ func strip(obj client.Object) {
 	mr := fromObject(obj)
 	labels := mr.Labels // The policy's checks select by them.
 	guard.StripMetadata(&mr.ObjectMeta)
-	mr.Labels, mr.Status.SecretsDataChecksum = labels, nil
+	mr.Labels, mr.Spec.InjectLabels, mr.Status.SecretsDataChecksum = intern.Labels(labels), intern.Labels(mr.Spec.InjectLabels), nil
 
 	var kept []resourcesv1alpha1.ObjectReference
 	for i, entry := range mr.Status.Resources {
@@ -28,13 +29,15 @@ func strip(obj client.Object) {
 		// One entry always stays, because an empty list means that nothing has been applied yet.
 		if workload.RunsPods(gvk.GroupKind()) || !kinds.IsBuiltInGroup(gvk.Group) || len(kept) == 0 && i == len(mr.Status.Resources)-1 {
 			kept = append(kept, resourcesv1alpha1.ObjectReference{
-				ObjectReference: corev1.ObjectReference{APIVersion: entry.APIVersion, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name},
-				Annotations:     guard.CachedKeys(entry.Annotations),
+				ObjectReference: corev1.ObjectReference{
+					APIVersion: intern.String(entry.APIVersion), Kind: intern.String(entry.Kind), Namespace: intern.String(entry.Namespace), Name: intern.String(entry.Name),
+				},
+				Annotations: guard.CachedKeys(entry.Annotations),
 			})
 		}
 	}
 	// Cloning a list frees its spare capacity.
-	mr.Status.Conditions, mr.Status.Resources = slices.Clone(mr.Status.Conditions), slices.Clone(kept)
+	mr.Status.Conditions, mr.Status.Resources = intern.Conditions(mr.Status.Conditions), slices.Clone(kept)
 }
 
 // byWorkload indexes the ManagedResources of the class "seed" by the objects of watched kinds that they have applied.

@@ -1,12 +1,11 @@
 package shoot
 
 import (
-	"slices"
-
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/intern"
 )
 
 // strip keeps the fields that the reconcilers read. A pool's other settings matter only when an update changes them,
@@ -30,9 +29,8 @@ func strip(obj client.Object) {
 			Name: pool.Name, Maximum: pool.Maximum, UpdateStrategy: pool.UpdateStrategy, Kubernetes: pool.Kubernetes, Machine: gardencorev1beta1.Machine{Image: pool.Machine.Image},
 		}
 	}
-	// Cloning a list frees the spare capacity that its decoder has left.
 	shoot.Status = gardencorev1beta1.ShootStatus{
-		Conditions: slices.Clone(status.Conditions), Constraints: slices.Clone(status.Constraints), Credentials: status.Credentials,
+		Conditions: intern.Conditions(status.Conditions), Constraints: intern.Conditions(status.Constraints), Credentials: status.Credentials,
 		IsHibernated: status.IsHibernated, LastErrors: status.LastErrors, LastOperation: status.LastOperation,
 		ObservedGeneration: status.ObservedGeneration, SeedName: status.SeedName,
 	}
