@@ -3,7 +3,6 @@ package webhooks
 import (
 	"context"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -30,7 +29,7 @@ func inject(ctx context.Context, r request, kind *guard.Kind) (admission.Respons
 	var shape struct {
 		Status *struct{} `json:"status"`
 	}
-	if err := utiljson.Unmarshal(r.Object.Raw, &shape); err != nil {
+	if err := unmarshal(r.Object.Raw, &shape); err != nil {
 		return admission.Response{}, err
 	}
 	patch, err := isolate(ctx, func(ctx context.Context) status.Patch {

@@ -10,11 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -68,9 +66,7 @@ type handler func(context.Context, request) (admission.Response, error)
 
 func (s *server) route(h hook) http.Handler {
 	unchecked, duration := metrics.Unchecked.WithLabelValues(h.path()), metrics.ReviewDuration.WithLabelValues(h.path())
-	// controller-runtime would turn a panic into a refusal. Left to net/http, it is a failed call, to which the failure
-	// policy applies.
-	return &admission.Webhook{RecoverPanic: new(false), LogConstructor: logFor, Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+	return reviewer(func(ctx context.Context, req admission.Request) admission.Response {
 		defer s.Load.StartReview()()
 		defer prometheus.NewTimer(duration).ObserveDuration()
 		if err := wellFormed(h, req); err != nil {
@@ -86,14 +82,7 @@ func (s *server) route(h hook) http.Handler {
 			return admission.Allowed("").WithWarnings("healthgate let this request pass unchecked: " + err.Error())
 		}
 		return response
-	})}
-}
-
-func logFor(base logr.Logger, req *admission.Request) logr.Logger {
-	if req == nil {
-		return base
-	}
-	return base.WithValues("kind", req.Kind.Kind, "namespace", req.Namespace, "name", req.Name, "requestID", req.UID)
+	})
 }
 
 func wellFormed(h hook, req admission.Request) error {
@@ -122,19 +111,6 @@ func (s *server) answer(ctx context.Context, h hook, req admission.Request) (adm
 	env := s.Env(current)
 	env.Now, env.Admissions = s.now(), &s.admissions
 	return h.handle(ctx, request{req, s, env})
-}
-
-// decode returns the stored object, which is nil for a creation, and the submitted one. empty returns a pointer.
-func decode[T any](r request, empty func() T) (old, updated T, err error) {
-	if r.Operation == admissionv1.Update {
-		old = empty()
-		err = utiljson.Unmarshal(r.OldObject.Raw, old)
-	}
-	updated = empty()
-	if err = errors.Join(err, utiljson.Unmarshal(r.Object.Raw, updated)); err != nil {
-		err = fmt.Errorf("the %s could not be decoded: %w", r.Kind.Kind, err)
-	}
-	return old, updated, err
 }
 
 // isolate calls run, and turns a panic or a hang past the context's deadline into an error.
