@@ -4,7 +4,6 @@ import (
 	"context"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,21 +46,6 @@ func startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
 		return spec
 	}
 	return old == nil || old.DeletionTimestamp == nil && !equality.Semantic.DeepEqual(applied(old.Spec), applied(mr.Spec))
-}
-
-func newPlan(ctx context.Context, env *guard.Env, old, mr *resourcesv1alpha1.ManagedResource) *plan.Plan {
-	target, err := env.Cluster.Target(ctx, mr)
-	if err != nil {
-		target = plan.Unreachable(err)
-	}
-	return plan.New(ctx, newReader(env, mr.Namespace, target), old, mr)
-}
-
-func newReader(env *guard.Env, namespace string, target plan.Target) *plan.Reader {
-	secret := func(ctx context.Context, name string) (*corev1.Secret, error) {
-		return env.Cluster.Secret(ctx, namespace, name)
-	}
-	return plan.NewReader(secret, target, env.Documents)
 }
 
 // Judge implements guard.Update.
