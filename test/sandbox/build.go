@@ -27,6 +27,8 @@ var programs = []program{
 	{"helm", "helm.sh/helm/v4/cmd/helm", "helm.sh/helm/v4"},
 	{"gardener-apiserver", "github.com/gardener/gardener/cmd/gardener-apiserver", "github.com/gardener/gardener"},
 	{"gardener-resource-manager", "github.com/gardener/gardener/cmd/gardener-resource-manager", "github.com/gardener/gardener"},
+	{"gardener-controller-manager", "github.com/gardener/gardener/cmd/gardener-controller-manager", "github.com/gardener/gardener"},
+	{"machine-controller-manager", "github.com/gardener/machine-controller-manager/cmd/machine-controller-manager", "github.com/gardener/machine-controller-manager"},
 }
 
 // Programs are the built programs of a checkout.
