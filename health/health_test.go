@@ -88,7 +88,7 @@ var examples = map[string][]example{
 		{"", "phase: Running, " + conds("Ready=True"), Healthy, "is ready", true},
 		{"", "phase: Succeeded", Healthy, "has completed", false},
 		{"", "phase: Failed", Unhealthy, "has failed", false},
-		{"", "phase: Pending, initContainerStatuses: [{name: a, state: {waiting: {reason: ImagePullBackOff}}}]", Unhealthy, `container "a" is in ImagePullBackOff`, false},
+		{"", "phase: Pending, initContainerStatuses: [{name: a, state: {waiting: {reason: ImagePullBackOff}}}]", Unhealthy, `is in ImagePullBackOff (container "a")`, false},
 		{"", "phase: Pending, containerStatuses: [{name: a, state: {waiting: {reason: ContainerCreating}}}]", Progressing, "is starting", false},
 		{"", "phase: Pending, " + conds("PodScheduled=False/Unschedulable"), Unhealthy, "fits on no node", true},
 		{"", "phase: Running, " + conds("Ready=False"), Unhealthy, "is running but not ready", true},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // stuckReasons are the kubelet's reasons for a waiting container that more waiting does not cure.
@@ -28,10 +29,8 @@ func pod(p *corev1.Pod) Status {
 	case corev1.PodUnknown:
 		return is(Unknown, "NodeLost", "its node does not report")
 	}
-	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		if waiting := c.State.Waiting; waiting != nil && slices.Contains(stuckReasons, waiting.Reason) {
-			return ready.dates(is(Unhealthy, waiting.Reason, "container %q is in %s", c.Name, waiting.Reason))
-		}
+	if status, stuck := stuckContainer(p); stuck {
+		return ready.dates(status)
 	}
 	switch {
 	case ready.isTrue():
@@ -43,4 +42,26 @@ func pod(p *corev1.Pod) Status {
 	default:
 		return is(Progressing, "Starting", "is starting")
 	}
+}
+
+// stuckContainer finds a container that crashes or cannot start.
+func stuckContainer(p *corev1.Pod) (_ Status, found bool) {
+	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		reason, ended := ptr.Deref(c.State.Waiting, corev1.ContainerStateWaiting{}).Reason, cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		// Between two back-offs a crashing container runs, or has just ended. Its pod must not seem to recover each time.
+		const looping = 3
+		if reason == "" && !c.Ready && c.RestartCount >= looping && ended != nil && ended.ExitCode != 0 {
+			reason = "CrashLoopBackOff"
+		}
+		switch {
+		case !slices.Contains(stuckReasons, reason):
+		case ended != nil && ended.Reason == "OOMKilled":
+			return is(Unhealthy, reason, "is in %s (container %q, OOMKilled)", reason, c.Name), true
+		case ended != nil:
+			return is(Unhealthy, reason, "is in %s (container %q, exit code %d)", reason, c.Name, ended.ExitCode), true
+		default:
+			return is(Unhealthy, reason, "is in %s (container %q)", reason, c.Name), true
+		}
+	}
+	return Status{}, false
 }

@@ -18,8 +18,8 @@ import (
 // Assessor tells an object's status at a given time. Of is one.
 type Assessor func(obj *unstructured.Unstructured, now time.Time) Status
 
-// ObjectProbe judges one named object, with Of if assess is nil. A missing object is Unhealthy. A read that fails is
-// an error.
+// ObjectProbe judges one named object, with Of if assess is nil, and then WithPods. A missing object is Unhealthy. A
+// read of it that fails is an error.
 func ObjectProbe(gvk schema.GroupVersionKind, key client.ObjectKey, assess Assessor) Probe {
 	name := fmt.Sprintf("%s %q", gvk.Kind, key.Name)
 	if key.Namespace != "" {
@@ -37,7 +37,7 @@ func ObjectProbe(gvk schema.GroupVersionKind, key client.ObjectKey, assess Asses
 		case err != nil:
 			return Status{}, fmt.Errorf("%s could not be read: %w", name, err)
 		}
-		status := assess(obj, time.Now())
+		status := WithPods(ctx, target, obj, assess(obj, time.Now()))
 		// The resource manager's apply errors quote the payload, which must not spread to other objects.
 		if strings.HasPrefix(status.Message, string(resourcesv1alpha1.ResourcesApplied)+" is ") {
 			cause, _, _ := strings.Cut(status.Message, ":")

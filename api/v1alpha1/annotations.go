@@ -13,6 +13,8 @@ const (
 	AnnotationHealth = "healthgate.dev/health"
 	// AnnotationSeedConditions on a Shoot lists, with commas, the condition types that were copied from its Seed.
 	AnnotationSeedConditions = "healthgate.dev/seed-conditions"
+	// AnnotationControlPlaneDownSince on a Shoot holds the RFC 3339 time at which its control plane went down.
+	AnnotationControlPlaneDownSince = "healthgate.dev/control-plane-down-since"
 	// AnnotationOverrideUntil holds the RFC 3339 time until which every rule only warns about this object.
 	AnnotationOverrideUntil = "healthgate.dev/override-until"
 	// AnnotationOverrideReason says why. An override without it does not count.
@@ -40,6 +42,8 @@ type Rollout struct {
 	Brought []Release `json:"brought,omitempty"`
 	// Left lists those to which a return is a rollback.
 	Left []Release `json:"left,omitempty"`
+	// Earlier holds all else that the object has left in the last 24 hours, and to which a return is a rollback too.
+	Earlier []Earlier `json:"earlier,omitempty"`
 	// Rolled names the workloads (Kind/namespace/name) or worker pools that were rolled since the object was last
 	// healthy. Changing one of them counts as a repair. RolledUnknown stands for all of them.
 	Rolled []string `json:"rolled,omitempty"`
@@ -48,7 +52,14 @@ type Rollout struct {
 	Passed string `json:"passed,omitempty"`
 }
 
-// RolledUnknown in Rollout.Rolled means that healthgate could not tell what a rollout changed.
+// Earlier is what an object ran until some time.
+type Earlier struct {
+	Until metav1.Time `json:"until"`
+	// Digests stand for pod templates, pools and releases. RolledUnknown stands for any.
+	Digests []string `json:"digests"`
+}
+
+// RolledUnknown means that healthgate could not tell what a rollout changed.
 const RolledUnknown = "*"
 
 // Release is an image or version that a rollout gave to one part of an object.

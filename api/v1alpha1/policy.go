@@ -81,7 +81,7 @@ type PolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m, and not negative"
 	GracePeriod *metav1.Duration `json:"gracePeriod,omitempty"`
 
-	// MaxHold is how long a ManagedResource's ill health may hold its rollouts. After that the health rules only warn.
+	// MaxHold is how long ill health may hold a ManagedResource's rollouts, or the replacement of a Shoot's nodes.
 	// +optional
 	// +kubebuilder:default="6h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 6h, and not negative"

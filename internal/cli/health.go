@@ -88,8 +88,15 @@ func (c *healthCommand) fromFiles(ctx context.Context) ([]healthRow, error) {
 		return nil, err
 	}
 	rows := make([]healthRow, len(objects))
+	// The snapshot gives objects a namespace or takes it away, and the rows show them as they are in the files.
+	copies := make([]files.Object, len(objects))
 	for i, obj := range objects {
-		rows[i] = c.row(obj.Unstructured, policy.Assess(obj.Unstructured, c.now))
+		copies[i] = obj
+		copies[i].Unstructured = obj.DeepCopy()
+	}
+	snapshot := files.New(copies, "", nil)
+	for i, obj := range objects {
+		rows[i] = c.row(obj.Unstructured, health.WithPods(ctx, snapshot, obj.Unstructured, policy.Assess(obj.Unstructured, c.now)))
 	}
 	return rows, nil
 }
@@ -115,7 +122,7 @@ func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healt
 		case err != nil:
 			return nil, err
 		default:
-			rows = append(rows, c.row(obj, policy.Assess(obj, c.now)))
+			rows = append(rows, c.row(obj, health.WithPods(ctx, conn, obj, policy.Assess(obj, c.now))))
 		}
 	}
 	return rows, nil

@@ -14,6 +14,8 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/managedresource"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/text"
@@ -95,7 +97,8 @@ func (p *progress) statusOf(ctx context.Context, target plan.Target, err error, 
 	case live.GetDeletionTimestamp() != nil:
 		return health.Status{State: health.Progressing, Message: fmt.Sprintf("is being deleted, and has the finalizers %q", live.GetFinalizers())}
 	default:
-		return p.policy.Assess(live, time.Now())
+		env := &guard.Env{Cluster: p.cluster, Policy: p.policy, Now: time.Now()}
+		return managedresource.WithPods(ctx, env, p.mr, live, p.policy.Assess(live, env.Now))
 	}
 }
 

@@ -31,6 +31,8 @@ type Finding struct {
 	Field   string                        `json:"field"`
 	Message string                        `json:"message"`
 	Codes   []gardencorev1beta1.ErrorCode `json:"codes"`
+	// Class is its rule's.
+	Class Class `json:"-"`
 	// WouldDeny is set if the finding denies in the mode "enforce".
 	WouldDeny bool `json:"-"`
 	// Unchecked is set if the finding says that the rule could not look at something.

@@ -49,12 +49,12 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 			continue
 		}
 		for _, f := range capped(r.Check(rulesCtx, u)) {
-			f.Rule = r.ID
+			f.Rule, f.Class = r.ID, r.Class
 			f.WouldDeny = !f.Unproven && (r.Default == Deny || g.Policy.Rules[r.ID] == v1alpha1.ModeEnforce)
 			if r.Class == Payload && !f.Unchecked && !f.summary {
 				f.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
 			}
-			if (r.Class == Health || r.Class == Release) && f.WouldDeny {
+			if f.WouldDeny {
 				f.Downgrade(u.Exemption(ctx, r.Class))
 			}
 			findings = append(findings, f)

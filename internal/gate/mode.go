@@ -28,7 +28,7 @@ func (g Gate) ModeOf(id v1alpha1.RuleID) v1alpha1.Mode {
 
 // decide gives each finding its action, under the object's override and the modes of the policy and the namespace.
 func (g Gate) decide(ctx context.Context, s Subject, findings []Finding) Verdict {
-	onlyWarn, flaw := override(s, g.Now)
+	onlyWarn := Override(s, g.Now)
 	labels, err := g.NamespaceLabels(ctx, s.GetNamespace())
 	if err != nil && onlyWarn == "" {
 		onlyWarn = fmt.Sprintf("the namespace's mode could not be read (%s)", text.Cause(err))
@@ -52,7 +52,7 @@ func (g Gate) decide(ctx context.Context, s Subject, findings []Finding) Verdict
 		verdict.Findings = append(verdict.Findings, f)
 	}
 	if !verdict.Allowed() {
-		verdict.WayOut = flaw + wayOut(s)
+		verdict.WayOut = Flaw("The object's", s, g.Now) + wayOut(s)
 	}
 	return verdict
 }

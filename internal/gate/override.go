@@ -13,12 +13,22 @@ import (
 )
 
 // IsOverridden reports whether the object's override holds.
-func IsOverridden(obj metav1.Object, now time.Time) bool {
+func IsOverridden(obj metav1.Object, now time.Time) bool { return Override(obj, now) != "" }
+
+// Override describes the object's override if it holds.
+func Override(obj metav1.Object, now time.Time) string {
 	holds, _ := override(obj, now)
-	return holds != ""
+	return holds
 }
 
-// override describes the object's override if it holds, or else says why it does not. Without one, both are empty.
+// Flaw returns a line that says why the object's override does not count, if it has such a one. whose starts the line.
+func Flaw(whose string, obj metav1.Object, now time.Time) string {
+	if _, flaw := override(obj, now); flaw != "" {
+		return whose + " override does not count: " + flaw + ".\n"
+	}
+	return ""
+}
+
 func override(obj metav1.Object, now time.Time) (holds, flaw string) {
 	value, ok := obj.GetAnnotations()[v1alpha1.AnnotationOverrideUntil]
 	if !ok {
@@ -38,13 +48,17 @@ func override(obj metav1.Object, now time.Time) (holds, flaw string) {
 	default:
 		return fmt.Sprintf("an override holds until %s (%q)", until.UTC().Format(time.RFC3339), text.Shorten(reason)), ""
 	}
-	return "", "The object's override does not count: " + flaw + ".\n"
+	return "", flaw
 }
 
 func wayOut(s Subject) string {
 	if !s.Exists {
 		return fmt.Sprintf("To create it anyway, annotate it with %s and %s.", v1alpha1.AnnotationOverrideUntil, v1alpha1.AnnotationOverrideReason)
 	}
-	return fmt.Sprintf(`To go ahead anyway, run: kubectl healthgate override %s -n %s --for 1h --reason "..."`,
-		text.ShellQuote(s.Resource+"/"+s.GetName()), text.ShellQuote(s.GetNamespace()))
+	return "To go ahead anyway, run: " + OverrideCommand(s.Resource, s)
+}
+
+// OverrideCommand returns the command line that overrides an object. resource is how a command line names its kind.
+func OverrideCommand(resource string, obj metav1.Object) string {
+	return fmt.Sprintf(`kubectl healthgate override %s -n %s --for 1h --reason "..."`, text.ShellQuote(resource+"/"+obj.GetName()), text.ShellQuote(obj.GetNamespace()))
 }

@@ -32,6 +32,9 @@ const (
 	Release Class = "release"
 )
 
+// Holds reports whether the class denies for the state that an update meets, and not for a defect of the update.
+func (c Class) Holds() bool { return c == Health || c == Release }
+
 // RuleInfo is a rule without its check.
 type RuleInfo struct {
 	ID          v1alpha1.RuleID

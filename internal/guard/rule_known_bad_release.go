@@ -15,14 +15,22 @@ import (
 
 const knownBadRelease = "known-bad-release"
 
+// ReleaseUpdate is what the rule on releases needs to know of an update.
+type ReleaseUpdate interface {
+	Releases() []Release
+	History() rollout.History
+	// Ailment says what is unhealthy in the cluster before the update, as in "the Shoot is unhealthy". It may be empty.
+	Ailment(context.Context) string
+}
+
 // KnownBadRelease is the one rule that every guarded kind has. parts returns an update's Env and stored object.
-func KnownBadRelease[U Update](parts func(U) (*Env, client.Object)) gate.Rule[U] {
+func KnownBadRelease[U ReleaseUpdate](parts func(U) (*Env, client.Object)) gate.Rule[U] {
 	return gate.Rule[U]{
 		ID: knownBadRelease, Default: gate.Deny, Class: gate.Release,
 		Description: "The update brings an image or version that has [broken other clusters](releases.md), or that `maxUnproven` clusters are trying already",
-		Check: func(_ context.Context, u U) []gate.Finding {
+		Check: func(ctx context.Context, u U) []gate.Finding {
 			env, old := parts(u)
-			return checkReleases(env, old, u.Releases())
+			return checkReleases(ctx, env, old, u)
 		},
 	}
 }
@@ -37,9 +45,9 @@ type Release struct {
 }
 
 // checkReleases gives only counts in its messages, because the other clusters may be other tenants'.
-func checkReleases(env *Env, old client.Object, brought []Release) (findings []gate.Finding) {
+func checkReleases(ctx context.Context, env *Env, old client.Object, u ReleaseUpdate) (findings []gate.Finding) {
 	limit := int(env.Policy.Releases.MaxUnproven)
-	for _, release := range brought {
+	for _, release := range u.Releases() {
 		e := evidenceOn(env, old, release)
 		f := gate.Finding{
 			Object:  release.Object,
@@ -47,13 +55,23 @@ func checkReleases(env *Env, old client.Object, brought []Release) (findings []g
 		}
 		switch {
 		case e.broke:
-			f.Message += fmt.Sprintf("has broken %d and is proven on %d other clusters. Ship a fixed release, or have an operator run: kubectl healthgate releases clear %s --reason TEXT.",
-				e.Broken, e.Proven, text.ShellQuote(e.record.Name))
+			counts := fmt.Sprintf("%d and is proven on %d ", e.Broken, e.Proven)
+			if env.WhatIf {
+				counts = "" // Each new count would rewrite the condition of every Shoot that could take the release.
+			}
+			f.Message += fmt.Sprintf("has broken %sother clusters. Ship a fixed release, or have an operator run: kubectl healthgate releases clear %s --reason TEXT.",
+				counts, text.ShellQuote(e.record.Name))
 			if e.Verdict == v1alpha1.ReleaseSuspect {
 				f.Downgrade("clusters without that release failed at the same time")
 			}
+			if gap := u.History().Gap(env.Now); gap != "" && u.Ailment(ctx) != "" {
+				f.Downgrade(gap)
+			}
 		case e.capped && !env.Admissions.HasRoom(e.record, NameOf(old), limit, env.Now):
 			f.Message += fmt.Sprintf("is not proven yet and is on as many clusters as maxUnproven allows (%d). Retry when one of them has stayed healthy for the grace period.", limit)
+			if ailment := u.Ailment(ctx); ailment != "" {
+				f.Downgrade(ailment + ", and this may be the cure")
+			}
 		default:
 			continue
 		}
@@ -78,14 +96,14 @@ type evidence struct {
 }
 
 func evidenceOn(env *Env, old client.Object, release Release) evidence {
-	last := rollout.StampOn(old)
-	if rollout.IsRollback(last, release.Release) {
+	history := rollout.HistoryOf(old)
+	if history.IsRollback(release.Release) {
 		return evidence{}
 	}
 	record := releases.Find(env.Policy.Records, release.ID)
-	e := evidence{Summary: releases.Summarize(record, env.Policy.Releases), record: record, mayBeRollback: rollout.IsBlind(last)}
+	e := evidence{Summary: releases.Summarize(record, env.Policy.Releases), record: record, mayBeRollback: rollout.IsBlind(history.Last)}
 	e.broke = e.Verdict == v1alpha1.ReleaseBad || e.Verdict == v1alpha1.ReleaseSuspect
-	e.capped = !e.broke && env.Policy.Releases.MaxUnproven > 0 && e.Proven == 0 && !env.WhatIf &&
+	e.capped = !e.broke && env.Policy.Releases.MaxUnproven > 0 && e.Proven == 0 &&
 		!releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
 	return e
 }

@@ -1,9 +1,11 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/healthgate/healthgate/internal/intern"
@@ -17,11 +19,14 @@ func StripMetadata(m *metav1.ObjectMeta) {
 	}
 }
 
-// CachedKeys returns the annotations or labels that the caches keep: healthgate's own, and those by which an object
-// opts out of the resource manager's care. It makes a new map, because deleting from a map frees no memory.
+var foreignKeys = []string{resourcesv1alpha1.Ignore, resourcesv1alpha1.Mode, resourcesv1alpha1.SkipHealthCheck, appsv1.DeprecatedTemplateGeneration}
+
+// CachedKeys returns the annotations or labels that the caches keep: healthgate's own, those by which an object opts
+// out of the resource manager's care, and the one that tells a DaemonSet's new pods. It makes a new map, because
+// deleting from a map frees no memory.
 func CachedKeys(entries map[string]string) (kept map[string]string) {
 	for key, value := range entries {
-		if strings.HasPrefix(key, "healthgate.dev/") || key == resourcesv1alpha1.Ignore || key == resourcesv1alpha1.Mode || key == resourcesv1alpha1.SkipHealthCheck {
+		if strings.HasPrefix(key, "healthgate.dev/") || slices.Contains(foreignKeys, key) {
 			if kept == nil {
 				kept = map[string]string{}
 			}

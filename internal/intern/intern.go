@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const maxEntries, maxKeyLength = 4096, 512
@@ -41,6 +42,7 @@ func (t *table[V]) share(key string, value V) V {
 var (
 	texts     table[string]
 	labelSets table[map[string]string]
+	selectors table[*metav1.LabelSelector]
 )
 
 // String returns the shared copy of a string.
@@ -52,6 +54,14 @@ func Labels(labels map[string]string) map[string]string {
 		return nil
 	}
 	return labelSets.share(fmt.Sprintf("%q", labels), labels)
+}
+
+// Selector returns the shared copy of a label selector, which may be nil.
+func Selector(selector *metav1.LabelSelector) *metav1.LabelSelector {
+	if selector == nil {
+		return nil
+	}
+	return selectors.share(fmt.Sprintf("%q", *selector), selector)
 }
 
 // Conditions returns a copy of the list whose strings are shared, and which has none of the spare capacity that a

@@ -19,28 +19,34 @@ type Change struct {
 	Brought, Replaced []v1alpha1.Release
 	// Rolled names the workloads or pools that it touches.
 	Rolled []string
+	// Configurations are the digests of those workloads or pools as they were.
+	Configurations []string
 
 	Before health.State
 	// UnhealthySince is zero if the object is healthy, or its fault has no date.
 	UnhealthySince time.Time
 }
 
+func (c Change) wasHealthy() bool { return c.Before == health.Healthy }
+
 // NewStamp returns the stamp for a change of the stored object.
-func NewStamp(old metav1.Object, change Change, now time.Time) *v1alpha1.Rollout {
+func NewStamp(old metav1.Object, history History, change Change, now time.Time) *v1alpha1.Rollout {
 	// This keeps the stamp far below the 256 KiB that all annotations share.
 	const most = 64
 	rolled := slices.Clone(change.Rolled)
-	if change.Before != health.Healthy {
+	if !change.wasHealthy() {
 		rolled = append(rolled, SuspectsOf(old, change.UnhealthySince)...)
 	}
 	slices.Sort(rolled)
 	if rolled = slices.Compact(rolled); len(rolled) > most || slices.Contains(rolled, v1alpha1.RolledUnknown) {
 		rolled = []string{v1alpha1.RolledUnknown}
 	}
-	left := rollbackTargets(StampOn(old), change)
+	left, superseded := history.rollbackTargets(change)
+	listed := min(len(left), most)
 	return &v1alpha1.Rollout{
 		At: metav1.NewTime(now), Before: string(change.Before), Generation: old.GetGeneration(),
-		Brought: change.Brought[:min(len(change.Brought), most)], Left: left[:min(len(left), most)], Rolled: rolled,
+		Brought: change.Brought[:min(len(change.Brought), most)], Left: left[:listed], Rolled: rolled,
+		Earlier: history.earlierAfter(change, slices.Concat(left[listed:], superseded), now),
 	}
 }
 

@@ -59,3 +59,32 @@ func TestABrokenImageHoldsOtherRolloutsUntilItIsReplaced(t *testing.T) {
 	e.expectAdmitted(e.rollOut(e.deployment("api", "2"), e.deployment("worker", "2")))
 	e.awaitAddon(health.Healthy)
 }
+
+func TestARollbackPassesWhateverCameInBetween(t *testing.T) {
+	e := onShared(t, noGrace)
+	payload := func(argument, web string) []string {
+		return []string{e.deployment("api", "1") + "        args: [" + argument + "]\n", e.deployment("web", web), e.deployment("worker", "1")}
+	}
+	rollOut := func(argument, web string) {
+		t.Helper()
+		e.expectAdmitted(e.rollOut(payload(argument, web)...))
+		e.awaitApplied()
+		e.awaitDeployment("api", health.Healthy)
+		e.awaitDeployment("web", health.Healthy)
+	}
+	e.ship(payload("a", "1")...)
+	rollOut("b", "1")
+	rollOut("b", "2")
+	e.crash("worker")
+	e.expect(e.tryRollOut(payload("c", "2")...), "unhealthy-rollout", "")
+	e.expectAdmitted(e.tryRollOut(payload("a", "2")...))
+
+	// While the gate is off, "api" runs with an argument that it never sees.
+	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff}))
+	rollOut("c", "2")
+	rollOut("b", "2")
+	e.must(e.SetPolicy(t.Context(), noGrace))
+	o := e.rollOut(payload("c", "2")...)
+	e.expect(o, "", "unhealthy-rollout")
+	e.expectText(o.text(), "may be a rollback")
+}

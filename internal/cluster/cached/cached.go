@@ -36,8 +36,8 @@ func Options() cache.Options {
 	}
 }
 
-// Reader gets Secrets, and unstructured objects of kinds that are not watched, from the API server. It gets all else
-// from the cache.
+// Reader gets Secrets, unstructured lists, and unstructured objects of kinds that are not watched, from the API
+// server. It gets all else from the cache.
 type Reader struct {
 	Cache, Direct client.Reader
 }
@@ -67,5 +67,8 @@ func (r Reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 
 // List implements client.Reader.
 func (r Reader) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
+	if _, ok := into.(*unstructured.UnstructuredList); ok {
+		return r.Direct.List(ctx, into, opts...)
+	}
 	return r.Cache.List(ctx, into, opts...)
 }

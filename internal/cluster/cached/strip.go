@@ -17,6 +17,7 @@ import (
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/guard/shoot"
+	"github.com/healthgate/healthgate/internal/intern"
 )
 
 var observedKinds = registry.Observed()
@@ -28,16 +29,16 @@ func strip(cached client.Object) {
 	case *metav1.PartialObjectMetadata:
 	case *appsv1.DaemonSet:
 		guard.StripMetadata(&obj.ObjectMeta)
-		obj.Spec = appsv1.DaemonSetSpec{UpdateStrategy: obj.Spec.UpdateStrategy}
+		obj.Spec = appsv1.DaemonSetSpec{Selector: intern.Selector(obj.Spec.Selector), UpdateStrategy: obj.Spec.UpdateStrategy}
 	case *appsv1.Deployment:
 		guard.StripMetadata(&obj.ObjectMeta)
-		obj.Spec = appsv1.DeploymentSpec{Replicas: obj.Spec.Replicas, Paused: obj.Spec.Paused}
+		obj.Spec = appsv1.DeploymentSpec{Selector: intern.Selector(obj.Spec.Selector), Replicas: obj.Spec.Replicas, Paused: obj.Spec.Paused}
 		for i := range obj.Status.Conditions {
 			obj.Status.Conditions[i].Message = ""
 		}
 	case *appsv1.StatefulSet:
 		guard.StripMetadata(&obj.ObjectMeta)
-		obj.Spec = appsv1.StatefulSetSpec{Replicas: obj.Spec.Replicas, UpdateStrategy: obj.Spec.UpdateStrategy}
+		obj.Spec = appsv1.StatefulSetSpec{Selector: intern.Selector(obj.Spec.Selector), Replicas: obj.Spec.Replicas, UpdateStrategy: obj.Spec.UpdateStrategy}
 	case *batchv1.CronJob:
 		guard.StripMetadata(&obj.ObjectMeta)
 		obj.Spec = batchv1.CronJobSpec{Suspend: obj.Spec.Suspend}

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -108,8 +109,8 @@ func (s *Snapshot) Get(ctx context.Context, key client.ObjectKey, into client.Ob
 	}
 }
 
-// List implements client.Reader. It ignores all options but the namespace. If there is a fallback reader, List returns
-// that reader's objects and none from the files.
+// List implements client.Reader. It ignores all options but the namespace and the labels. If there is a fallback
+// reader, List returns that reader's objects and none from the files.
 func (s *Snapshot) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
 	if s.below != nil {
 		return s.below.List(ctx, into, opts...)
@@ -119,13 +120,18 @@ func (s *Snapshot) List(ctx context.Context, into client.ObjectList, opts ...cli
 		return err
 	}
 	kind := schema.GroupKind{Group: gvk.Group, Kind: strings.TrimSuffix(gvk.Kind, "List")}
-	namespace := (&client.ListOptions{}).ApplyOptions(opts).Namespace
+	options := (&client.ListOptions{}).ApplyOptions(opts)
 
 	var list unstructured.UnstructuredList
 	for _, obj := range s.objects {
-		if s.byName[objectName{kind, client.ObjectKeyFromObject(obj)}] == obj && (namespace == "" || namespace == obj.GetNamespace()) {
+		if s.byName[objectName{kind, client.ObjectKeyFromObject(obj)}] == obj && (options.Namespace == "" || options.Namespace == obj.GetNamespace()) &&
+			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(obj.GetLabels()))) {
 			list.Items = append(list.Items, *obj.Unstructured)
 		}
+	}
+	if generic, ok := into.(*unstructured.UnstructuredList); ok {
+		generic.Items = list.Items
+		return nil
 	}
 	return kinds.Unmarshal(&unstructured.Unstructured{Object: list.UnstructuredContent()}, into)
 }

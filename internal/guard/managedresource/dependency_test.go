@@ -44,6 +44,8 @@ func TestAFalseCheckHoldsARestart(t *testing.T) {
 		{"recovered, with a stale condition", both(missing("HealthGateUnhealthy"), func(r *scenario) { r.Live = append(r.Live, deployment("db", "1")+running) }), ""},
 		{"unreadable", func(r *scenario) { r.Unreadable["db"] = errors.New("refused") }, warned + ": could not check DatabaseUp"},
 		{"no restart", editing("api:2", "api:1\n  replicas: 3"), ""},
+		{"a restart by the injected labels", func(r *scenario) { r.after, r.mr.Spec.InjectLabels = r.before, map[string]string{"a": "b"} }, held + `: restarts Deployment "api"`},
+		{"a Role may be the cure", adding(guardtest.Object("rbac.authorization.k8s.io/v1 Role", "db", "")), warned + ": may be the cure"},
 		{"the update brings what is checked", adding(deployment("db", "2")), ""},
 		{"the last rollout may be the cause", rolledAgo(24 * time.Hour), ""},
 		{"the last rollout was a day before the fault", rolledAgo(26 * time.Hour), held},

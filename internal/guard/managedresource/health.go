@@ -6,6 +6,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
@@ -21,9 +22,37 @@ import (
 // workloadHealth is a workload of the stored payload, with its live health.
 type workloadHealth struct {
 	*managedresources.Object
+	liveHealth
+}
+
+type liveHealth struct {
 	health.Status
+	// failingSince is before Since for a CronJob, whose every run dates its status anew.
+	failingSince time.Time
+	mostlyUp     bool
 	// err is why the state is Unknown, if the read failed.
 	err error
+}
+
+// assess takes the result of reading one of the ManagedResource's workloads from its target.
+func assess(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, live *unstructured.Unstructured, err error) (h liveHealth) {
+	switch {
+	case err != nil:
+		h.State, h.err = health.Unknown, err
+	case live == nil:
+		h.State, h.Message = health.Unhealthy, "it is missing"
+	default:
+		h.Status = WithPods(ctx, env, mr, live, workload.Assess(env.Policy, live, env.Now))
+		h.failingSince, h.mostlyUp = workload.LastSuccess(live), workload.IsMostlyUp(live)
+	}
+	if h.State != health.Unhealthy {
+		return liveHealth{Status: h.Status, err: h.err}
+	}
+	if h.Since.IsZero() {
+		h.Since = reportedUnhealthySince(mr)
+	}
+	h.failingSince = status.Earliest(h.failingSince, h.Since)
+	return h
 }
 
 // Workloads returns the stored payload's workloads, but for those that have opted out of health checks.
@@ -35,18 +64,8 @@ func (u *update) Workloads(ctx context.Context) []workloadHealth {
 			}
 		}
 		parallel.Each(workloads, func(i int, w workloadHealth) {
-			switch live, err := u.Live(ctx, w.Ref()); {
-			case err != nil:
-				w.State, w.err = health.Unknown, err
-			case live == nil:
-				w.State, w.Message = health.Unhealthy, "it is missing"
-			default:
-				w.Status = workload.Assess(u.Policy, live, u.Now)
-			}
-			if w.State == health.Unhealthy && w.Since.IsZero() {
-				w.Since = reportedUnhealthySince(u.Old)
-			}
-			workloads[i] = w
+			live, err := u.Live(ctx, w.Ref())
+			workloads[i].liveHealth = assess(ctx, u.Env, u.Old, live, err)
 		})
 		return workloads
 	})
@@ -86,9 +105,7 @@ func (u *update) UnhealthySince(ctx context.Context) time.Time {
 func unhealthySince(mr *resourcesv1alpha1.ManagedResource, workloads []workloadHealth, results []health.Result) time.Time {
 	since := reportedUnhealthySince(mr)
 	for _, w := range workloads {
-		if w.State == health.Unhealthy {
-			since = status.Earliest(since, w.Since)
-		}
+		since = status.Earliest(since, w.failingSince)
 	}
 	for _, result := range results {
 		since = status.Earliest(since, falseSince(mr, result))

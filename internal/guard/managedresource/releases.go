@@ -85,7 +85,7 @@ func member(env *guard.Env, obj client.Object) releases.Member {
 
 // observe looks at the live workload, so an image that never ran is never blamed.
 func observe(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, id v1alpha1.ReleaseID, r v1alpha1.ReleaseRollout) releases.Observation {
-	target, known := resourcemanager.TargetOf(mr)
+	_, known := resourcemanager.TargetOf(mr)
 	applied := resourcemanager.IsApplied(mr) && mr.Generation > r.Generation
 	i := slices.IndexFunc(mr.Status.Resources, func(entry resourcesv1alpha1.ObjectReference) bool { return entry.Kind+"/"+entry.Name == id.Workload })
 	switch {
@@ -97,8 +97,7 @@ func observe(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedR
 		return releases.Observation{Left: applied}
 	}
 
-	check := health.Check{Name: id.Workload, ConditionType: v1alpha1.ConditionWorkloadsHealthy, Target: target, Probe: imageProbe(env, mr.Status.Resources[i], id.Image)}
-	outcome := env.Cluster.RunChecks(ctx, health.Subject{Object: mr}, []health.Check{check}, env.Now)[0].Outcomes[0]
+	outcome := probeTarget(ctx, env, mr, imageProbe(env, mr.Status.Resources[i], id.Image))
 	if outcome.State == health.Unknown {
 		return releases.Observation{Left: applied && outcome.Reason == imageAbsent}
 	}

@@ -65,7 +65,7 @@ func TestMaxHoldDoesNotFreeABadRelease(t *testing.T) {
 func TestTheCapDoesNotHoldARepair(t *testing.T) {
 	r := newScenario(t)
 	r.Policy.Releases.MaxUnproven = 1
-	r.before, r.after = []string{deployment("api", "bad")}, []string{deployment("api", "2")}
+	r.before, r.after, r.Live = []string{deployment("api", "bad")}, []string{deployment("api", "2")}, []string{deployment("api", "bad") + running}
 	record := func(image string, rollout v1alpha1.ReleaseRollout) v1alpha1.ReleaseRecord {
 		record := releases.Find(nil, v1alpha1.ReleaseID{ManagedResource: "addon", Workload: "Deployment/api", Image: image})
 		record.Rollouts = []v1alpha1.ReleaseRollout{rollout}
@@ -77,6 +77,31 @@ func TestTheCapDoesNotHoldARepair(t *testing.T) {
 
 	env.Policy.Records = append(env.Policy.Records, record("api:bad", v1alpha1.ReleaseRollout{Object: "default/addon", Outcome: v1alpha1.OutcomeBroken, State: "Unhealthy"}))
 	guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(t.Context()), "")
+}
+
+func TestTheCapOnlyWarnsAboutAClusterThatIsDown(t *testing.T) {
+	const warned = "warn known-bad-release: this may be the cure"
+	review := capped(t)
+	for _, namespace := range []string{"a", "b"} {
+		guardtest.Expect(t, review(namespace, func(*scenario) {}).Admit(t.Context()), "")
+	}
+	for _, v := range []variant{
+		{"healthy", inShoot("status: {conditions: [{type: APIServerAvailable, status: 'True'}]}"), "deny known-bad-release"},
+		{"its workload is down", func(r *scenario) { r.Live[0] = r.before[0] + downFor(time.Second) }, warned},
+		{"its apply is failing", func(r *scenario) { r.old.Status.Conditions[0].Status = "False" }, warned},
+		{"its Shoot is down", inShoot("status: {conditions: [{type: APIServerAvailable, status: 'False'}]}"), warned},
+		{"and pardoned", inShoot("status: {conditions: [{type: APIServerAvailable, status: Progressing, reason: APIServerDown}]}"), warned},
+	} {
+		t.Run(v.name, func(t *testing.T) { guardtest.Expect(t, review("default", v.edit).Admit(t.Context()), v.want) })
+	}
+}
+
+func TestABadReleaseMayBeARollbackOnlyIfSomethingIsUnhealthy(t *testing.T) {
+	unstamped := func(state string) func(*scenario) {
+		return func(r *scenario) { r.old.Generation, r.Live = 2, []string{deployment("api", "2") + state} }
+	}
+	guardtest.Expect(t, history(t, unstamped(running), "2", "bad"), "deny known-bad-release")
+	guardtest.Expect(t, history(t, unstamped(downFor(time.Minute)), "2", "bad"), "warn known-bad-release: may be a rollback")
 }
 
 func TestAProjectInASeedIsThatOfTheNamespacesShoot(t *testing.T) {

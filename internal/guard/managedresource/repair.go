@@ -1,25 +1,58 @@
 package managedresource
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/parallel"
-	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// isRepair reports whether the update may be the cure for one of the unhealthy workloads, or for what the last
-// rollouts have done.
+// isRepair reports whether the update is aimed at one of the unhealthy workloads, or at what the last rollouts have done.
 func isRepair(ctx context.Context, u *update, unhealthy []workloadHealth) bool {
 	suspects, isUnhealthy := rollout.SuspectsOf(u.Old, u.UnhealthySince(ctx)), map[string]bool{}
 	for _, w := range unhealthy {
 		isUnhealthy[key(w.Ref())] = true
 	}
-	return slices.ContainsFunc(touchedWorkloads(u), func(touched string) bool { return isUnhealthy[touched] || suspects.Has(touched) })
+	return slices.ContainsFunc(touchedWorkloads(u), func(touched string) bool { return isUnhealthy[touched] || suspects.Has(touched) }) || isRollback(ctx, u)
+}
+
+// isRollback reports whether a workload returns to an image or a pod template that it has had.
+func isRollback(ctx context.Context, u *update) bool {
+	history := u.History()
+	brought, _ := changedImages(u)
+	return slices.ContainsFunc(brought, history.IsRollback) || slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool {
+		return history.Had(templateDigest(u.New, u.After.Find(ref)))
+	})
+}
+
+// possibleCure says why an update that is no evident repair may be one all the same. It is empty only if the update
+// changes nothing but healthy workloads and what their pods reference. Whatever else it changes, such as a Role, a
+// NetworkPolicy or a ConfigMap that is read through the API, may be what the fault is about.
+func possibleCure(ctx context.Context, u *update) string {
+	ofHealthy := map[string]bool{}
+	for _, w := range u.Workloads(ctx) {
+		if w.State != health.Healthy {
+			continue
+		}
+		ofHealthy[key(w.Ref())] = true
+		for _, obj := range []*managedresources.Object{w.Object, cmp.Or(u.After.Find(w.Ref()), w.Object)} {
+			for _, ref := range workload.References(obj.Unstructured) {
+				ofHealthy[key(ref)] = true
+			}
+		}
+	}
+	for _, change := range u.Changes {
+		removesWorkload := change.New == nil && workload.Is(u.Policy, change.Ref().GroupVersionKind)
+		if removesWorkload || !ofHealthy[key(change.Ref())] {
+			return "the change to " + describe(u.New, change.Ref()) + " may be the cure"
+		}
+	}
+	return u.History().Gap(u.Now)
 }
 
 // touchedWorkloads returns the keys of the workloads that the update adds, changes or removes, or of which it does
@@ -42,18 +75,20 @@ func touchedWorkloads(u *update) []string {
 
 // restartedWorkloads returns the workloads that the update restarts and that are healthy, or could not be read.
 func restartedWorkloads(ctx context.Context, u *update) []managedresources.Ref {
-	candidates := slices.DeleteFunc(slices.Clone(u.Changes), func(change managedresources.Change) bool { return !plan.MayRestart(change) })
-	refs := make([]managedresources.Ref, len(candidates))
-	parallel.Each(candidates, func(i int, change managedresources.Change) {
-		live, err := u.Live(ctx, change.Old.Ref())
-		if err != nil {
-			live = change.Old.Unstructured
-		} else if live == nil || health.Of(live, u.Now).State != health.Healthy {
-			return
-		}
-		if u.Restarts(change, live) {
-			refs[i] = change.Ref()
-		}
+	return u.restarted.Get(func() []managedresources.Ref {
+		candidates := u.RestartCandidates()
+		refs := make([]managedresources.Ref, len(candidates))
+		parallel.Each(candidates, func(i int, change managedresources.Change) {
+			live, err := u.Live(ctx, change.Old.Ref())
+			if err != nil {
+				live = change.Old.Unstructured
+			} else if live == nil || health.Of(live, u.Now).State != health.Healthy {
+				return
+			}
+			if u.Restarts(change, live) {
+				refs[i] = change.Ref()
+			}
+		})
+		return slices.DeleteFunc(refs, func(ref managedresources.Ref) bool { return ref.Name == "" })
 	})
-	return slices.DeleteFunc(refs, func(ref managedresources.Ref) bool { return ref.Name == "" })
 }

@@ -75,8 +75,6 @@ func TestARepairPasses(t *testing.T) {
 		{"its Secret comes", adding(guardtest.Object("v1 Secret", "token", "")), ""},
 		{"its ServiceAccount comes", adding(guardtest.Object("v1 ServiceAccount", "worker", "")), ""},
 		{"its PriorityClass comes", adding(guardtest.Object("scheduling.k8s.io/v1 PriorityClass", "high", "")), ""},
-		{"another ConfigMap comes", adding(guardtest.Object("v1 ConfigMap", "token", "")), held},
-		{"a namesake in another namespace comes", adding(guardtest.Object("v1 ConfigMap", "settings, namespace: other", "")), held},
 		{"the injected labels change", func(r *scenario) { r.mr.Spec.InjectLabels = map[string]string{"a": "b"} }, ""},
 		{"the apply is failing", func(r *scenario) { r.old.Status.Conditions[0].Status = "False" }, ""},
 		{"the restarted workload was rolled", stamped(`"Deployment/default/api"`), ""},
@@ -89,6 +87,73 @@ func TestARepairPasses(t *testing.T) {
 			r.Live = append(r.Live, deployment("web", "1")+downFor(time.Minute))
 		}, ""},
 	})
+}
+
+func TestWhatMayBeTheCureOnlyWarns(t *testing.T) {
+	const cure = warned + ": may be the cure"
+	mounting := func(name string) string { return "\n      volumes: [{name: a, configMap: {name: " + name + "}}]" }
+	judgeVariants(t, heldRollout, []variant{
+		{"a Role", adding(guardtest.Object("rbac.authorization.k8s.io/v1 Role", "reader", "")), warned + `: the change to Role "reader" may be the cure`},
+		{"a NetworkPolicy", adding(guardtest.Object("networking.k8s.io/v1 NetworkPolicy", "allow", "")), cure},
+		{"a NetworkPolicy goes", func(r *scenario) {
+			r.before = append(r.before, guardtest.Object("networking.k8s.io/v1 NetworkPolicy", "deny", ""))
+		}, cure},
+		{"a Service", adding(guardtest.Object("v1 Service", "api", "")), cure},
+		{"a ConfigMap that no pod mounts", adding(guardtest.Object("v1 ConfigMap", "token", "")), cure},
+		{"a new workload", adding(deployment("db", "1")), cure},
+		{"a healthy workload goes", func(r *scenario) {
+			r.before, r.Live = append(r.before, deployment("web", "1")), append(r.Live, deployment("web", "1")+running)
+		}, cure},
+		{"a workload is scaled up from zero", func(r *scenario) {
+			stopped := deployment("db", "1") + "\n  replicas: 0"
+			r.before, r.after, r.Live = append(r.before, stopped), append(r.after, deployment("db", "1")), append(r.Live, stopped)
+		}, cure},
+		{"the healthy workload's ConfigMap gets a new name", func(r *scenario) {
+			r.before = append(r.before, guardtest.Object("v1 ConfigMap", "api-1", ""))
+			r.after = append(r.after, guardtest.Object("v1 ConfigMap", "api-2", ""))
+			r.before[0], r.after[0] = r.before[0]+mounting("api-1"), r.after[0]+mounting("api-2")
+		}, held},
+		{"a Role that does not change", func(r *scenario) {
+			role := guardtest.Object("rbac.authorization.k8s.io/v1 Role", "reader", "")
+			r.before, r.after = append(r.before, role), append(r.after, role)
+		}, held},
+	})
+}
+
+func TestAWorkloadThatIsMostlyUpOrKeepsFailingHoldsNothing(t *testing.T) {
+	sibling := func(kind, content string) func(*scenario) {
+		return func(r *scenario) {
+			manifest := guardtest.Object(kind, "worker", "")
+			r.before[1], r.after[1], r.Live[1] = manifest, manifest, manifest+content
+			r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("ResourcesHealthy", "False", time.Hour))
+		}
+	}
+	cronJob := func(succeeded time.Duration) func(*scenario) {
+		return sibling("batch/v1 CronJob", "status: {lastScheduleTime: '"+guardtest.Ago(time.Hour)+"', lastSuccessfulTime: '"+guardtest.Ago(succeeded)+"'}")
+	}
+	for _, v := range []variant{
+		{"45 pods of 50", sibling("apps/v1 DaemonSet", "status: {desiredNumberScheduled: 50, updatedNumberScheduled: 50, numberAvailable: 45}"), warned + ": nine tenths"},
+		{"44 pods of 50", sibling("apps/v1 DaemonSet", "status: {desiredNumberScheduled: 50, updatedNumberScheduled: 50, numberAvailable: 44}"), held},
+		{"9 replicas of 10", sibling("apps/v1 StatefulSet", "spec: {replicas: 10}\nstatus: {readyReplicas: 9}"), warned + ": nine tenths"},
+		{"8 replicas of 9", sibling("apps/v1 StatefulSet", "spec: {replicas: 9}\nstatus: {readyReplicas: 8}"), held},
+		{"a stuck rollout whose old pods serve", sibling("apps/v1 Deployment", "status: {availableReplicas: 1, conditions: [{type: Progressing, status: 'False'}]}"), warned + ": nine tenths"},
+		{"a CronJob that has just begun to fail", cronJob(2 * time.Hour), held},
+		{"one that has failed for days", cronJob(72 * time.Hour), warned + ": for 3d, which is longer than maxHold"},
+		{"one that has never succeeded", func(r *scenario) {
+			sibling("batch/v1 CronJob", "status: {lastScheduleTime: '"+guardtest.Ago(time.Hour)+"'}")(r)
+			r.Live[1] = strings.Replace(r.Live[1], "worker", "worker, creationTimestamp: '"+guardtest.Ago(72*time.Hour)+"'", 1)
+		}, warned + ": longer than maxHold"},
+	} {
+		t.Run(v.name, func(t *testing.T) {
+			r := heldRollout(t)
+			v.edit(r)
+			guardtest.Expect(t, r.judge(), v.want)
+
+			// The command "status" must foretell the same.
+			r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("WorkloadsHealthy", "False", time.Hour))
+			guardtest.Expect(t, whatIfRestarted(t.Context(), r.withSecrets(), r.old), v.want)
+		})
+	}
 }
 
 func TestOnlyARestartOfAHealthyWorkloadIsHeld(t *testing.T) {
@@ -140,12 +205,50 @@ func TestOnlyProvenIllHealthHolds(t *testing.T) {
 	})
 }
 
-func TestAShootInTransitionIsNotHeld(t *testing.T) {
-	shoot := func(content string) func(*scenario) {
-		return func(r *scenario) {
-			r.Live = append(r.Live, guardtest.Object("extensions.gardener.cloud/v1alpha1 Cluster", "default", "spec: {shoot: {"+content+"}}"))
-		}
+// inShoot puts the ManagedResource into the namespace of a Shoot.
+func inShoot(content string) func(*scenario) {
+	return func(r *scenario) {
+		r.Live = append(r.Live, guardtest.Object("extensions.gardener.cloud/v1alpha1 Cluster", "default", "spec: {shoot: {"+content+"}}"))
 	}
+}
+
+func TestWhatTheShootsOwnerCanLift(t *testing.T) {
+	overridden := func(until time.Duration) func(*scenario) {
+		return inShoot("metadata: {name: a, namespace: garden-team, annotations: {healthgate.dev/override-reason: why, healthgate.dev/override-until: '" + guardtest.Ago(-until) + "'}}")
+	}
+	judgeVariants(t, heldRollout, []variant{
+		{"no override", inShoot("metadata: {name: a, namespace: garden-team}"), held + ": In the garden, run: kubectl healthgate override shoot/a -n garden-team --for 1h"},
+		{"an override", overridden(time.Hour), warned + ": on the Shoot an override holds"},
+		{"one that has ended", overridden(-time.Hour), held + ": The Shoot's override does not count: it ended 60m ago"},
+		{"one for a week", overridden(7 * 24 * time.Hour), held + ": more than 24 hours"},
+	})
+	guardtest.Expect(t, history(t, overridden(time.Hour), "1", "bad"), "warn known-bad-release: on the Shoot")
+	guardtest.Expect(t, history(t, overridden(-time.Hour), "1", "bad"), "deny known-bad-release: override shoot/a")
+
+	const deleted = "metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}"
+	typo := func(t *testing.T) *scenario {
+		t.Helper()
+		r := newScenario(t)
+		r.after = []string{"a: ["}
+		return r
+	}
+	judgeVariants(t, typo, []variant{
+		{"a tenant cannot let a defect into the seed", overridden(time.Hour), "deny payload-undecodable"},
+		{"a deletion must finish", inShoot(deleted), "warn payload-undecodable: the Shoot is being deleted"},
+		{"also past a rule that the policy enforces", func(r *scenario) {
+			inShoot(deleted)(r)
+			r.mr.Spec.SecretRefs[0].Name, r.Policy.Rules = "later", map[v1alpha1.RuleID]v1alpha1.Mode{v1alpha1.RuleSecretMissing: v1alpha1.ModeEnforce}
+		}, "warn secret-missing: the Shoot is being deleted"},
+		{"waking up excuses no defect", inShoot("status: {hibernated: true}"), "deny payload-undecodable"},
+	})
+	r := typo(t)
+	if overridden(-time.Hour)(r); strings.Contains(r.judge().Denial(), "Shoot") {
+		t.Errorf("the denial offers a way out that is none: %s", r.judge().Denial())
+	}
+}
+
+func TestAShootInTransitionIsNotHeld(t *testing.T) {
+	shoot := inShoot
 	rotation := func(content string) func(*scenario) {
 		return shoot("status: {credentials: {rotation: {" + content + "}}}")
 	}
@@ -159,6 +262,9 @@ func TestAShootInTransitionIsNotHeld(t *testing.T) {
 		{"woken", shoot("status: {hibernated: true}"), warned + ": waking up"},
 		{"CA rotation", rotation("certificateAuthorities: {phase: PreparingWithoutWorkersRollout}"), warned + ": CA is being rotated"},
 		{"key rotation", rotation("serviceAccountKey: {phase: Completing}"), warned + ": key is being rotated"},
+		{"failing nodes", shoot("status: {conditions: [{type: EveryNodeReady, status: 'False'}]}"), warned + ": nodes are not all ready"},
+		{"pardoned nodes", shoot("status: {conditions: [{type: EveryNodeReady, status: Progressing}]}"), warned},
+		{"another fault", shoot("status: {conditions: [{type: EveryNodeReady, status: 'True'}, {type: ControlPlaneHealthy, status: 'False'}]}"), held},
 		{"between the phases", rotation("certificateAuthorities: {phase: Prepared}"), held},
 	})
 }
@@ -212,13 +318,14 @@ func TestSomeUpdatesAreNeverJudged(t *testing.T) {
 }
 
 func TestTheStampRemembersWhatWasRolledSinceTheLastHealthyState(t *testing.T) {
-	const brought = `"brought":[{"to":"Deployment/default/api","image":"api:2"}],"left":[{"to":"Deployment/default/api","image":"api:1"}]`
+	const brought = `"brought":[{"to":"Deployment/default/api","image":"api:2"}],"left":[{"to":"Deployment/default/api","image":"api:1"}],` +
+		`"earlier":[{"until":"2026-03-01T12:00:00Z","digests":["0b995db886"]}]`
 	for _, v := range []variant{
 		{"healthy", func(r *scenario) { r.Live[1] = r.before[1] + running }, `"before":"Healthy",` + brought + `,"rolled":["Deployment/default/api"]`},
 		{"unhealthy", func(*scenario) {}, `"before":"Unhealthy",` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`},
 		{
-			"the last rollout is not applied yet", func(r *scenario) { r.Live[1], r.old.Generation = r.before[1]+running, 2 },
-			`"before":"Progressing","generation":2,` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`,
+			"the last rollout is not applied yet", func(r *scenario) { r.Live[1], r.old.Generation = r.before[1]+running, 1 },
+			`"before":"Progressing","generation":1,` + brought + `,"rolled":["Deployment/default/api","Deployment/default/web"]`,
 		},
 		{"the Secret comes later", func(r *scenario) { r.mr.Spec.SecretRefs[0].Name = "later" }, `"before":"Unknown","rolled":["*"]`},
 		{"the same content", func(r *scenario) { r.after = r.before }, ""},

@@ -52,6 +52,7 @@ func checkDependencyUnhealthy(ctx context.Context, u *update) []gate.Finding {
 			if len(unread) > 0 {
 				finding.Downgrade(describe(u.New, unread[0].Ref()) + " could not be read, and the update may be its repair")
 			}
+			finding.Downgrade(possibleCure(ctx, u))
 			findings = append(findings, finding)
 		}
 	}

@@ -17,6 +17,8 @@ var unhealthyRollout = rule{
 	Check:       checkUnhealthyRollout,
 }
 
+const mostlyUp = "at least nine tenths of its pods are up"
+
 func checkUnhealthyRollout(ctx context.Context, u *update) []gate.Finding {
 	switch {
 	case !u.After.Complete(), u.MovesTarget():
@@ -46,14 +48,19 @@ func checkUnhealthyRollout(ctx context.Context, u *update) []gate.Finding {
 	}
 
 	var findings []gate.Finding
-	restarts := describeAll(u.New, restarted)
+	restarts, cure := describeAll(u.New, restarted), possibleCure(ctx, u)
 	for _, w := range unhealthy {
 		if u.PastGrace(w.Since) {
-			findings = append(findings, gate.Finding{
+			finding := gate.Finding{
 				Object: key(w.Ref()),
 				Message: fmt.Sprintf("this update restarts %s while %s has been unhealthy for %s (%s). Fix %q first.",
 					restarts, describe(u.New, w.Ref()), u.Age(w.Since), w.Message, text.Shorten(w.GetName())),
-			})
+			}
+			if w.mostlyUp {
+				finding.Downgrade(mostlyUp)
+			}
+			finding.Downgrade(cure)
+			findings = append(findings, finding)
 		}
 	}
 	return findings

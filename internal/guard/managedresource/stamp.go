@@ -19,9 +19,9 @@ func (u *update) Stamp(ctx context.Context) *v1alpha1.Rollout {
 	case len(u.Changes) == 0 && !u.Relabels():
 		return nil
 	}
-	change := rollout.Change{Rolled: touchedWorkloads(u), Before: stateBefore(ctx, u), UnhealthySince: u.UnhealthySince(ctx)}
+	change := rollout.Change{Rolled: touchedWorkloads(u), Configurations: leftTemplates(u), Before: stateBefore(ctx, u), UnhealthySince: u.UnhealthySince(ctx)}
 	change.Brought, change.Replaced = changedImages(u)
-	return rollout.NewStamp(u.Old, change, u.Now)
+	return rollout.NewStamp(u.Old, u.History(), change, u.Now)
 }
 
 // stateBefore returns the health of the stored ManagedResource.

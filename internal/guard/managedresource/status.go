@@ -39,10 +39,22 @@ func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Managed
 	}
 	for _, result := range results {
 		report.AddResult(present, result, env.Now)
+		report.Recheck = status.Earliest(report.Recheck, nextLookAtPods(present, result, env.Now))
 	}
 	report.Add(present, configurationValid(found), env.Now)
 	report.State = stateOf(mr, found, results)
 	return report
+}
+
+// nextLookAtPods returns when to look again at a rollout, or zero. Pods are not watched, and one that starts to crash
+// changes nothing in its workload's status. The longer a rollout takes, the rarer the looks.
+func nextLookAtPods(present []gardencorev1beta1.Condition, result health.Result, now time.Time) time.Time {
+	const soonest = 3 * time.Second
+	if result.ConditionType != v1alpha1.ConditionWorkloadsHealthy || result.Status != gardencorev1beta1.ConditionProgressing {
+		return time.Time{}
+	}
+	since := health.Transition(present, result.Condition(), now).LastTransitionTime.Time
+	return now.Add(max(soonest, now.Sub(since)/2))
 }
 
 func workloadChecks(env *guard.Env, mr *resourcesv1alpha1.ManagedResource, found inspection) []health.Check {

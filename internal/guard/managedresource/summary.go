@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,11 +11,9 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/status"
-	"github.com/healthgate/healthgate/internal/text"
 )
 
 var states = []health.State{health.Healthy, health.Progressing, health.Suspended, health.Unhealthy, health.Unknown}
@@ -48,41 +44,4 @@ func explain(ctx context.Context, env *guard.Env, obj client.Object) status.Repo
 	mr.Status.Conditions = status.Merge(mr.Status.Conditions, report.Conditions)
 	metav1.SetMetaDataAnnotation(&mr.ObjectMeta, v1alpha1.AnnotationHealth, status.Annotation(report.State))
 	return report
-}
-
-// whatIfRestarted gives the verdict that restarting a healthy workload would get, in an update that repairs nothing. It
-// goes by the conditions that the server has written, and so reads nothing unless one is False.
-func whatIfRestarted(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) gate.Verdict {
-	if env.Policy.Mode == v1alpha1.ModeOff || !isJudged(env, mr) || health.ApplyIsFailing(mr) {
-		return gate.Verdict{}
-	}
-	return gate.Judge(ctx, env.Gate(), subject(mr, true), []gate.Rule[restart]{
-		byConditions(unhealthyRollout, func(typ gardencorev1beta1.ConditionType) bool { return typ == v1alpha1.ConditionWorkloadsHealthy }),
-		byConditions(dependencyUnhealthy, func(typ gardencorev1beta1.ConditionType) bool {
-			return typ != v1alpha1.ConditionWorkloadsHealthy && typ != v1alpha1.ConditionConfigurationValid
-		}),
-	}, restart{env, mr})
-}
-
-// restart is the update that whatIfRestarted asks about.
-type restart struct {
-	*guard.Env
-	mr *resourcesv1alpha1.ManagedResource
-}
-
-// Exemption implements gate.Update.
-func (r restart) Exemption(ctx context.Context, _ gate.Class) string {
-	return exemption(ctx, r.Env, r.mr.Namespace, unhealthySince(r.mr, nil, runChecks(ctx, r.Env, r.mr)))
-}
-
-// byConditions stands in for a rule, with a finding for each of healthgate's conditions that would make it fire.
-func byConditions(actual rule, bearsOnRule func(gardencorev1beta1.ConditionType) bool) gate.Rule[restart] {
-	return gate.Rule[restart]{ID: actual.ID, Default: actual.Default, Class: actual.Class, Check: func(_ context.Context, r restart) (findings []gate.Finding) {
-		for _, c := range status.OwnConditions(r.mr.Status.Conditions) {
-			if bearsOnRule(c.Type) && r.PastGrace(status.FalseSince(c)) {
-				findings = append(findings, gate.Finding{Field: string(c.Type), Message: text.OneLine(c.Message) + "."})
-			}
-		}
-		return findings
-	}}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/managedresources"
 )
 
 // update is what a rule sees of a creation or update of a ManagedResource, and must not change. Its methods read each
@@ -24,6 +25,7 @@ type update struct {
 	Creates bool
 
 	workloads    parallel.Lazy[[]workloadHealth]
+	restarted    parallel.Lazy[[]managedresources.Ref]
 	checkResults parallel.Lazy[[]health.Result]
 }
 
@@ -50,7 +52,7 @@ func startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
 
 // Judge implements guard.Update.
 func (u *update) Judge(ctx context.Context) gate.Verdict {
-	return gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), rules, u)
+	return withOwnersWayOut(ctx, u.Env, u.New, gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), rules, u))
 }
 
 // HasFinding implements guard.Update.

@@ -28,6 +28,12 @@ func (u *update) Exemption(ctx context.Context, _ gate.Class) string {
 	}
 }
 
+// IsBeingDeleted reports whether the Shoot's deletion has been asked for, or has begun.
+func IsBeingDeleted(shoot *gardencorev1beta1.Shoot) bool {
+	op := shoot.Status.LastOperation
+	return shoot.DeletionTimestamp != nil || op != nil && op.Type == gardencorev1beta1.LastOperationTypeDelete
+}
+
 // InTransition names the operation in which Gardener redeploys a Shoot's components whatever their health. Holding
 // one of them would strand the Shoot half-way. It is empty if there is no such operation.
 func InTransition(shoot *gardencorev1beta1.Shoot) string {
@@ -38,7 +44,7 @@ func InTransition(shoot *gardencorev1beta1.Shoot) string {
 	wantedSeed, seed := shoot.Spec.SeedName, shoot.Status.SeedName
 
 	switch {
-	case shoot.DeletionTimestamp != nil, running(gardencorev1beta1.LastOperationTypeDelete):
+	case IsBeingDeleted(shoot):
 		return "the Shoot is being deleted"
 	case running(gardencorev1beta1.LastOperationTypeRestore):
 		return "the Shoot is being restored"

@@ -20,7 +20,7 @@ var gatingConditions = []gardencorev1beta1.ConditionType{
 	gardencorev1beta1.SeedSystemComponentsHealthy,
 }
 
-// fault is a gating condition that is Unknown, or has been False for longer than the grace period.
+// fault is a gating condition that is Unknown, is a pardoned outage, or has been False for longer than the grace period.
 type fault struct {
 	gardencorev1beta1.Condition
 	// clause completes a sentence that ends in "while".
@@ -37,6 +37,8 @@ func faultsIn(env *guard.Env, conditions []gardencorev1beta1.Condition, owner st
 		case !slices.Contains(gatingConditions, c.Type):
 		case c.Status == gardencorev1beta1.ConditionUnknown:
 			faults = append(faults, fault{c, fmt.Sprintf("%s%s is Unknown", c.Type, owner)})
+		case isPardonedOutage(c):
+			faults = append(faults, fault{c, fmt.Sprintf("%s%s is Progressing with the reason %s", c.Type, owner, c.Reason)})
 		case c.Status == gardencorev1beta1.ConditionFalse && env.PastGrace(c.LastTransitionTime.Time):
 			clause := fmt.Sprintf("%s%s has been False %s", c.Type, owner, env.Lasting(c.LastTransitionTime.Time))
 			if c.Reason != "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
 
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -45,17 +46,29 @@ func imageVersions(profile *gardencorev1beta1.CloudProfileSpec, name string) []g
 	return versions
 }
 
-// offered reports whether the version is listed and has not expired, by its date or by its lifecycle.
+// offered reports whether the version is listed, and is neither expired nor yet to come.
 func offered(versions []gardencorev1beta1.ExpirableVersion, version string, now time.Time) bool {
 	i := slices.IndexFunc(versions, func(v gardencorev1beta1.ExpirableVersion) bool { return v.Version == version })
-	if i < 0 {
-		return false
+	return i >= 0 && !slices.Contains([]gardencorev1beta1.VersionClassification{
+		gardencorev1beta1.ClassificationExpired, gardencorev1beta1.ClassificationUnavailable,
+	}, classificationOf(versions[i], now))
+}
+
+// classificationOf returns the last stage of a version's lifecycle that has begun.
+//
+//nolint:staticcheck // Most profiles still use the deprecated fields.
+func classificationOf(v gardencorev1beta1.ExpirableVersion, now time.Time) gardencorev1beta1.VersionClassification {
+	switch {
+	case v.ExpirationDate != nil && !v.ExpirationDate.After(now):
+		return gardencorev1beta1.ClassificationExpired
+	case len(v.Lifecycle) == 0:
+		return ptr.Deref(v.Classification, gardencorev1beta1.ClassificationSupported)
 	}
-	//nolint:staticcheck // Most profiles still use the deprecated date.
-	if date := versions[i].ExpirationDate; date != nil && !date.After(now) {
-		return false
+	current := gardencorev1beta1.ClassificationUnavailable
+	for _, stage := range v.Lifecycle {
+		if stage.StartTime == nil || !stage.StartTime.After(now) {
+			current = stage.Classification
+		}
 	}
-	return !slices.ContainsFunc(versions[i].Lifecycle, func(stage gardencorev1beta1.LifecycleStage) bool {
-		return stage.Classification == gardencorev1beta1.ClassificationExpired && (stage.StartTime == nil || !stage.StartTime.After(now))
-	})
+	return current
 }

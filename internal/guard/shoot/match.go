@@ -1,13 +1,24 @@
 package shoot
 
 import (
+	"fmt"
+	"strings"
+
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/match"
 )
 
 // matchRollout compares pools by position, which is linear in their number. Adding or reordering pools matches too.
-var matchRollout = match.AnyDiffers("%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet",
-	"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes])")
+var matchRollout = match.Any(
+	match.AnyDiffers("%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet", "%s.spec.?systemComponents.?nodeLocalDNS.?enabled",
+		"%s.spec.kubernetes.?kubeProxy.?enabled", "%s.spec.kubernetes.?kubeProxy.?mode",
+		"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes, pool.?providerConfig, pool.?dataVolumes])"),
+	fmt.Sprintf(`%s && %s.orValue("").matches(%q)`, match.AnyDiffers(operation), fmt.Sprintf(operation, "object"), strings.Join(rollingOperations, "|")),
+)
+
+var operation = match.Annotation(v1beta1constants.GardenerOperation)
 
 // matchStatus includes an edit of the stamp, because a Shoot's status subresource takes annotations too.
 var matchStatus = []match.Condition{match.NotBeingDeleted, match.NotByReconciler, {

@@ -2,10 +2,15 @@ package shoot
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
+
+	"github.com/healthgate/healthgate/internal/rollout"
 )
 
 // poolUpdate is a worker pool before and after an update.
@@ -14,16 +19,25 @@ type poolUpdate struct {
 	old, new nodeSpec
 	// keepsNodes is set if the pool has no nodes, or updates them in place.
 	keepsNodes bool
+	// providerDecides is set if a setting changes that some providers hash too.
+	providerDecides bool
+}
+
+// pool is a worker pool with nodes that an update adds or removes.
+type pool struct {
+	name string
+	spec nodeSpec
 }
 
 // nodeSpec holds what Gardener hashes to decide whether a pool's nodes are replaced, as far as a spec can change it.
 type nodeSpec struct {
-	kubernetes  string
-	image       machineImage
-	machineType string
-	volume      volume
-	cri         gardencorev1beta1.CRIName
-	kubelet     reservations
+	kubernetes   string
+	image        machineImage
+	machineType  string
+	volume       volume
+	cri          gardencorev1beta1.CRIName
+	kubelet      reservations
+	nodeLocalDNS bool
 }
 
 type reservations struct {
@@ -39,10 +53,7 @@ func (i machineImage) String() string { return i.name + ":" + i.version }
 type volume struct{ typ, size string }
 
 func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
-	before := make(map[string]*gardencorev1beta1.Worker, len(old.Spec.Provider.Workers))
-	for i := range old.Spec.Provider.Workers {
-		before[old.Spec.Provider.Workers[i].Name] = &old.Spec.Provider.Workers[i]
-	}
+	before := workersByName(old)
 	var updates []poolUpdate
 	for i := range shoot.Spec.Provider.Workers {
 		worker := &shoot.Spec.Provider.Workers[i]
@@ -53,7 +64,8 @@ func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
 		strategy := ptr.Deref(worker.UpdateStrategy, gardencorev1beta1.AutoRollingUpdate)
 		update := poolUpdate{
 			name: worker.Name, old: nodeSpecOf(old, previous), new: nodeSpecOf(shoot, worker),
-			keepsNodes: previous.Maximum == 0 || worker.Maximum == 0 || strategy != gardencorev1beta1.AutoRollingUpdate,
+			keepsNodes:      previous.Maximum == 0 || worker.Maximum == 0 || strategy != gardencorev1beta1.AutoRollingUpdate,
+			providerDecides: providerSettingsDiffer(previous, worker),
 		}
 		// Gardener keeps the stored image when an update leaves it out.
 		update.new.image.name = cmp.Or(update.new.image.name, update.old.image.name)
@@ -63,6 +75,25 @@ func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
 		updates = append(updates, update)
 	}
 	return updates
+}
+
+// poolsOnlyIn returns the Shoot's pools that may have nodes, and that the other Shoot lacks.
+func poolsOnlyIn(shoot, other *gardencorev1beta1.Shoot) (pools []pool) {
+	others := workersByName(other)
+	for i := range shoot.Spec.Provider.Workers {
+		if worker := &shoot.Spec.Provider.Workers[i]; worker.Maximum > 0 && others[worker.Name] == nil {
+			pools = append(pools, pool{worker.Name, nodeSpecOf(shoot, worker)})
+		}
+	}
+	return pools
+}
+
+func workersByName(shoot *gardencorev1beta1.Shoot) map[string]*gardencorev1beta1.Worker {
+	workers := make(map[string]*gardencorev1beta1.Worker, len(shoot.Spec.Provider.Workers))
+	for i := range shoot.Spec.Provider.Workers {
+		workers[shoot.Spec.Provider.Workers[i].Name] = &shoot.Spec.Provider.Workers[i]
+	}
+	return workers
 }
 
 func nodeSpecOf(shoot *gardencorev1beta1.Shoot, worker *gardencorev1beta1.Worker) nodeSpec {
@@ -84,7 +115,35 @@ func nodeSpecOf(shoot *gardencorev1beta1.Shoot, worker *gardencorev1beta1.Worker
 	if worker.CRI != nil {
 		spec.cri = worker.CRI.Name
 	}
+	// From Kubernetes 1.34 on, Gardener switches node-local DNS on running nodes, unless kube-proxy uses IPVS.
+	if components := shoot.Spec.SystemComponents; components != nil && components.NodeLocalDNS != nil && components.NodeLocalDNS.Enabled {
+		proxy := shoot.Spec.Kubernetes.KubeProxy
+		spec.nodeLocalDNS = compareMinor(spec.kubernetes, "1.34") < 0 ||
+			proxy != nil && ptr.Deref(proxy.Enabled, false) && ptr.Deref(proxy.Mode, "") == gardencorev1beta1.ProxyModeIPVS
+	}
 	return spec
+}
+
+func providerSettingsDiffer(a, b *gardencorev1beta1.Worker) bool {
+	// Clients order the keys of a providerConfig as they like, so its bytes cannot be compared.
+	config := func(worker *gardencorev1beta1.Worker) (decoded any) {
+		if worker.ProviderConfig != nil {
+			_ = utiljson.Unmarshal(worker.ProviderConfig.Raw, &decoded) // It was part of a request that has been decoded.
+		}
+		return decoded
+	}
+	encrypted := func(worker *gardencorev1beta1.Worker) *bool {
+		return ptr.Deref(worker.Volume, gardencorev1beta1.Volume{}).Encrypted
+	}
+	return !equality.Semantic.DeepEqual(config(a), config(b)) || !equality.Semantic.DeepEqual(a.DataVolumes, b.DataVolumes) ||
+		!ptr.Equal(encrypted(a), encrypted(b))
+}
+
+// digest leaves out the Kubernetes version, to which there is no way back.
+func (p pool) digest() string {
+	s := p.spec
+	kubelet, _ := json.Marshal(s.kubelet) // It has been decoded from JSON.
+	return rollout.Digest(p.name, fmt.Appendf(kubelet, "%q %q %q %q %t", s.image, s.machineType, s.volume, s.cri, s.nodeLocalDNS))
 }
 
 // replacesNodes names the setting because of which the pool's nodes are replaced, if they are.
@@ -102,6 +161,8 @@ func (p poolUpdate) replacesNodes() (cause string, replaced bool) {
 		return "volume", true
 	case p.old.cri != p.new.cri:
 		return "container runtime", true
+	case p.old.nodeLocalDNS != p.new.nodeLocalDNS:
+		return "node-local DNS", true
 	default:
 		return "kubelet settings", !equality.Semantic.DeepEqual(p.old.kubelet, p.new.kubelet)
 	}

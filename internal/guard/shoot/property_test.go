@@ -15,6 +15,7 @@ func TestNoRevertOfANodeRollIsEverDenied(t *testing.T) {
 	random, w := rand.New(rand.NewPCG(2, 7)), guardtest.World{TB: t}
 	edits := []func(*gardencorev1beta1.Worker){
 		func(pool *gardencorev1beta1.Worker) { pool.Machine.Type += "r" },
+		func(pool *gardencorev1beta1.Worker) { pool.Name += "r" },
 		func(pool *gardencorev1beta1.Worker) { *pool.Machine.Image.Version = "1" + *pool.Machine.Image.Version },
 		func(pool *gardencorev1beta1.Worker) { pool.Volume.VolumeSize = "1" + pool.Volume.VolumeSize },
 	}
@@ -36,9 +37,10 @@ func TestNoRevertOfANodeRollIsEverDenied(t *testing.T) {
 				}
 			}
 			guardtest.SetStamp(t, next, Kind.Review(w.Env(), shoot, next).Stamp(t.Context()))
-			next.Status.Conditions = append(next.Status.Conditions[:0], guardtest.Condition([]string{"APIServerAvailable", "ControlPlaneHealthy"}[random.IntN(2)], "False", time.Hour))
+			next.Status.Conditions = []gardencorev1beta1.Condition{guardtest.Condition("APIServerAvailable", []string{"True", "False"}[random.IntN(2)], time.Hour)}
 			history, shoot = append(history, shoot.Spec), next
 		}
+		shoot.Status.Conditions[0] = guardtest.Condition([]string{"APIServerAvailable", "ControlPlaneHealthy"}[random.IntN(2)], "False", time.Hour)
 
 		for _, spec := range history {
 			reverted := shoot.DeepCopy()

@@ -54,3 +54,18 @@ func TestAShootsClockStartsAfterALaterReconciliation(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCapOnlyWarnsAboutAShootThatIsDown(t *testing.T) {
+	for state, want := range map[string]string{"True": "deny known-bad-release", "False": "warn known-bad-release: the Shoot is unhealthy"} {
+		w, old := guardtest.World{TB: t}, &gardencorev1beta1.Shoot{}
+		w.Policy.Releases.MaxUnproven, old.Spec.Provider.Type = 1, "demo"
+		old.Status.Conditions = []gardencorev1beta1.Condition{guardtest.Condition("APIServerAvailable", state, time.Minute)}
+		env, shoot := w.Env(), old.DeepCopy()
+		old.Spec.Kubernetes.Version, shoot.Spec.Kubernetes.Version = "1.9.1", "1.9.2"
+		env.Policy.Records = []v1alpha1.ReleaseRecord{{
+			ReleaseID: v1alpha1.ReleaseID{Provider: "demo", Kubernetes: "1.9.2"},
+			Rollouts:  []v1alpha1.ReleaseRollout{{Object: "other/b", Outcome: v1alpha1.OutcomePending}},
+		}}
+		guardtest.Expect(t, Kind.Review(env, old, shoot).Judge(t.Context()), want)
+	}
+}

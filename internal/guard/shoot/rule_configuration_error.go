@@ -9,12 +9,12 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 )
 
-// finalCodes are the error codes on which gardenlet stops retrying.
+// finalCodes are the error codes on which gardenlet stops retrying. It also does on a rate limit, but then
+// gardener-controller-manager has it try again.
 var finalCodes = []gardencorev1beta1.ErrorCode{
 	gardencorev1beta1.ErrorConfigurationProblem,
 	gardencorev1beta1.ErrorInfraDependencies,
 	gardencorev1beta1.ErrorInfraQuotaExceeded,
-	gardencorev1beta1.ErrorInfraRateLimitsExceeded,
 	gardencorev1beta1.ErrorInfraUnauthenticated,
 	gardencorev1beta1.ErrorInfraUnauthorized,
 	gardencorev1beta1.ErrorProblematicWebhook,

@@ -8,6 +8,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
@@ -76,6 +77,8 @@ func TestWhatHoldsAMinorUpgrade(t *testing.T) {
 		{"another condition", with(guardtest.Condition("ObservabilityComponentsHealthy", "False", time.Hour)), ""},
 		{"a blip", with(guardtest.Condition("EveryNodeReady", "False", time.Minute)), ""},
 		{"ill health past maxHold", with(guardtest.Condition("EveryNodeReady", "False", 100*time.Hour)), denied},
+		{"a pardoned outage", with(gardencorev1beta1.Condition{Type: "APIServerAvailable", Status: "Progressing", Reason: "HealthzRequestFailed"}), warned + ": HealthzRequestFailed"},
+		{"nodes that are rolling", with(gardencorev1beta1.Condition{Type: "EveryNodeReady", Status: "Progressing", Reason: "NodesRollOutScalingUp"}), ""},
 		{"a Seed that has recovered", living(
 			guardtest.Object("seedmanagement.gardener.cloud/v1alpha1 ManagedSeed", "s, namespace: garden", "spec: {shoot: {name: a}}"),
 			guardtest.Object("core.gardener.cloud/v1beta1 Seed", "s", "status: {conditions: [{type: GardenletReady, status: 'True'}]}")), ""},
@@ -89,6 +92,7 @@ func TestWhatHoldsAMinorUpgrade(t *testing.T) {
 		{"hibernation in the same update", workerless(func(u *upgrade) { u.shoot.Spec.Hibernation = &gardencorev1beta1.Hibernation{Enabled: new(true)} }), denied},
 		{"a Shoot being deleted", func(u *upgrade) { u.old.DeletionTimestamp = new(metav1.NewTime(guardtest.Now)) }, ""},
 		{"a final error", lastError("ERR_INFRA_QUOTA_EXCEEDED"), "deny configuration-error: [ERR_INFRA_QUOTA_EXCEEDED]"},
+		{"a rate limit", lastError("ERR_INFRA_RATE_LIMITS_EXCEEDED"), ""},
 		{"an error that is retried", lastError("ERR_RETRYABLE_CONFIGURATION_PROBLEM"), ""},
 	})
 }
@@ -101,6 +105,29 @@ func TestWhatHoldsANodeRoll(t *testing.T) {
 	}
 	unpinned := func(u *upgrade) { u.oldPool.Kubernetes = &gardencorev1beta1.WorkerKubernetes{Version: new("1.8.0")} }
 	rolled := func(u *upgrade) { u.old.Annotations[v1alpha1.AnnotationRollout] = `{"rolled": ["pool"]}` }
+	controlPlane := func(reason, message string) func(*upgrade) {
+		return resized(func(u *upgrade) {
+			c := &u.old.Status.Conditions[0]
+			c.Type, c.Reason, c.Message = "ControlPlaneHealthy", reason, message
+		})
+	}
+	nodeLocalDNS := func(version string, mode gardencorev1beta1.ProxyMode) func(*upgrade) {
+		return func(u *upgrade) {
+			u.old.Spec.Kubernetes = gardencorev1beta1.Kubernetes{Version: version, KubeProxy: &gardencorev1beta1.KubeProxyConfig{Enabled: new(true), Mode: &mode}}
+			u.shoot.Spec.Kubernetes = u.old.Spec.Kubernetes
+			u.shoot.Spec.SystemComponents = &gardencorev1beta1.SystemComponents{NodeLocalDNS: &gardencorev1beta1.NodeLocalDNS{Enabled: true}}
+		}
+	}
+	providerConfig := func(before, after string) func(*upgrade) {
+		return func(u *upgrade) {
+			u.oldPool.ProviderConfig, u.pool.ProviderConfig = &runtime.RawExtension{Raw: []byte(before)}, &runtime.RawExtension{Raw: []byte(after)}
+		}
+	}
+	operation := func(before, after string) func(*upgrade) {
+		return func(u *upgrade) {
+			u.old.Annotations["gardener.cloud/operation"], u.shoot.Annotations["gardener.cloud/operation"] = before, after
+		}
+	}
 	judgeShootVariants(t, "APIServerAvailable", "1.9.2", []shootVariant{
 		{"a patch version", func(*upgrade) {}, ""},
 		{"a machine type", resized(func(*upgrade) {}), denied + `: pool "pool" (machine type)`},
@@ -118,7 +145,33 @@ func TestWhatHoldsANodeRoll(t *testing.T) {
 			u.shoot.Spec.Kubernetes.Kubelet = &gardencorev1beta1.KubeletConfig{MaxPods: new(int32(9))}
 		}, ""},
 		{"a pool catches up with the control plane", unpinned, denied + ": (Kubernetes version)"},
-		{"a new pool", resized(func(u *upgrade) { u.pool.Name = "new" }), ""},
+		{"a new pool", func(u *upgrade) { u.old.Spec.Provider.Workers = nil }, ""},
+		{"a removed pool", func(u *upgrade) { u.shoot.Spec.Provider.Workers = nil }, ""},
+		{"a renamed pool", func(u *upgrade) { u.pool.Name = "new" }, denied + `: "pool" (it makes way for a new pool)`},
+		{"one without nodes", func(u *upgrade) { u.pool.Name, u.oldPool.Maximum = "new", 0 }, ""},
+		{"node-local DNS before 1.34", nodeLocalDNS("1.33.9", "IPTables"), denied + ": (node-local DNS)"},
+		{"from 1.34 on", nodeLocalDNS("1.34.0", "IPTables"), ""},
+		{"with IPVS", nodeLocalDNS("1.34.0", "IPVS"), denied + ": (node-local DNS)"},
+		{"the provider's settings", providerConfig(`{"iops":1}`, `{"iops":2}`), warned + ": may replace"},
+		{"the same in another order", providerConfig(`{"a":1,"b":2}`, `{"b": 2, "a": 1}`), ""},
+		{"a data volume", func(u *upgrade) { u.pool.DataVolumes = []gardencorev1beta1.DataVolume{{Name: "a"}} }, warned},
+		{"a rotation", operation("", "rotate-ssh-keypair; rotate-ca-start"), warned + ": operation rotate-ca-start"},
+		{"its rollout", operation("", "rotate-rollout-workers=pool"), warned},
+		{"one without a rollout", operation("", "rotate-ca-start-without-workers-rollout"), ""},
+		{"one that was asked for before", operation("rotate-ca-start", "rotate-ca-start"), ""},
+		{"etcd", controlPlane("EtcdUnhealthy", ""), denied},
+		{"the machine controller", controlPlane("DeploymentUnhealthy", `Deployment "machine-controller-manager" is unhealthy`), denied},
+		{"an autoscaler", controlPlane("DeploymentUnhealthy", `Deployment "vpa-recommender" is unhealthy`), warned},
+		{"an extension's report", controlPlane("ControlPlaneUnhealthyReport", ""), warned},
+		{"a pardoned outage", resized(func(u *upgrade) {
+			u.old.Status.Conditions[0].Status, u.old.Status.Conditions[0].Reason = "Progressing", "APIServerDown"
+		}), warned + ": APIServerDown"},
+		{"past maxHold", resized(func(u *upgrade) {
+			u.old.Status.Conditions[0] = guardtest.Condition("APIServerAvailable", "False", 7*time.Hour)
+		}), warned + ": the control plane has been unhealthy for 7h, which is longer than maxHold"},
+		{"another fault is past maxHold", resized(func(u *upgrade) {
+			u.old.Status.Conditions = append(u.old.Status.Conditions, guardtest.Condition("SystemComponentsHealthy", "False", 7*time.Hour))
+		}), denied},
 		{"a pool without nodes", resized(func(u *upgrade) { u.oldPool.Maximum = 0 }), ""},
 		{"a pool that updates in place", resized(func(u *upgrade) { u.pool.UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate) }), ""},
 		{"Unknown", resized(func(u *upgrade) { u.old.Status.Conditions[0].Status = "Unknown" }), warned},

@@ -54,15 +54,32 @@ func (u *update) HasFinding(ctx context.Context) bool {
 func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
 	change := rollout.Change{Before: health.Shoot(u.Old).State, UnhealthySince: status.FalseSince(u.Old.Status.Conditions...)}
 	change.Brought, change.Replaced = changedVersions(u)
-	for _, pool := range u.Pools {
-		if _, replaced := pool.replacesNodes(); replaced {
-			change.Rolled = append(change.Rolled, pool.name)
+	for _, roll := range slices.Concat(nodeRolls(u), possibleRolls(u)) {
+		change.Rolled, change.Configurations = append(change.Rolled, roll.from.name), append(change.Configurations, roll.from.digest())
+		for _, to := range roll.to {
+			change.Rolled = append(change.Rolled, to.name)
 		}
 	}
-	if len(change.Brought)+len(change.Rolled) == 0 {
+	// A pool may also go in one update, and come back in place of another.
+	for _, removed := range poolsOnlyIn(u.Old, u.New) {
+		change.Configurations = append(change.Configurations, removed.digest())
+	}
+	if len(change.Brought)+len(change.Configurations) == 0 {
 		return nil
 	}
-	return rollout.NewStamp(u.Old, change, u.Now)
+	return rollout.NewStamp(u.Old, u.History(), change, u.Now)
+}
+
+// History implements guard.ReleaseUpdate. A Shoot's generation rises for many reasons, and so cannot tell of a rollout
+// that has gone unstamped.
+func (u *update) History() rollout.History { return rollout.HistoryOf(u.Old) }
+
+// Ailment implements guard.ReleaseUpdate.
+func (u *update) Ailment(context.Context) string {
+	if IsDown(u.Old) {
+		return "the Shoot is unhealthy"
+	}
+	return ""
 }
 
 // key names a Shoot in the field Object of a finding.

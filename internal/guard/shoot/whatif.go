@@ -1,8 +1,10 @@
 package shoot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -21,11 +23,50 @@ func whatIfUpgraded(ctx context.Context, env *guard.Env, shoot *gardencorev1beta
 		return gate.Verdict{}
 	}
 	upgraded, whatIf := *shoot, *env
-	upgraded.Spec.Kubernetes.Version, whatIf.WhatIf = fmt.Sprintf("%d.%d", version.Major(), version.Minor()+1), true
+	upgraded.Spec.Kubernetes.Version, whatIf.WhatIf = upgradeTarget(ctx, env, shoot, fmt.Sprintf("%d.%d", version.Major(), version.Minor()+1)), true
 	return newUpdate(&whatIf, shoot, &upgraded).Judge(ctx)
 }
 
-// nextChange returns when time alone may change that verdict, by ending an override or a grace period, or zero.
+// upgradeTarget returns the patch version that Gardener picks for a minor: the cloud profile's latest supported one.
+// If it has none, the latest that it offers must do. That matters only for a minor of which a release is on record, so
+// for any other the minor itself is returned.
+func upgradeTarget(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoot, minor string) string {
+	inMinor := func(version string) bool { return strings.HasPrefix(version, minor+".") }
+	var recorded, supported, others []string
+	for _, record := range env.Policy.Records {
+		if record.Provider == shoot.Spec.Provider.Type && inMinor(record.Kubernetes) {
+			recorded = append(recorded, record.Kubernetes)
+		}
+	}
+	if len(recorded) == 0 {
+		return minor
+	}
+	// Without a profile the records must do. If it cannot be read, the exemption for forced updates says so.
+	if profile, _ := env.Cluster.CloudProfile(ctx, shoot); profile != nil {
+		for _, v := range profile.Kubernetes.Versions {
+			switch {
+			case !inMinor(v.Version), !offered(profile.Kubernetes.Versions, v.Version, env.Now):
+			case classificationOf(v, env.Now) == gardencorev1beta1.ClassificationSupported:
+				supported = append(supported, v.Version)
+			default:
+				others = append(others, v.Version)
+			}
+		}
+	}
+	return cmp.Or(latest(supported), latest(others), latest(recorded), minor)
+}
+
+func latest(versions []string) (found string) {
+	highest := &semver.Version{}
+	for _, version := range versions {
+		if parsed, err := semver.NewVersion(version); err == nil && parsed.GreaterThan(highest) {
+			found, highest = version, parsed
+		}
+	}
+	return found
+}
+
+// nextChange returns when time alone may change that verdict, by ending an override, a grace period or a hold, or zero.
 func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot) (next time.Time) {
 	consider := func(at time.Time) {
 		if !at.Before(env.Now) {
@@ -35,6 +76,7 @@ func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot) (next time.Time)
 	if until, err := time.Parse(time.RFC3339, shoot.Annotations[v1alpha1.AnnotationOverrideUntil]); err == nil {
 		consider(until)
 	}
+	consider(controlPlaneDownSince(shoot).Add(env.Policy.MaxHold.Duration))
 	for _, c := range shoot.Status.Conditions {
 		if c.Status == gardencorev1beta1.ConditionFalse {
 			consider(c.LastTransitionTime.Add(env.Policy.GracePeriod.Duration))

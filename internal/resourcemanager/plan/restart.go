@@ -14,9 +14,26 @@ import (
 // rollingKinds replace their pods when their template changes.
 var rollingKinds = []schema.GroupKind{kinds.DaemonSet, kinds.Deployment, kinds.StatefulSet}
 
+// FollowsTemplate reports whether the object is a workload that replaces its pods when its template changes.
+func FollowsTemplate(obj *managedresources.Object) bool {
+	return slices.Contains(rollingKinds, obj.Ref().GroupKind())
+}
+
+// RestartCandidates returns the updates of such workloads. A change of the injected labels updates them all.
+func (p *Plan) RestartCandidates() (candidates []managedresources.Change) {
+	changes := p.Changes
+	if p.Relabels() {
+		changes = nil
+		for _, obj := range p.After.Objects {
+			changes = append(changes, managedresources.Change{Old: p.Before.Find(obj.Ref()), New: obj})
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(change managedresources.Change) bool { return !MayRestart(change) })
+}
+
 // MayRestart reports whether the change is an update of a workload whose pods follow its template.
 func MayRestart(change managedresources.Change) bool {
-	return change.Old != nil && change.New != nil && resourcemanager.Reconciles(change.New) && slices.Contains(rollingKinds, change.Ref().GroupKind())
+	return change.Old != nil && change.New != nil && resourcemanager.Reconciles(change.New) && FollowsTemplate(change.New)
 }
 
 // Restarts reports whether a change for which MayRestart holds replaces the pods of the live workload.

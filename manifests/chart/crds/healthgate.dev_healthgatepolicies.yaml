@@ -265,8 +265,8 @@ spec:
                   rule: duration(self) >= duration('0s')
               maxHold:
                 default: 6h
-                description: MaxHold is how long a ManagedResource's ill health may
-                  hold its rollouts. After that the health rules only warn.
+                description: MaxHold is how long ill health may hold a ManagedResource's
+                  rollouts, or the replacement of a Shoot's nodes.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 6h, and not negative

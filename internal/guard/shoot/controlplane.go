@@ -1,0 +1,53 @@
+package shoot
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/status"
+)
+
+// apiServerFailures are gardenlet's reasons for an API server that does not answer, or answers with an error.
+var apiServerFailures = []string{"APIServerDown", "HealthzRequestFailed", "HealthzRequestError"}
+
+// isPardonedOutage reports whether gardenlet has found the API server down, but says Progressing. It does so during an
+// operation, and within the threshold that a landscape may set.
+func isPardonedOutage(c gardencorev1beta1.Condition) bool {
+	return c.Type == gardencorev1beta1.ShootAPIServerAvailable && c.Status == gardencorev1beta1.ConditionProgressing && slices.Contains(apiServerFailures, c.Reason)
+}
+
+// keepsNodesOut reports whether the condition, when it is False, is about something that a new node needs.
+// ControlPlaneHealthy also covers the autoscalers, and whatever an extension reports.
+func keepsNodesOut(c gardencorev1beta1.Condition) bool {
+	aboutAutoscaler := strings.HasPrefix(c.Message, `Deployment "cluster-autoscaler"`) || strings.HasPrefix(c.Message, `Deployment "vpa-`)
+	return c.Type == gardencorev1beta1.ShootAPIServerAvailable ||
+		c.Type == gardencorev1beta1.ShootControlPlaneHealthy && !strings.HasSuffix(c.Reason, "UnhealthyReport") && !aboutAutoscaler
+}
+
+// controlPlaneDownSince returns when the present outage of the control plane began, or zero. Each of gardenlet's
+// pardons resets a condition's transition time, in many landscapes every hour, so an annotation keeps the first one.
+func controlPlaneDownSince(shoot *gardencorev1beta1.Shoot) (since time.Time) {
+	noted, _ := time.Parse(time.RFC3339, shoot.Annotations[v1alpha1.AnnotationControlPlaneDownSince]) // Zero if there is none.
+	for _, c := range shoot.Status.Conditions {
+		if keepsNodesOut(c) && c.Status != gardencorev1beta1.ConditionTrue {
+			since = status.Earliest(status.Earliest(since, noted), status.FalseSince(c))
+		}
+	}
+	return since
+}
+
+// NodesAreFailing reports whether EveryNodeReady is False, or would be without gardenlet's pardon.
+func NodesAreFailing(shoot *gardencorev1beta1.Shoot) bool {
+	state := health.FindCondition(shoot.Status.Conditions, gardencorev1beta1.ShootEveryNodeReady).Status
+	return state == gardencorev1beta1.ConditionFalse || state == gardencorev1beta1.ConditionProgressing
+}
+
+// IsDown reports whether the Shoot is Unhealthy, or would be without gardenlet's pardon of its API server.
+func IsDown(shoot *gardencorev1beta1.Shoot) bool {
+	return health.Shoot(shoot).State == health.Unhealthy || slices.ContainsFunc(shoot.Status.Conditions, isPardonedOutage)
+}
