@@ -50,6 +50,8 @@ type Observed struct {
 // Refresh is what a reconciler must do for one object.
 type Refresh struct {
 	status.Patches
+	// Activity decides how long the patches must wait, so that they do not race the object's own controller.
+	Activity Activity
 	// Recheck is when time alone will change the result, or zero.
 	Recheck time.Time
 	// Idle is set if only an event can change the result, so that the object needs no resync.

@@ -7,11 +7,13 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/roles"
@@ -37,8 +39,9 @@ func (u *uninstaller) clean(ctx context.Context, obj *unstructured.Unstructured,
 	// Every one of these kinds has its conditions where a Shoot has them.
 	var read struct {
 		Status struct {
-			Conditions  []gardencorev1beta1.Condition `json:"conditions"`
-			Constraints []gardencorev1beta1.Condition `json:"constraints"`
+			ObservedGeneration int64                         `json:"observedGeneration"`
+			Conditions         []gardencorev1beta1.Condition `json:"conditions"`
+			Constraints        []gardencorev1beta1.Condition `json:"constraints"`
 		} `json:"status"`
 	}
 	if err := kinds.Unmarshal(obj, &read); err != nil {
@@ -46,6 +49,13 @@ func (u *uninstaller) clean(ctx context.Context, obj *unstructured.Unstructured,
 	}
 	patches := removeOwn(status.Stored{Annotations: obj.GetAnnotations(), Conditions: read.Status.Conditions, Constraints: read.Status.Constraints})
 	if patches.Empty() {
+		return nil
+	}
+	// A write now would make that of the object's controller conflict, and send it into its backoff.
+	isBehind := read.Status.ObservedGeneration != 0 && read.Status.ObservedGeneration != obj.GetGeneration()
+	isApplying := health.FindCondition(read.Status.Conditions, resourcesv1alpha1.ResourcesApplied).Status == gardencorev1beta1.ConditionProgressing
+	if u.patient && (isBehind || isApplying) {
+		u.found = true
 		return nil
 	}
 	return u.note(obj.GetKind(), obj, "cleaned", patches.Write(ctx, u.client, obj))

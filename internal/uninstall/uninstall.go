@@ -30,7 +30,9 @@ type Change struct {
 const (
 	// settle gives a server that is still running the time to end the writes that it had begun.
 	settle     = time.Second
-	mostPasses = 20
+	mostPasses = 30
+	// For this many passes, an object is left alone while its own controller is about to write its status.
+	patientPasses = 10
 )
 
 // Run sets the kill switch, and then removes what healthgate has written, pass after pass until one finds nothing. A
@@ -40,9 +42,9 @@ func Run(ctx context.Context, c client.Client, of roles.Set, report func(Change)
 	if err := u.turnOff(ctx); err != nil {
 		return fmt.Errorf("setting the kill switch: %w", err)
 	}
-	for range mostPasses {
+	for pass := range mostPasses {
 		again := u.found
-		u.found = false
+		u.found, u.patient = false, pass < patientPasses
 		// The webhooks go first, since they may fail closed.
 		err := errors.Join(u.removeWebhooks(ctx), u.liftPauses(ctx), u.removeTraces(ctx))
 		if !u.found && !again {
@@ -63,6 +65,8 @@ type uninstaller struct {
 	report func(Change)
 	// found is set if this pass has had something to do.
 	found bool
+	// patient is set if this pass may leave an object to a later one.
+	patient bool
 }
 
 // note takes the outcome of a write. An object that has changed meanwhile is left to the next pass.
@@ -79,7 +83,7 @@ func (u *uninstaller) note(kind string, obj client.Object, result string, err er
 	return nil
 }
 
-// turnOff makes a policy if there is none, or a running server would make one that enforces.
+// turnOff makes a policy if there is none, or a running server would keep the last spec in force and restore it.
 func (u *uninstaller) turnOff(ctx context.Context) error {
 	policy, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, u.client, "", v1alpha1.PolicyName)
 	if err != nil || policy != nil && policy.Spec.Mode == v1alpha1.ModeOff {

@@ -26,7 +26,7 @@ func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs) 
 	limiter := server.Load.NewLimiter()
 	for _, kind := range registry.Observed() {
 		if server.Roles.Has(kind.Role) {
-			r := &reconciler{server, kind, limiter}
+			r := &reconciler{Server: server, kind: kind, limiter: limiter}
 			apis.When(kind.GVK, func(ctx context.Context) error { return r.add(ctx, mgr, apis) })
 		}
 	}

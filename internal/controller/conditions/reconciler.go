@@ -15,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/load"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
@@ -22,14 +23,19 @@ type reconciler struct {
 	*controller.Server
 	kind    *guard.Observed
 	limiter load.Limiter
+	waits   waits
 }
 
 // Reconcile computes from the cache, and if that calls for a write, once more from the current state. So an object at
 // rest costs no request, and a cache that lags never undoes what a webhook has just written.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	current, err := r.Policies.Current(ctx)
-	if err != nil || current.Mode == v1alpha1.ModeOff {
+	if err != nil {
 		return reconcile.Result{}, err
+	}
+	if current.Mode == v1alpha1.ModeOff {
+		r.waits.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
 	}
 	defer r.limiter.Acquire(ctx)()
 
@@ -38,8 +44,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	if !current.ReadsMore(r.kind.GVK.Kind, obj) {
-		if refresh, err := r.kind.Refresh(ctx, r.cachedEnv(current), obj); err != nil || refresh.Empty() {
-			return next(request, current, refresh, err)
+		refresh, err := r.kind.Refresh(ctx, r.cachedEnv(current), obj)
+		if err != nil || refresh.Empty() {
+			return r.next(request, current, refresh, err)
+		}
+		if left, _ := r.waits.remaining(obj, refresh.Activity, time.Now()); left > 0 {
+			return requeueAfter(left, 0), nil
 		}
 	}
 
@@ -47,19 +57,27 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	refresh, err := r.kind.Refresh(ctx, r.Env(current), obj)
-	if err != nil {
-		return reconcile.Result{}, err
+	if err != nil || refresh.Empty() {
+		return r.next(request, current, refresh, err)
+	}
+	left, overdue := r.waits.remaining(obj, refresh.Activity, time.Now())
+	if left > 0 {
+		return requeueAfter(left, 0), nil
 	}
 	if err := refresh.Write(ctx, r.Client, obj); err != nil {
 		return reconcile.Result{}, controller.IgnoreOutdated(err)
 	}
-	return next(request, current, refresh, nil)
+	if overdue {
+		metrics.OverdueWrites.WithLabelValues(r.kind.GVK.Kind).Inc()
+	}
+	return r.next(request, current, refresh, nil)
 }
 
 // get returns nil for an object that is gone or being deleted.
 func (r *reconciler) get(ctx context.Context, reader client.Reader, key client.ObjectKey) (client.Object, error) {
 	obj := r.kind.New()
 	if err := reader.Get(ctx, key, obj); err != nil || obj.GetDeletionTimestamp() != nil {
+		r.waits.forget(key)
 		return nil, client.IgnoreNotFound(err)
 	}
 	return obj, nil
@@ -72,8 +90,10 @@ func (r *reconciler) cachedEnv(current *policy.Policy) *guard.Env {
 	return env
 }
 
-// next schedules an object's next refresh. A periodic one has a low priority, so that events are handled first.
-func next(request reconcile.Request, current *policy.Policy, refresh guard.Refresh, err error) (reconcile.Result, error) {
+// next schedules the next refresh of an object that has no write waiting. A periodic one has a low priority, so that
+// events are handled first.
+func (r *reconciler) next(request reconcile.Request, current *policy.Policy, refresh guard.Refresh, err error) (reconcile.Result, error) {
+	r.waits.forget(request.NamespacedName)
 	if err != nil || refresh.Idle {
 		return reconcile.Result{}, err
 	}
@@ -81,7 +101,11 @@ func next(request reconcile.Request, current *policy.Policy, refresh guard.Refre
 	if due := max(time.Until(refresh.Recheck), 0) + 10*time.Millisecond; !refresh.Recheck.IsZero() && due < after {
 		after, priority = due, 0
 	}
-	return reconcile.Result{RequeueAfter: after, Priority: &priority}, nil
+	return requeueAfter(after, priority), nil
+}
+
+func requeueAfter(delay time.Duration, priority int) reconcile.Result {
+	return reconcile.Result{RequeueAfter: delay, Priority: &priority}
 }
 
 var resyncSeed = maphash.MakeSeed()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -17,11 +18,13 @@ import (
 	"github.com/healthgate/healthgate/internal/guard/shoot"
 )
 
-func TestWorkersWriteEachShootOnce(t *testing.T) {
+func TestWorkersWriteEachShootOnce(t *testing.T) { synctest.Test(t, workersWriteEachShootOnce) }
+
+func workersWriteEachShootOnce(t *testing.T) {
 	const workers = 16
 	statuses := []gardencorev1beta1.ConditionStatus{gardencorev1beta1.ConditionTrue, gardencorev1beta1.ConditionFalse}
 	f := controllertest.New(t)
-	r := &reconciler{f.Server, &shoot.Kind.Observed, f.Load.NewLimiter()}
+	r := &reconciler{Server: f.Server, kind: &shoot.Kind.Observed, limiter: f.Load.NewLimiter()}
 	var keys []client.ObjectKey
 	for i := range workers {
 		obj := controllertest.Shoot(fmt.Sprint("garden-", i), statuses[i%2])
@@ -35,7 +38,10 @@ func TestWorkersWriteEachShootOnce(t *testing.T) {
 
 	f.SetPolicy(v1alpha1.PolicySpec{})
 	f.Reconcile(r, keys...)
-	f.ExpectWrites("at first", workers)
+	f.ExpectWrites("at first", 0)
+	time.Sleep(shortWait)
+	f.Reconcile(r, keys...)
+	f.ExpectWrites("after the wait", workers)
 	for i, key := range keys {
 		var stored gardencorev1beta1.Shoot
 		f.Must(f.API.Get(t.Context(), key, &stored))

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,7 +52,7 @@ func New(t *testing.T, objects ...client.Object) *Fixture {
 	scheme.AddKnownTypeWithName(HealthChecks, &unstructured.Unstructured{})
 	scheme.AddKnownTypeWithName(HealthChecks.GroupVersion().WithKind(HealthChecks.Kind+"List"), &unstructured.UnstructuredList{})
 	stored := &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName, UID: "policy"}}
-	api := fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithObjects(objects...).WithStatusSubresource(stored).Build()
+	api := fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithObjects(objects...).WithStatusSubresource(stored, &resourcesv1alpha1.ManagedResource{}).Build()
 
 	f := &Fixture{API: api, t: t, events: make(chan string, 1000)}
 	counted, cache := f.counting(api), strippedReader{api}

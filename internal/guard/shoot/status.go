@@ -48,11 +48,20 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	}
 	report := reportOn(ctx, env, shoot)
 	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
-	return guard.Refresh{Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
+	return guard.Refresh{Activity: activityOn(shoot), Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
 		status.PatchConditions("conditions", present, shoot.Status.Conditions),
 		report.Patch("constraints", shoot.Status.Constraints, true),
 		status.PatchAnnotations(shoot.Annotations, annotations),
 	)}}, nil
+}
+
+// activityOn knows one write of gardenlet's that a conflict delays: the one that starts an operation, and observes the
+// generation. It reports progress and health by patches without a resourceVersion.
+func activityOn(shoot *gardencorev1beta1.Shoot) guard.Activity {
+	if shoot.Status.ObservedGeneration != shoot.Generation {
+		return guard.Starting
+	}
+	return guard.AtRest
 }
 
 // injectStatus takes healthgate's conditions from the stored Shoot, since the writer's copy may be stale or absent. It
