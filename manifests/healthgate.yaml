@@ -193,6 +193,8 @@ metadata:
   name: healthgate
   namespace: "healthgate-system"
   labels: {app.kubernetes.io/name: healthgate}
+  annotations:
+    resources.gardener.cloud/skip-health-check: "true"
 spec:
   replicas: 2
   revisionHistoryLimit: 2

@@ -34,6 +34,8 @@ type hook struct {
 	reinvoked bool
 	// mayFailClosed is set for the hooks that --fail-closed applies to. All others always fail open.
 	mayFailClosed bool
+	// failsOpenIn lists the namespaces that --fail-closed leaves out.
+	failsOpenIn []string
 }
 
 // api is a kind of object that healthgate has webhooks for.
@@ -63,7 +65,9 @@ var (
 
 var hooks = func() (all []hook) {
 	for _, kind := range registry.Guarded {
-		all = append(all, validateHook(kind), stampHook(kind), injectHook(kind))
+		validate := validateHook(kind)
+		validate.failsOpenIn = kind.FailsOpenIn
+		all = append(all, validate, stampHook(kind), injectHook(kind))
 	}
 	return slices.Concat(all, []hook{policyHook}, pauseHooks())
 }()

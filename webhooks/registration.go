@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -56,7 +57,7 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 		}
 		w := r.webhook(h)
 		if !h.mutating {
-			validating = append(validating, w)
+			validating = append(validating, failOpenIn(h.failsOpenIn, w)...)
 			continue
 		}
 		reinvocation := admissionregistrationv1.NeverReinvocationPolicy
@@ -71,6 +72,21 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 		})
 	}
 	return validating, mutating, nil
+}
+
+// failOpenIn splits a webhook that fails closed into two with the same route, of which one fails open in the namespaces.
+func failOpenIn(namespaces []string, closed admissionregistrationv1.ValidatingWebhook) []admissionregistrationv1.ValidatingWebhook {
+	if len(namespaces) == 0 || *closed.FailurePolicy == admissionregistrationv1.Ignore {
+		return []admissionregistrationv1.ValidatingWebhook{closed}
+	}
+	restrict := func(selector *metav1.LabelSelector, operator metav1.LabelSelectorOperator) {
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: operator, Values: slices.Clone(namespaces)})
+	}
+	open := *closed.DeepCopy()
+	open.Name, open.FailurePolicy = "system-"+closed.Name, new(admissionregistrationv1.Ignore)
+	restrict(closed.NamespaceSelector, metav1.LabelSelectorOpNotIn)
+	restrict(open.NamespaceSelector, metav1.LabelSelectorOpIn)
+	return []admissionregistrationv1.ValidatingWebhook{closed, open}
 }
 
 func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook {

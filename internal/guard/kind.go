@@ -85,6 +85,8 @@ type Kind struct {
 
 	// MatchObjects excludes the objects that are never judged. own is the ManagedResource that deploys healthgate.
 	MatchObjects func(own types.NamespacedName) []match.Condition
+	// FailsOpenIn lists the namespaces in which a dead healthgate must not refuse updates, even if it fails closed.
+	FailsOpenIn []string
 	// MatchRollout is a CEL expression that is true for every request that may start a rollout.
 	MatchRollout string
 	// MatchStatus picks the status writes that need InjectStatus.

@@ -22,9 +22,10 @@ nodeSelector: {}
 tolerations: []
 extraArgs: []
 
-# Refuse rollouts while healthgate cannot be reached.
+# Refuse rollouts while healthgate cannot be reached, but for those of the seed's system components.
 failClosed: false
-# NAMESPACE/NAME of the ManagedResource that deploys this chart, if one does. It is never judged.
+# NAMESPACE/NAME of the ManagedResource that deploys this chart, if one does. It is never judged. Keep it out of the
+# namespace "garden", where it must hide the health of the pods so as not to stop the seed.
 ownManagedResource: ""
 
 service:

@@ -18,6 +18,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/managedresources/helm"
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
@@ -157,6 +158,8 @@ func TestTheChartNamesWhatIsWrongWithItsValues(t *testing.T) {
 	} {
 		e.expectText(fmt.Sprint(e.Helm(t.Context(), "template", e.Chart(), "--values", e.tempFile(values))), want)
 	}
+	_, err := helm.Render(t.Context(), helm.Release{Chart: e.Chart(), Name: "healthgate", Namespace: "garden", Values: map[string]any{"createNamespace": true}})
+	e.expectText(fmt.Sprint(err), `"garden" is not healthgate's`)
 }
 
 func TestThePlainYAMLInstallsRestrictedPodsAndLeavesNoWebhook(t *testing.T) {

@@ -2,6 +2,7 @@
 package managedresource
 
 import (
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,6 +27,8 @@ var Kind = &guard.Kind{
 	Rules:    gate.Describe(rules), JudgesCreation: true, Read: read,
 
 	MatchObjects: matchObjects, MatchRollout: matchRollout, MatchStatus: matchStatus, InjectStatus: injectStatus,
+	// These hold the seed's system components. Shoot operations wait for them, and healthgate may need them to recover.
+	FailsOpenIn: []string{v1beta1constants.GardenNamespace, v1beta1constants.IstioSystemNamespace},
 
 	Member: member, Peers: peers, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider == "" },
 	Summarize: summarize, Explain: explain,

@@ -4,6 +4,17 @@ namespace: {{ .Release.Namespace | quote }}
 labels: {app.kubernetes.io/name: healthgate}
 {{- end }}
 
+{{/*
+An unhealthy ManagedResource in "garden" or "istio-system" stops every Shoot operation on the seed. So the resource
+manager may judge healthgate's workloads only if their ManagedResource is known to be somewhere else.
+*/}}
+{{- define "healthgate.skipHealthCheck" -}}
+{{- $counted := list "garden" "istio-system" }}
+{{- $own := .Values.ownManagedResource | splitList "/" | first }}
+{{- $skip := or (not $own) (has $own $counted) (has .Release.Namespace $counted) -}}
+resources.gardener.cloud/skip-health-check: {{ quote $skip }}
+{{- end }}
+
 {{- define "healthgate.selector" -}}
 app.kubernetes.io/name: healthgate
 app.kubernetes.io/component: server

@@ -5,6 +5,8 @@ kind: Deployment
 metadata:
   name: healthgate
   {{- include "healthgate.metadata" . | nindent 2 }}
+  annotations:
+    {{- include "healthgate.skipHealthCheck" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
   revisionHistoryLimit: 2

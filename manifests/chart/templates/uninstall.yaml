@@ -8,6 +8,7 @@ metadata:
   annotations:
     helm.sh/hook: pre-delete
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    {{- include "healthgate.skipHealthCheck" . | nindent 4 }}
 spec:
   backoffLimit: 3
   template:
