@@ -1,20 +1,29 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/test/fixture"
+	"github.com/healthgate/healthgate/test/sandbox"
 )
 
 func thePolicy() *v1alpha1.HealthGatePolicy {
@@ -61,18 +70,115 @@ func TestAuditModeLeavesOnlyTraces(t *testing.T) {
 	}
 }
 
-func TestADeletedPolicyComesBackWithTheDefaults(t *testing.T) {
-	e := onShared(t, v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff})
-	e.must(e.Client.Delete(t.Context(), thePolicy()))
-	e.must(e.AwaitGate(t.Context(), true))
-
-	policy := thePolicy()
-	e.must(e.Client.Get(t.Context(), client.ObjectKeyFromObject(policy), policy))
+func TestTheFirstPolicyHasTheDefaults(t *testing.T) {
+	e := withSeedAPIs.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
 	var want v1alpha1.PolicySpec
 	want.Default()
-	if diff := cmp.Diff(want, policy.Spec); diff != "" {
+	if diff := cmp.Diff(want, e.awaitPolicy(v1alpha1.ConditionValid, metav1.ConditionTrue, "").Spec); diff != "" {
 		t.Errorf("the CRD's defaults are not the code's:\n%s", diff)
 	}
+	if e.metric(policyMissing) != 0 || strings.Contains(string(e.read(e.LogFile("healthgate"))), "was deleted") {
+		t.Error("the first installation has waited for a policy")
+	}
+}
+
+const policyMissing = "healthgate_policy_missing"
+
+// deletePolicy returns once every replica has noticed.
+func (e env) deletePolicy() {
+	e.Helper()
+	e.must(e.Client.Delete(e.Context(), thePolicy()))
+	e.awaitPolicyMissing(1)
+}
+
+func (e env) awaitPolicyMissing(want int) {
+	e.Helper()
+	e.eventually(func() error {
+		for _, replica := range e.Replicas() {
+			if got := e.metricOf(replica, policyMissing); got != want {
+				return fmt.Errorf("%s is %d", policyMissing, got)
+			}
+		}
+		return nil
+	})
+}
+
+// warnOfABadRelease starts two replicas under a policy that only warns, and has api:bad on record as a Bad release.
+func (e env) warnOfABadRelease() {
+	e.Helper()
+	e.installBehindService()
+	e.addReplicas(2)
+	policy := shortGrace
+	policy.Mode = v1alpha1.ModeWarn
+	e.must(e.SetPolicy(e.Context(), policy))
+	e.create(e.deployment("api", "1"))
+	other := e.in(e.T)
+	other.create(other.deployment("api", "1"))
+	other.rollOut(other.deployment("api", "bad"))
+	e.awaitRelease("bad", func(releaseRow) bool { return true })
+	for _, project := range []string{"a", "b", "c"} {
+		e.patchStatus(thePolicy(), fmt.Sprintf(`[{"op":"add","path":"/status/releases/0/rollouts/-","value":
+			{"object":"%[1]s/addon","project":%[1]q,"at":%[2]q,"brokenAt":%[2]q,"before":"Healthy","outcome":"Broken"}}]`, project, time.Now().UTC().Format(time.RFC3339)))
+	}
+	e.awaitRelease("bad", func(r releaseRow) bool { return r.Verdict == "Bad" })
+}
+
+// expectWarningsOfTheBadRelease asks each replica, since the API server keeps its connection to one of them.
+func (e env) expectWarningsOfTheBadRelease() {
+	e.Helper()
+	stored := e.managedResource()
+	stored.TypeMeta = fixture.ManagedResource(e.ns, addon).TypeMeta
+	updated := stored.DeepCopy()
+	updated.Spec.SecretRefs[0].Name = e.writeSecret(e.deployment("api", "bad"))
+	review, err := json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: "a", Kind: metav1.GroupVersionKind(stored.GroupVersionKind()), Operation: admissionv1.Update, DryRun: new(true),
+			Namespace: e.ns, Name: addon, Object: runtime.RawExtension{Object: updated}, OldObject: runtime.RawExtension{Object: stored},
+		},
+	})
+	e.must(err)
+	caller := &http.Client{Transport: &http.Transport{TLSClientConfig: e.tlsConfig(), DisableKeepAlives: true}}
+	for i, replica := range e.Replicas() {
+		request, err := http.NewRequestWithContext(e.Context(), http.MethodPost, fmt.Sprintf("https://127.0.0.1:%d/validate/managedresources", replica.Port), bytes.NewReader(review))
+		e.must(err)
+		request.Header.Set("Content-Type", "application/json")
+		response, err := caller.Do(request)
+		e.must(err)
+		var answer admissionv1.AdmissionReview
+		e.must(errors.Join(json.NewDecoder(response.Body).Decode(&answer), response.Body.Close()))
+		if !answer.Response.Allowed || !slices.Contains(rulesIn(strings.Join(answer.Response.Warnings, "\n")), knownBad) {
+			e.Fatalf("replica %d does not just warn of the release: %+v", i, answer.Response)
+		}
+	}
+}
+
+func TestADeletedPolicyStaysInForceUntilItIsReplaced(t *testing.T) {
+	e := withSeedAPIs.takeTurn(t)
+	e.warnOfABadRelease()
+	const warning = "{apiVersion: healthgate.dev/v1alpha1, kind: HealthGatePolicy, metadata: {name: default}, spec: {mode: warn}}"
+	for _, replace := range []func(){
+		func() { e.kubectl(0, warning, "replace", "--force", "-f", "-") },
+		func() {
+			e.deletePolicy()
+			e.expectWarningsOfTheBadRelease()
+			e.expectText(e.at(metav1.NamespaceDefault).awaitEvent("PolicyDeleted").Message, `"warn"`)
+			e.kubectl(0, warning, "create", "-f", "-")
+		},
+	} {
+		replace()
+		e.expectWarningsOfTheBadRelease()
+		e.awaitRelease("bad", func(r releaseRow) bool { return r.Verdict == "Bad" })
+		e.awaitPolicyMissing(0)
+	}
+
+	// Neither an uninstall nor the deletion of the CRD turns the gate on again.
+	e.deletePolicy()
+	e.kubectl(0, "", "healthgate", "uninstall")
+	e.awaitPolicyMissing(0)
+	e.kubectl(0, "", "delete", "crd/healthgatepolicies.healthgate.dev")
+	e.awaitPolicyMissing(1)
+	e.expectNoWebhooks()
 }
 
 func TestTheSchemaRefusesABadPolicy(t *testing.T) {

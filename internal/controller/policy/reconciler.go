@@ -1,17 +1,20 @@
-// Package policy creates the default HealthGatePolicy whenever there is none, and keeps its conditions and its list of
+// Package policy creates the first HealthGatePolicy, restores a deleted one, and keeps its conditions and its list of
 // pauses.
 package policy
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -23,43 +26,56 @@ import (
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
-// Add adds the reconciler.
+// Add adds the reconciler, and what every replica needs in order to outlast a deletion of the policy.
 func Add(mgr manager.Manager, server *controller.Server, remediationStatus *remediation.Status) error {
+	// The cache has not started, so this waits for nothing.
+	if err := rememberEveryVersion(context.Background(), mgr.GetCache(), server.Policies); err != nil {
+		return err
+	}
+	if err := ctrlmetrics.Registry.Register(missingGauge(server.Policies)); err != nil {
+		return err
+	}
 	return builder.ControllerManagedBy(mgr).
 		WithOptions(controller.Options(1)).
 		For(&v1alpha1.HealthGatePolicy{}).
 		WatchesRawSource(source.Channel(remediationStatus.Changes(), &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(controller.AtStart(v1alpha1.PolicyName)).
-		Complete(&reconciler{server, remediationStatus})
+		Complete(&reconciler{Server: server, remediation: remediationStatus})
 }
 
 type reconciler struct {
 	*controller.Server
 	remediation *remediation.Status
+
+	// missed is the last policy that was found deleted, and missedSince when.
+	missed      types.UID
+	missedSince time.Time
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if err := r.reconcile(ctx); err != nil {
+	switch last, deleted, err := r.Policies.Last(ctx); {
+	case err != nil:
+		return reconcile.Result{}, err
+	case last == nil:
+		return reconcile.Result{}, r.createFirst(ctx)
+	case deleted:
+		return r.restore(ctx, last)
+	}
+	if err := r.reconcileStatus(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
 	// A change of RBAC sends no event, so ask the API server again every minute.
 	return reconcile.Result{RequeueAfter: live.GrantAge}, nil
 }
 
-// reconcile writes nothing under the kill switch, except to take the lifted pauses out of the status.
-func (r *reconciler) reconcile(ctx context.Context) error {
+// reconcileStatus writes nothing under the kill switch, except to take the lifted pauses out of the status.
+func (r *reconciler) reconcileStatus(ctx context.Context) error {
 	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, r.Client, "", v1alpha1.PolicyName)
-	switch {
-	case err != nil:
+	if stored == nil || stored.Spec.Mode == v1alpha1.ModeOff && len(stored.Status.Paused) == 0 {
 		return err
-	case stored == nil:
-		// The CRD fills in the defaults.
-		return client.IgnoreAlreadyExists(r.Client.Create(ctx, &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}))
-	case stored.Spec.Mode == v1alpha1.ModeOff && len(stored.Status.Paused) == 0:
-		return nil
 	}
 
-	updated := stored.DeepCopy()
+	updated := r.Policies.Remember(stored).DeepCopy()
 	valid := metav1.Condition{Type: v1alpha1.ConditionValid, ObservedGeneration: stored.Generation}
 	if _, errs := policy.Compile(stored.Spec); errs == nil {
 		valid.Status, valid.Reason, valid.Message = metav1.ConditionTrue, "Compiled", "The policy is in force."
@@ -73,7 +89,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 	}
 	meta.SetStatusCondition(&updated.Status.Conditions, valid)
 	r.reportDryRuns(ctx, updated)
-	r.reportRemediation(ctx, updated, policy.InForce(stored).PolicySpec)
+	r.reportRemediation(ctx, updated, policy.InForce(updated).PolicySpec)
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return nil
 	}

@@ -24,7 +24,7 @@ func expectReason(t *testing.T, f *controllertest.Fixture, conditionType, want s
 
 func TestThePolicyIsCreatedAndItsLastValidSpecKept(t *testing.T) {
 	f := controllertest.New(t)
-	r := &reconciler{f.Server, remediation.NewStatus(f.Cache)}
+	r := &reconciler{Server: f.Server, remediation: remediation.NewStatus(f.Cache)}
 	f.Must(f.API.Delete(t.Context(), f.Policy()))
 	f.Reconcile(r)
 	f.ExpectWrites("without a policy", 1)
@@ -55,7 +55,7 @@ func TestPausesAndProblemsAreListed(t *testing.T) {
 	status := remediation.NewStatus(f.Cache)
 	remediation.Add(f.Manager(), f.Server, apis, status)
 	f.Discover(apis, controllertest.HealthChecks)
-	r := &reconciler{f.Server, status}
+	r := &reconciler{Server: f.Server, remediation: status}
 
 	f.Reconcile(r)
 	f.Reconcile(r)

@@ -67,14 +67,15 @@ func (r *reconciler) reconcile(ctx context.Context, current *policy.Policy) erro
 	if stored == nil {
 		return err
 	}
-	env := r.Env(current)
+	// A policy that has just replaced another takes over its records.
+	before, env := r.Policies.Remember(stored), r.Env(current)
 	env.Cluster = limited{env.Cluster, r.limiter}
-	members, err := r.members(reading, env, stored.Status.Releases)
+	members, err := r.members(reading, env, before.Status.Releases)
 	if err != nil {
 		return err
 	}
-	updated := stored.DeepCopy()
-	updated.Status.Releases = releases.Update(reading, stored.Status.Releases, members, current.PolicySpec, env.Now)
+	updated := before.DeepCopy()
+	updated.Status.Releases = releases.Update(reading, before.Status.Releases, members, current.PolicySpec, env.Now)
 	if !equality.Semantic.DeepEqual(stored.Status.Releases, updated.Status.Releases) {
 		if err := r.Client.Status().Patch(ctx, updated, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
 			return controller.IgnoreOutdated(err)
@@ -86,7 +87,7 @@ func (r *reconciler) reconcile(ctx context.Context, current *policy.Policy) erro
 	}
 	for _, record := range updated.Status.Releases {
 		counts[record.Verdict]++
-		r.announce(updated, releases.Find(stored.Status.Releases, record.ReleaseID).Verdict, record, current.Releases)
+		r.announce(updated, releases.Find(before.Status.Releases, record.ReleaseID).Verdict, record, current.Releases)
 	}
 	for verdict, count := range counts {
 		metrics.Releases.WithLabelValues(string(verdict)).Set(count)
