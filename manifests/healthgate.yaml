@@ -118,6 +118,8 @@ rules:
 # The role "remediation".
 - {apiGroups: [config.openshift.io], resources: [clusterversions], verbs: [get, list, watch]}
 - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
+- {apiGroups: [machine.openshift.io, machine.sapcloud.io], resources: [machines], verbs: [list]}
+- {apiGroups: [""], resources: [nodes], verbs: [list]}
 - {apiGroups: [monitoring.coreos.com], resources: [prometheusrules], verbs: [get, list, watch]}
 - {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machinehealthchecks], verbs: [get, list, watch, patch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [clusters, machinedeployments, machines], verbs: [get, list, watch]}

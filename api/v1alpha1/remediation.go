@@ -30,7 +30,13 @@ type Remediation struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	MaxPause *metav1.Duration `json:"maxPause,omitempty"`
 
-	// GardenerMachines also pauses the health timeout of Gardener's machines. That can stall a rolling update.
+	// MaxStall is how long a machine may be down before the pause yields, so that the machine can be replaced and the
+	// upgrade go on. It should be longer than the slowest reboot. It is 30m if it is not set.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
+	MaxStall *metav1.Duration `json:"maxStall,omitempty"`
+
+	// GardenerMachines also pauses the health timeout of Gardener's machines.
 	// +optional
 	// +kubebuilder:default=false
 	GardenerMachines bool `json:"gardenerMachines"`
@@ -45,6 +51,10 @@ type Pause struct {
 	Restore *bool `json:"restore,omitempty"`
 	// Expired is set once the pause has been lifted after maxPause. It keeps the same upgrade from pausing again.
 	Expired bool `json:"expired,omitempty"`
+	// Preparing is set until the upgrade reaches the machines. The pause then starts anew.
+	Preparing bool `json:"preparing,omitempty"`
+	// YieldsTo names a machine that the upgrade waits for. The pause is lifted until that is back or replaced.
+	YieldsTo string `json:"yieldsTo,omitempty"`
 }
 
 // PausedObject is an object that carries a Pause.
@@ -59,4 +69,7 @@ type PausedObject struct {
 	Until metav1.Time `json:"until"`
 	// +optional
 	Expired bool `json:"expired,omitempty"`
+	// YieldsTo names a machine that the upgrade waits for. The pause is lifted until that is back or replaced.
+	// +optional
+	YieldsTo string `json:"yieldsTo,omitempty"`
 }

@@ -31,11 +31,15 @@ func (c *statusCommand) pauseRows(ctx context.Context, namespace string) (rows [
 		if namespace != "" && paused.Namespace != namespace {
 			continue
 		}
-		row := statusRow{Kind: paused.Kind, Namespace: paused.Namespace, Name: paused.Name, State: health.Suspended, Since: paused.Since.Time}
-		row.Why = fmt.Sprintf("remediation is paused until %s at the latest, for the upgrade: %s", paused.Until.UTC().Format(time.RFC3339), paused.Upgrade)
-		if row.PausedUntil = paused.Until.Time; paused.Expired {
-			row.State, row.PausedUntil = health.Progressing, time.Time{}
+		row := statusRow{Kind: paused.Kind, Namespace: paused.Namespace, Name: paused.Name, State: health.Progressing, Since: paused.Since.Time}
+		switch {
+		case paused.Expired:
 			row.Why = "the pause has expired, and remediation is on again during the upgrade: " + paused.Upgrade
+		case paused.YieldsTo != "":
+			row.Why = fmt.Sprintf("remediation is on until Machine %q is back or replaced, since it would stall the upgrade: %s", paused.YieldsTo, paused.Upgrade)
+		default:
+			row.Why = fmt.Sprintf("remediation is paused until %s at the latest, for the upgrade: %s", paused.Until.UTC().Format(time.RFC3339), paused.Upgrade)
+			row.State, row.PausedUntil = health.Suspended, paused.Until.Time
 		}
 		rows = append(rows, row)
 	}

@@ -39,7 +39,11 @@ func (v capi) machine(cluster, pool, version string) string {
 }
 
 func labelled(manifest, labels string) string {
-	return strings.Replace(manifest, "metadata: {", "metadata: {labels: {"+labels+"}, ", 1)
+	return withMetadata(manifest, "labels: {"+labels+"}")
+}
+
+func withMetadata(manifest, fields string) string {
+	return strings.Replace(manifest, "metadata: {", "metadata: {"+fields+", ", 1)
 }
 
 func TestClusterAPIUpgrade(t *testing.T) {
@@ -47,31 +51,37 @@ func TestClusterAPIUpgrade(t *testing.T) {
 	for _, v := range []capi{"v1beta1", "v1beta2"} {
 		plain, runsOld := v.cluster("", ""), "versions: [{version: "+old+"}]"
 		owned := labelled(v.deployment("a", old, runsOld), "topology.cluster.x-k8s.io/owned: ''")
+		withSpec := func(manifest, fields string) string {
+			return strings.Replace(manifest, "spec: {", "spec: {"+fields+", ", 1)
+		}
+		behind, onDelete := v.deployment("a", next, runsOld), "rollout: {strategy: {type: OnDelete}}"
+		if v == "v1beta1" {
+			onDelete = "strategy: {type: OnDelete}"
+		}
 		for name, c := range map[string]struct {
 			objects  []string
 			wantGoal string
 		}{
-			"no Cluster":                  {[]string{v.controlPlane(next, old)}, ""},
-			"at rest":                     {[]string{v.cluster(old, ""), v.controlPlane(old, old), owned}, ""},
-			"the topology upgrades":       {[]string{v.cluster(next, "ClusterUpgrading")}, next},
-			"an older release's reason":   {[]string{v.cluster(next, "ControlPlaneUpgradePending")}, next},
-			"an unrelated reason":         {[]string{v.cluster(next, "ReconcileFailed")}, ""},
-			"the control plane is behind": {[]string{plain, v.controlPlane(next, old)}, next},
-			"behind the topology":         {[]string{v.cluster(next, ""), v.controlPlane(old, old)}, next},
-			"being created":               {[]string{plain, v.controlPlane(next, "")}, ""},
-			"a downgrade":                 {[]string{plain, v.controlPlane(old, next)}, ""},
-			"another build":               {[]string{plain, v.controlPlane(old+"+r2", old+"+r1")}, old + "+r2"},
-			"a build that is not stated":  {[]string{plain, v.controlPlane(old, old+"+r1")}, ""},
-			"workers are behind":          {[]string{plain, v.deployment("a", next, runsOld)}, next},
-			"another cluster's workers":   {[]string{plain, v.deployment("b", next, runsOld)}, ""},
-			"a Machine is behind":         {[]string{plain, v.deployment("a", next, ""), v.machine("a", "md", old)}, next},
-			"another pool's Machine":      {[]string{plain, v.deployment("a", next, ""), v.machine("a", "other", old)}, ""},
-			"another cluster's Machine":   {[]string{plain, v.deployment("a", next, ""), v.machine("b", "md", old)}, ""},
-			"workers wait for their turn": {[]string{v.cluster(next, ""), owned}, next},
-			"workers are deferred":        {[]string{v.cluster(next, "MachineDeploymentsUpgradeDeferred"), owned}, ""},
-			"workers outside a topology":  {[]string{v.cluster(next, ""), v.deployment("a", old, runsOld)}, ""},
-			"conditions under status.v1beta2": {[]string{v.object("Cluster", "a", "spec: {topology: {version: "+next+
-				"}}, status: {v1beta2: {conditions: [{type: TopologyReconciled, status: 'False', reason: ClusterUpgrading}]}}")}, next},
+			"no Cluster":                      {[]string{v.controlPlane(next, old)}, ""},
+			"at rest":                         {[]string{v.cluster(old, ""), v.controlPlane(old, old), owned}, ""},
+			"a hook holds the control plane":  {[]string{v.cluster(next, "ClusterUpgrading"), v.controlPlane(old, old), owned}, ""},
+			"a hook holds the workers":        {[]string{v.cluster(next, "ClusterUpgrading"), v.controlPlane(next, next), owned}, ""},
+			"a step towards the topology":     {[]string{v.cluster("v1.11.0", "ClusterUpgrading"), v.controlPlane(next, old)}, "v1.11.0"},
+			"the Cluster is paused":           {[]string{withSpec(plain, "paused: true"), v.controlPlane(next, old)}, ""},
+			"the control plane is paused":     {[]string{plain, withMetadata(v.controlPlane(next, old), "annotations: {cluster.x-k8s.io/paused: ''}")}, ""},
+			"workers are paused":              {[]string{plain, withSpec(behind, "paused: true")}, ""},
+			"workers are updated on deletion": {[]string{plain, withSpec(behind, onDelete)}, ""},
+			"the control plane is behind":     {[]string{plain, v.controlPlane(next, old)}, next},
+			"being created":                   {[]string{plain, v.controlPlane(next, "")}, ""},
+			"a downgrade":                     {[]string{plain, v.controlPlane(old, next)}, ""},
+			"another build":                   {[]string{plain, v.controlPlane(old+"+r2", old+"+r1")}, old + "+r2"},
+			"a build that is not stated":      {[]string{plain, v.controlPlane(old, old+"+r1")}, ""},
+			"workers are behind":              {[]string{plain, behind}, next},
+			"another cluster's workers":       {[]string{plain, v.deployment("b", next, runsOld)}, ""},
+			"a Machine is behind":             {[]string{plain, v.deployment("a", next, ""), v.machine("a", "md", old)}, next},
+			"another pool's Machine":          {[]string{plain, v.deployment("a", next, ""), v.machine("a", "other", old)}, ""},
+			"another cluster's Machine":       {[]string{plain, v.deployment("a", next, ""), v.machine("b", "md", old)}, ""},
+			"workers are deferred":            {[]string{v.cluster(next, "MachineDeploymentsUpgradeDeferred"), owned}, ""},
 		} {
 			want := ""
 			if c.wantGoal != "" {
@@ -96,7 +106,7 @@ func TestClusterAPIReportsEachUnreadableSource(t *testing.T) {
 
 func TestClusterAPIHasAScopePerCluster(t *testing.T) {
 	const v capi = "v1beta2"
-	c := newCluster(t, ClusterAPI, string(v), v.cluster("v1.10.0", "ClusterUpgrading"),
+	c := newCluster(t, ClusterAPI, string(v), v.cluster("", ""), v.controlPlane("v1.10.0", "v1.9.0"),
 		v.object("MachineHealthCheck", "a1", "spec: {clusterName: a}"),
 		v.object("MachineHealthCheck", "a2", "spec: {clusterName: a}"),
 		v.object("MachineHealthCheck", "b1", "spec: {clusterName: b}"))

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,9 +73,12 @@ func newCluster(t *testing.T, platform *Platform, version string, manifests ...s
 
 	c := &cluster{platform: platform, version: version}
 	isUnreadable := func(obj runtime.Object) bool {
-		return strings.TrimSuffix(obj.GetObjectKind().GroupVersionKind().Kind, "List") == c.unreadable
+		_, isNodes := obj.(*corev1.NodeList)
+		return c.unreadable != "" && (isNodes && c.unreadable == "Node" || strings.TrimSuffix(obj.GetObjectKind().GroupVersionKind().Kind, "List") == c.unreadable)
 	}
-	builder := fake.NewClientBuilder().WithScheme(runtime.NewScheme()).WithRESTMapper(mapper).WithInterceptorFuncs(interceptor.Funcs{
+	scheme := runtime.NewScheme()
+	check(t, corev1.AddToScheme(scheme))
+	builder := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithInterceptorFuncs(interceptor.Funcs{
 		Get: func(ctx context.Context, next client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 			if isUnreadable(obj) {
 				return errUnreadable

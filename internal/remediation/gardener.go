@@ -34,7 +34,7 @@ var Gardener = &Platform{
 	Sources: []schema.GroupVersionKind{gardenerClusterKind, workerKind},
 	Switch:  "%s.?spec.?template.?spec.?disableHealthTimeout", strategy: pauseByHealthTimeout{},
 	optIn:   func(r v1alpha1.Remediation) bool { return r.GardenerMachines },
-	upgrade: gardenerUpgrade,
+	upgrade: gardenerUpgrade, downMachines: gardenerDownMachines,
 }
 
 type gardenerCluster struct {
@@ -94,9 +94,10 @@ func gardenerUpgrade(ctx context.Context, s Scope) (Upgrade, error) {
 	switch arrived := len(delivered.changedFrom(settled)) > 0; {
 	case pending && shootIsBusy:
 		// Versions that wait for the maintenance window are not an upgrade yet.
-		upgrade.Name = "Shoot to " + strings.Join(wanted.changedFrom(delivered), ", ")
+		upgrade.Name, upgrade.Preparing = "Shoot to "+strings.Join(wanted.changedFrom(delivered), ", "), true
 	case arrived && busy:
-		upgrade.Name = "Shoot to " + strings.Join(delivered.changedFrom(settled), ", ")
+		// A Worker may fail for hours before it changes a MachineDeployment.
+		upgrade.Name, upgrade.Preparing = "Shoot to "+strings.Join(delivered.changedFrom(settled), ", "), !s.isRolling()
 	default:
 		settled = delivered
 	}
@@ -140,6 +141,29 @@ func (s Scope) isRolling() bool {
 		updated, _, _ := unstructured.NestedInt64(obj.Object, "status", "updatedReplicas")
 		return obj.GetKind() == "MachineDeployment" && updated < replicas
 	})
+}
+
+type gardenerMachine struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		CurrentStatus struct {
+			Phase          string      `json:"phase"`
+			LastUpdateTime metav1.Time `json:"lastUpdateTime"`
+		} `json:"currentStatus"`
+	} `json:"status"`
+}
+
+// gardenerDownMachines returns those in the phase Unknown, the only one that the health timeout ends. A new machine in
+// that phase stops a rolling update, and any keeps the Worker from succeeding.
+func gardenerDownMachines(ctx context.Context, s Scope) ([]downMachine, error) {
+	machines, err := list[gardenerMachine](ctx, s.client, s.kind("Machine"), client.InNamespace(s.Namespace))
+	var down []downMachine
+	for _, machine := range machines {
+		if current := machine.Status.CurrentStatus; current.Phase == "Unknown" && machine.DeletionTimestamp == nil {
+			down = append(down, downMachine{ObjectMeta: machine.ObjectMeta, since: current.LastUpdateTime.Time})
+		}
+	}
+	return down, err
 }
 
 func noteSettled(ctx context.Context, c client.Writer, name string, settled poolVersions) error {

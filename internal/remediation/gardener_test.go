@@ -35,7 +35,6 @@ func TestGardenerUpgrade(t *testing.T) {
 	const old, next, toNext = "1.34.1", "1.35.0", "Shoot to 1.35.0 on linux:1.0"
 	before, after := settledOn(old), settledOn(next)
 	arrived, reconciling := shootCluster(next, done, before), shootCluster(old, busy, before)
-	rolling := manifest(machines, "MachineDeployment", "md", "status: {replicas: 3, updatedReplicas: 2}")
 	edited := func(text, from, to string) string { return strings.Replace(text, from, to, 1) }
 
 	for name, c := range map[string]struct {
@@ -48,7 +47,7 @@ func TestGardenerUpgrade(t *testing.T) {
 		"first sight":                 {[]string{shootCluster(old, done, ""), worker(old, done)}, "", before},
 		"first sight in mid-upgrade":  {[]string{shootCluster(next, busy, ""), worker(next, busy)}, "", after},
 		"a garbled note":              {[]string{shootCluster(old, done, "{"), worker(old, done)}, "", before},
-		"a routine reconciliation":    {[]string{reconciling, worker(old, busy), rolling}, "", ""},
+		"a routine reconciliation":    {[]string{reconciling, worker(old, busy), rollingPool}, "", ""},
 		"waiting for maintenance":     {[]string{arrived, worker(old, done)}, "", ""},
 		"gardenlet has begun":         {[]string{shootCluster(next, busy, before), worker(old, done)}, toNext, ""},
 		"a new image":                 {[]string{edited(reconciling, "'1.0'", "'2.0'"), worker(old, done)}, "Shoot to 1.34.1 on linux:2.0", ""},
@@ -56,7 +55,7 @@ func TestGardenerUpgrade(t *testing.T) {
 		"a new pool":                  {[]string{edited(reconciling, "workers: [", "workers: [{name: new}, "), worker(old, done)}, "", ""},
 		"the Worker is busy":          {[]string{arrived, worker(next, busy)}, toNext, ""},
 		"the Worker's status is old":  {[]string{arrived, edited(worker(next, done), "metadata: {", "metadata: {generation: 2, ")}, toNext, ""},
-		"old machines are left":       {[]string{arrived, worker(next, done), rolling}, toNext, ""},
+		"old machines are left":       {[]string{arrived, worker(next, done), rollingPool}, toNext, ""},
 		"the machines have settled":   {[]string{shootCluster(next, busy, before), worker(next, done)}, "", after},
 		"no Worker, a busy Shoot":     {[]string{shootCluster(next, busy, before)}, toNext, ""},
 		"no Worker, a finished Shoot": {[]string{arrived}, "", after},

@@ -9,6 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
@@ -19,10 +21,14 @@ type Plan struct {
 	Upgrade Upgrade
 	// Err is set if the upgrade's source could not be read. Pauses then stay as they are, until they expire.
 	Err error
+	// MachinesErr is set if the machines could not be read. No pause then starts or stops yielding.
+	MachinesErr error
 
 	// pause is the record that all targets share, or nil if none should have one.
-	pause    *v1alpha1.Pause
-	maxPause time.Duration
+	pause              *v1alpha1.Pause
+	down               []downMachine
+	now                time.Time
+	maxPause, maxStall time.Duration
 }
 
 // RecordOn returns the object's pause. A garbled record gives an empty one, so that its pause is still lifted.
@@ -37,49 +43,80 @@ func RecordOn(obj metav1.Object) (record v1alpha1.Pause, found bool) {
 // Plan reads whether the scope's cluster is upgrading, and decides on its pause. Earlier pauses are known from the
 // records on the targets alone, so a restart loses nothing.
 func (s Scope) Plan(ctx context.Context, policy v1alpha1.PolicySpec, now time.Time) Plan {
-	plan := Plan{Scope: s, maxPause: policy.Remediation.MaxPause.Duration}
+	plan := Plan{
+		Scope: s, now: now, maxPause: policy.Remediation.MaxPause.Duration,
+		maxStall: ptr.Deref(policy.Remediation.MaxStall, metav1.Duration{Duration: defaultMaxStall}).Duration,
+	}
 	if !s.Enabled(policy) {
 		return plan
 	}
 	plan.Upgrade, plan.Err = s.upgrade(ctx, s)
-	name := plan.Upgrade.Name
-	if name == "" && !plan.Upgrade.Lingers && plan.Err == nil {
+	if plan.Upgrade.Name == "" && !plan.Upgrade.Lingers && plan.Err == nil {
 		return plan
 	}
-
-	for _, obj := range s.Objects {
-		record, found := RecordOn(obj)
-		if !found || record.Expired && name != "" && record.Upgrade != name {
-			continue
-		}
-		if record.Since.IsZero() {
-			// A garbled record has no start time. If the target is really paused, count the pause from now.
-			if _, ours := s.strategy.isPaused(obj, true); !ours {
-				continue
-			}
-			record.Since = metav1.NewTime(now)
-		}
-		// The oldest record counts, also if the upgrade has changed its goal. So no pause outlasts maxPause.
-		if plan.pause == nil || record.Since.Before(&plan.pause.Since) {
-			plan.pause = &v1alpha1.Pause{Upgrade: cmp.Or(name, record.Upgrade), Since: record.Since, Expired: plan.pause != nil && plan.pause.Expired}
-		}
-		plan.pause.Expired = plan.pause.Expired || record.Expired
-	}
-	if plan.pause == nil && name != "" {
-		plan.pause = &v1alpha1.Pause{Upgrade: name, Since: metav1.NewTime(now)}
-	}
-	if plan.pause != nil && !now.Before(plan.pause.Since.Add(plan.maxPause)) {
-		plan.pause.Expired = true
+	if plan.pause = plan.sharedPause(); plan.pause != nil && !plan.pause.Expired {
+		plan.down, plan.MachinesErr = s.downMachines(ctx, s)
 	}
 	return plan
 }
 
-// Expires returns when the pause must be lifted, or zero if none is held.
-func (p Plan) Expires() time.Time {
-	if p.pause == nil || p.pause.Expired {
-		return time.Time{}
+// records returns the targets' records, each with a start time.
+func (p Plan) records() []v1alpha1.Pause {
+	var records []v1alpha1.Pause
+	for _, obj := range p.Objects {
+		record, found := RecordOn(obj)
+		if record.Since.IsZero() {
+			// The record is garbled or missing. If the target is paused all the same, count the pause from now.
+			if _, ours := p.strategy.isPaused(obj, found); !ours {
+				continue
+			}
+			record.Since = metav1.NewTime(p.now)
+		}
+		if record.Preparing && !p.Upgrade.Preparing && p.Err == nil {
+			// However long the upgrade took to reach the machines, they get the whole of maxPause.
+			record = v1alpha1.Pause{Upgrade: record.Upgrade, Since: metav1.NewTime(p.now)}
+		}
+		records = append(records, record)
 	}
-	return p.pause.Since.Add(p.maxPause)
+	return records
+}
+
+// sharedPause merges the targets' records with the upgrade into one record, or returns nil if there is no pause.
+func (p Plan) sharedPause() *v1alpha1.Pause {
+	records, name := p.records(), p.Upgrade.Name
+	running := slices.IndexFunc(records, func(r v1alpha1.Pause) bool { return !r.Expired })
+	if name == "" && running >= 0 {
+		// The source names no upgrade, so the pause that is running says which one this is.
+		name = records[running].Upgrade
+	}
+	if name != "" || running >= 0 {
+		records = slices.DeleteFunc(records, func(r v1alpha1.Pause) bool { return r.Expired && r.Upgrade != name })
+	}
+	if len(records) == 0 {
+		if name == "" {
+			return nil
+		}
+		return &v1alpha1.Pause{Upgrade: name, Since: metav1.NewTime(p.now), Preparing: p.Upgrade.Preparing}
+	}
+
+	// The oldest record counts, also if the upgrade has changed its goal. So no pause outlasts maxPause.
+	oldest := slices.MinFunc(records, func(a, b v1alpha1.Pause) int { return a.Since.Compare(b.Since.Time) })
+	return &v1alpha1.Pause{
+		Upgrade: cmp.Or(name, oldest.Upgrade), Since: oldest.Since, Preparing: oldest.Preparing,
+		Expired: !p.now.Before(oldest.Since.Add(p.maxPause)) || slices.ContainsFunc(records, func(r v1alpha1.Pause) bool { return r.Expired }),
+	}
+}
+
+// machinePoll bounds how late a pause notices that a machine has gone down or come back. Most platforms' machines and
+// nodes are not watched, since they matter only during a pause.
+const machinePoll = 30 * time.Second
+
+// ValidFor returns how soon the plan must be made again although no watch has an event, or false if there is no need.
+func (p Plan) ValidFor() (time.Duration, bool) {
+	if p.pause == nil || p.pause.Expired {
+		return 0, false
+	}
+	return min(p.pause.Since.Add(p.maxPause).Sub(p.now), p.maxStall, machinePoll), true
 }
 
 // Step is what a plan does to one target.
@@ -90,6 +127,7 @@ const (
 	Paused  Step = "Paused"
 	Resumed Step = "Resumed"
 	Expired Step = "Expired"
+	Yielded Step = "Yielded"
 )
 
 // Apply returns a copy of the target as it should be. During admission, stored is the object that the target replaces,
@@ -103,36 +141,51 @@ func (p Plan) Apply(target, stored *unstructured.Unstructured) (*unstructured.Un
 	if !recorded {
 		record, recorded = p.inherited(target)
 	}
-	paused, ours := p.strategy.isPaused(target, recorded && !record.Expired)
+	held := recorded && isHeld(record)
+	paused, ours := p.strategy.isPaused(target, held)
 
 	switch {
-	case paused && !ours, p.pause == nil, target.GetAnnotations()[v1alpha1.AnnotationNeverPause] == "true":
+	case paused && !ours, p.pause == nil && (p.Err == nil || !ours), p.isExempt(target):
 		setAnnotation(wanted, v1alpha1.AnnotationPause, "")
 		if !ours {
 			return wanted, ""
 		}
 		p.strategy.resume(wanted, record)
 		return wanted, Resumed
-	case p.Err != nil && !recorded && !ours:
+	case p.pause == nil, p.Err != nil && !ours && (!recorded || record.Expired):
+		// The source cannot be read, and the target has no part in a running pause.
 		return wanted, ""
 	}
 
-	var step Step
 	next := *p.pause
+	if next.YieldsTo = p.stalledBy(target); p.MachinesErr != nil {
+		next.YieldsTo = record.YieldsTo
+	}
+	var step Step
 	switch {
-	case next.Expired && ours:
-		p.strategy.resume(wanted, record)
-		step = Expired
-	case next.Expired:
-	case ours:
+	case isHeld(next) && ours:
 		next.Restore = record.Restore
-	default:
+	case isHeld(next):
 		p.strategy.pause(wanted, &next)
 		step = Paused
+	case next.Expired && (ours || record.YieldsTo != ""):
+		step = Expired
+	case !next.Expired && (ours || record.YieldsTo == ""):
+		step = Yielded
+	}
+	if ours && !isHeld(next) {
+		p.strategy.resume(wanted, record)
 	}
 	encoded, _ := json.Marshal(next) // Every field of a Pause can be encoded.
 	setAnnotation(wanted, v1alpha1.AnnotationPause, string(encoded))
 	return wanted, step
+}
+
+// isHeld reports whether a target with this record should be paused.
+func isHeld(record v1alpha1.Pause) bool { return !record.Expired && record.YieldsTo == "" }
+
+func (p *Platform) isExempt(target *unstructured.Unstructured) bool {
+	return target.GetAnnotations()[v1alpha1.AnnotationNeverPause] == "true" || slices.Contains(p.exempt, client.ObjectKeyFromObject(target))
 }
 
 // Lift returns a copy of the target without healthgate's pause and record. A MachineSet's pause may be recorded only
@@ -144,16 +197,23 @@ func (s Scope) Lift(target *unstructured.Unstructured) *unstructured.Unstructure
 
 // inherited returns the record of a target's owner, if the target was made from its template during the pause.
 func (p Plan) inherited(target *unstructured.Unstructured) (v1alpha1.Pause, bool) {
-	for _, obj := range p.Objects {
-		if !slices.ContainsFunc(target.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == obj.GetUID() }) {
-			continue
-		}
+	if owner := p.ownerOf(target); owner != nil {
 		created := target.GetCreationTimestamp()
-		if record, found := RecordOn(obj); found && !record.Expired && (created.IsZero() || record.Since.Before(&created)) {
+		if record, found := RecordOn(owner); found && isHeld(record) && (created.IsZero() || record.Since.Before(&created)) {
 			return record, true
 		}
 	}
 	return v1alpha1.Pause{}, false
+}
+
+// ownerOf returns the target that owns this one, or nil.
+func (s Scope) ownerOf(target *unstructured.Unstructured) *unstructured.Unstructured {
+	for _, obj := range s.Objects {
+		if slices.ContainsFunc(target.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == obj.GetUID() }) {
+			return obj
+		}
+	}
+	return nil
 }
 
 // MayBeHeld reports whether an object's metadata shows a trace of a pause by healthgate.

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,10 +35,13 @@ type Platform struct {
 	// Switch is a CEL expression that selects the field or annotation that pauses a target, with %s for the object.
 	Switch string
 
-	optIn    func(v1alpha1.Remediation) bool
-	strategy pauseStrategy
-	cluster  func(target *unstructured.Unstructured) string
-	upgrade  func(context.Context, Scope) (Upgrade, error)
+	optIn        func(v1alpha1.Remediation) bool
+	strategy     pauseStrategy
+	cluster      func(target *unstructured.Unstructured) string
+	upgrade      func(context.Context, Scope) (Upgrade, error)
+	downMachines func(context.Context, Scope) ([]downMachine, error)
+	// exempt are the platform's own targets that are never paused.
+	exempt []client.ObjectKey
 }
 
 // Target is a kind that can be paused.
@@ -54,6 +58,8 @@ func (p *Platform) Enabled(policy v1alpha1.PolicySpec) bool {
 type Upgrade struct {
 	// Name is empty unless an upgrade is under way.
 	Name string
+	// Preparing is set while the upgrade works on something other than the machines.
+	Preparing bool
 	// Lingers is set if machines are still updating although no upgrade is under way. That prolongs an existing pause,
 	// but starts none.
 	Lingers bool
@@ -99,6 +105,11 @@ func (p *Platform) Scopes(ctx context.Context, c client.Client, version, namespa
 		}
 	}
 	return scopes, nil
+}
+
+// kind returns a kind in the group and version of the targets.
+func (s Scope) kind(name string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: s.Group, Version: s.version, Kind: name}
 }
 
 // ClusterOf names the cluster that a target belongs to.
@@ -156,7 +167,8 @@ func get[T any](ctx context.Context, c client.Reader, gvk schema.GroupVersionKin
 }
 
 type condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
-	Reason string `json:"reason"`
+	Type               string      `json:"type"`
+	Status             string      `json:"status"`
+	Reason             string      `json:"reason"`
+	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 }

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
@@ -23,6 +25,8 @@ type platform interface {
 	// pausedByHand is a merge patch, and isPaused tells its effect.
 	pausedByHand() string
 	isPaused(*unstructured.Unstructured) bool
+	// nodeTurns shows that the node of a machine, which every pausable object selects, has just turned healthy or not.
+	nodeTurns(e env, healthy bool)
 }
 
 func (e env) parse(manifest string) *unstructured.Unstructured {
@@ -46,16 +50,33 @@ func (e env) put(manifest string) *unstructured.Unstructured {
 		return e.Client.Update(e.Context(), obj)
 	}))
 	if _, status, found := strings.Cut(manifest, "\nstatus:"); found {
-		patch, err := yaml.YAMLToJSON([]byte("status:" + status))
-		e.must(err)
-		e.patchStatus(obj, string(patch))
+		e.patchStatus(obj, e.asJSON("status:"+status))
 	}
 	return obj
+}
+
+func (e env) asJSON(document string) string {
+	e.Helper()
+	encoded, err := yaml.YAMLToJSON([]byte(document))
+	e.must(err)
+	return string(encoded)
 }
 
 func (e env) patchStatus(obj client.Object, patch string) {
 	e.Helper()
 	e.must(e.Client.Status().Patch(e.Context(), obj, client.RawPatch(patchType(patch), []byte(patch))))
+}
+
+// justNow is a time in a manifest.
+func justNow() string { return "'" + time.Now().UTC().Format(time.RFC3339) + "'" }
+
+// nodeCondition is a condition that has just changed, in a manifest.
+func nodeCondition(typ string, healthy bool) string {
+	status := "Unknown"
+	if healthy {
+		status = "True"
+	}
+	return fmt.Sprintf("{type: %s, status: '%s', reason: Test, message: A test., lastTransitionTime: %s}", typ, status, justNow())
 }
 
 type pausedByAnnotation struct{}
@@ -103,6 +124,12 @@ func (p openShift) finish(e env, version int) { p.history(e, version, "Completed
 func (openShift) pausable(e env, name string) string {
 	return manifest("machine.openshift.io/v1beta1", "MachineHealthCheck", e.ns, name,
 		"spec: {selector: {}, unhealthyConditions: [{type: Ready, status: 'False', timeout: 5m}]}")
+}
+
+func (openShift) nodeTurns(e env, healthy bool) {
+	node := e.put(manifest("v1", "Node", `""`, e.ns, "spec: {}\nstatus: {conditions: ["+nodeCondition("Ready", healthy)+"]}"))
+	e.Cleanup(func() { e.must(client.IgnoreNotFound(e.Client.Delete(context.Background(), node))) })
+	e.put(manifest("machine.openshift.io/v1beta1", "Machine", e.ns, e.ns, "spec: {}\nstatus: {nodeRef: {name: "+e.ns+"}}"))
 }
 
 type clusterAPI struct {
@@ -159,6 +186,10 @@ func (p clusterAPI) start(e env, version int)           { p.controlPlane(e, e.ns
 func (p clusterAPI) finish(e env, version int)          { p.controlPlane(e, e.ns, version, version) }
 func (p clusterAPI) pausable(e env, name string) string { return p.healthCheck(e, e.ns, name) }
 
+func (p clusterAPI) nodeTurns(e env, healthy bool) {
+	e.patchStatus(e.parse(p.object(e, "Machine", e.ns, "")), e.asJSON("status: {conditions: ["+nodeCondition("NodeHealthy", healthy)+"]}"))
+}
+
 type gardener struct{}
 
 func imageVersion(version int) string { return fmt.Sprintf("2.%d.0", version) }
@@ -188,6 +219,15 @@ func (p gardener) finish(e env, version int) {
 
 func (gardener) pausable(e env, name string) string {
 	return fixture.Machines("MachineDeployment", e.ns, name)
+}
+
+func (gardener) nodeTurns(e env, healthy bool) {
+	phase := "Unknown"
+	if healthy {
+		phase = "Running"
+	}
+	e.put(manifest("machine.sapcloud.io/v1alpha1", "Machine", e.ns, e.ns,
+		"  labels: {name: pool-a}\nspec: {}\nstatus: {currentStatus: {phase: "+phase+", lastUpdateTime: "+justNow()+"}}"))
 }
 
 func (gardener) pausedByHand() string {

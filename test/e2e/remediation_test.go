@@ -49,17 +49,20 @@ const (
 	running = "running"
 	paused  = "paused"
 	expired = "expired"
+	yielded = "yielded"
 	byHand  = "paused by hand"
 )
 
 func (m machines) stateOf(obj *unstructured.Unstructured) string {
 	switch record, recorded := remediation.RecordOn(obj); {
-	case m.isPaused(obj) && recorded && !record.Expired:
+	case m.isPaused(obj) && recorded && !record.Expired && record.YieldsTo == "":
 		return paused
 	case m.isPaused(obj) && !recorded:
 		return byHand
 	case !m.isPaused(obj) && record.Expired:
 		return expired
+	case !m.isPaused(obj) && record.YieldsTo != "":
+		return yielded
 	case !m.isPaused(obj) && !recorded:
 		return running
 	default:
@@ -212,6 +215,33 @@ var pauseScenarios = []struct {
 		m.finish(m.env, 2)
 		m.awaitState(running, target)
 	}},
+	{"a machine stays down", func(m machines) {
+		m.remediating(func(r *v1alpha1.Remediation) { r.MaxStall = &metav1.Duration{Duration: time.Second} })
+		target := m.atRest()
+		m.start(m.env, 1)
+		m.awaitState(paused, target)
+		before := target.GetAnnotations()[v1alpha1.AnnotationPause]
+
+		m.nodeTurns(m.env, false)
+		m.awaitState(yielded, target)
+		m.expectState(yielded, m.put(m.pausable(m.env, "a")))
+		if event := m.awaitEvent("RemediationPauseYielded"); event.Type != "Warning" {
+			m.Errorf("got %+v", event)
+		}
+		m.eventually(func() error {
+			if table := m.kubectl(0, "", "healthgate", "status", "-n", m.ns); !strings.Contains(table, `remediation is on until Machine "`+m.ns+`"`) {
+				return errors.New(table)
+			}
+			return nil
+		})
+
+		m.nodeTurns(m.env, true)
+		if m.awaitState(paused, target); target.GetAnnotations()[v1alpha1.AnnotationPause] != before {
+			m.Errorf("the record went from %s to %s", before, target.GetAnnotations()[v1alpha1.AnnotationPause])
+		}
+		m.finish(m.env, 1)
+		m.awaitState(running, target)
+	}},
 	{"turned off", func(m machines) {
 		target := m.atRest()
 		m.start(m.env, 1)
@@ -280,8 +310,14 @@ func openShiftUpgrades(m machines) {
 		m.expectState(running, target)
 	}
 
+	handler := m.put(manifest("machine.openshift.io/v1beta1", "MachineHealthCheck", "openshift-machine-api", "machine-api-termination-handler",
+		"spec: {selector: {}, unhealthyConditions: [{type: Terminating, status: 'True', timeout: 0s}]}"))
 	p.start(m.env, 1)
 	m.awaitState(paused, target)
+	// An earlier release paused this one too.
+	m.must(m.Client.Patch(m.Context(), handler, client.RawPatch(patchType(""), []byte(`{"metadata":{"annotations":{"cluster.x-k8s.io/paused":"healthgate"}}}`)), client.FieldOwner("healthgate")))
+	m.awaitState(running, handler)
+
 	m.must(m.Client.Delete(m.Context(), p.history(m.env, 1, "Partial", "Completed")))
 	m.awaitPolicy(v1alpha1.ConditionRemediationDegraded, metav1.ConditionTrue, `ClusterVersion "version" does not exist`)
 	m.expectState(paused, target)
@@ -307,13 +343,16 @@ func clusterAPIUpgrades(m machines) {
 	p.workers(m.env, m.ns, 1, 1)
 	m.awaitState(running, target)
 
-	report := func(reason string) {
-		m.patchStatus(neighbour, `{"status":{"conditions":[{"type":"TopologyReconciled","status":"False","reason":"`+reason+`","message":"A test.","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`)
+	// A hook holds the upgrade before the control plane has the new version.
+	m.patch(neighbour, `{"spec":{"topology":{"version":"v1.35.0"}}}`)
+	m.patchStatus(neighbour, m.asJSON("status: {conditions: [{type: TopologyReconciled, status: 'False', reason: ClusterUpgrading, message: A test., lastTransitionTime: "+justNow()+"}]}"))
+	if created := m.put(p.healthCheck(m.env, "neighbour", "new")); m.stateOf(created) != running {
+		m.Errorf("a check is %s before anything rolls", m.stateOf(created))
 	}
-	report(p.in("ControlPlaneUpgradePending", "ClusterUpgrading"))
+	p.controlPlane(m.env, "neighbour", 1, 0)
 	m.awaitState(paused, other)
 	m.expectState(running, target)
-	report("MachineDeploymentsUpgradeDeferred")
+	p.controlPlane(m.env, "neighbour", 1, 1)
 	m.awaitState(running, other)
 }
 

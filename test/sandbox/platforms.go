@@ -20,6 +20,7 @@ func (s *Sandbox) AddMachineAPIs(ctx context.Context) error {
 		s.installCRDs(
 			s.inModule(openShiftModule, "config/v1", manifests, "0000_00_cluster-version-operator_01_clusterversions-Default.crd.yaml"),
 			s.inModule(openShiftModule, "machine/v1beta1", manifests, "0000_10_machine-api_01_machinehealthchecks.crd.yaml"),
+			s.inModule(openShiftModule, "machine/v1beta1", manifests, "0000_10_machine-api_01_machines-Default.crd.yaml"),
 			s.inModule(openShiftModule, "machineconfiguration/v1", manifests, "0000_80_machine-config_01_machineconfigpools-SelfManagedHA.crd.yaml"),
 		),
 		s.AddClusterAPI("v1beta2"),

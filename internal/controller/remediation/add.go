@@ -22,7 +22,7 @@ import (
 func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs, status *Status) {
 	for _, platform := range remediation.Platforms {
 		// Start the series at 0, since Prometheus sees no increase in one that appears with the value 1.
-		for _, step := range []remediation.Step{remediation.Paused, remediation.Resumed, remediation.Expired} {
+		for _, step := range []remediation.Step{remediation.Paused, remediation.Resumed, remediation.Expired, remediation.Yielded} {
 			changesOf(platform, step)
 		}
 		started := false

@@ -73,9 +73,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		plan := scope.Plan(ctx, current.PolicySpec, time.Now())
 		err := r.apply(ctx, plan)
-		writeErrs, problems[scope.Cluster] = append(writeErrs, err), errors.Join(plan.Err, err)
-		if at := plan.Expires(); !at.IsZero() {
-			after = min(after, max(time.Until(at), time.Millisecond))
+		writeErrs, problems[scope.Cluster] = append(writeErrs, err), errors.Join(plan.Err, plan.MachinesErr, err)
+		if valid, limited := plan.ValidFor(); limited {
+			after = min(after, valid)
 		}
 	}
 	r.status.reportClusters(subject, request.Name, problems)
@@ -124,5 +124,8 @@ func (r *reconciler) announce(target *unstructured.Unstructured, step remediatio
 	case remediation.Expired:
 		r.Recorder.Eventf(target, nil, corev1.EventTypeWarning, "RemediationPauseExpired", "Resume",
 			"The pause is lifted after maxPause, although the upgrade has not ended: %.900s", record.Upgrade)
+	case remediation.Yielded:
+		r.Recorder.Eventf(target, nil, corev1.EventTypeWarning, "RemediationPauseYielded", "Resume",
+			"Remediation is on until Machine %q is back or replaced, since it would stall the upgrade: %.600s", record.YieldsTo, record.Upgrade)
 	}
 }

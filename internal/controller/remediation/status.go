@@ -95,7 +95,7 @@ func (s *Status) Paused(ctx context.Context) (paused []v1alpha1.PausedObject, pr
 			if record, _ := remediation.RecordOn(&objects[i]); !record.Since.IsZero() {
 				paused = append(paused, v1alpha1.PausedObject{
 					Kind: gvk.GroupKind().String(), Namespace: objects[i].Namespace, Name: objects[i].Name,
-					Upgrade: record.Upgrade, Expired: record.Expired, Since: record.Since,
+					Upgrade: record.Upgrade, Expired: record.Expired, YieldsTo: record.YieldsTo, Since: record.Since,
 				})
 			}
 		}

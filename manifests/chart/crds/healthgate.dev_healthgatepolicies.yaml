@@ -315,7 +315,7 @@ spec:
                   gardenerMachines:
                     default: false
                     description: GardenerMachines also pauses the health timeout of
-                      Gardener's machines. That can stall a rolling update.
+                      Gardener's machines.
                     type: boolean
                   managed:
                     default: false
@@ -326,6 +326,14 @@ spec:
                     default: 6h
                     description: MaxPause is how long a pause may last, even if the
                       upgrade has not ended.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s
+                      rule: duration(self) >= duration('1s')
+                  maxStall:
+                    description: |-
+                      MaxStall is how long a machine may be down before the pause yields, so that the machine can be replaced and the
+                      upgrade go on. It should be longer than the slowest reboot. It is 30m if it is not set.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
@@ -451,6 +459,10 @@ spec:
                       format: date-time
                       type: string
                     upgrade:
+                      type: string
+                    yieldsTo:
+                      description: YieldsTo names a machine that the upgrade waits
+                        for. The pause is lifted until that is back or replaced.
                       type: string
                   required:
                   - kind
