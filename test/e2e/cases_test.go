@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -144,6 +145,11 @@ func (e env) load(obj *unstructured.Unstructured) {
 		spec, _, _ := unstructured.NestedMap(stored.Object, "spec")
 		e.must(json.Unmarshal([]byte(required), &spec))
 		stored.Object["spec"] = spec
+	}
+	if obj.GetKind() == "Pod" {
+		// No controller runs that would make it.
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: "default"}}
+		e.must(client.IgnoreAlreadyExists(e.Client.Create(e.Context(), account)))
 	}
 	stored.SetDeletionTimestamp(nil)
 	e.must(e.Client.Create(e.Context(), stored))
