@@ -11,9 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// costLimit ends an evaluation after some milliseconds. It is a tenth of what the API server grants a validation rule.
-const costLimit = 100_000
-
 var (
 	preconditionEnv = environment("object", "cluster", "shoot")
 	customHealthEnv = environment("object", "metadata", "spec", "status")
@@ -62,7 +59,7 @@ func compile(newEnv func() (*cel.Env, error), expression string) (cel.Program, e
 		return nil, fmt.Errorf("gives %s, and must give bool", typ)
 	}
 	// Optimizing compiles constant patterns, and so finds the bad ones now.
-	return env.Program(ast, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100), cel.EvalOptions(cel.OptOptimize))
+	return env.Program(ast, append(costOptions(env), cel.InterruptCheckFrequency(100), cel.EvalOptions(cel.OptOptimize))...)
 }
 
 func (p predicate) holds(ctx context.Context, vars variables) (bool, error) {
