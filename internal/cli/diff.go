@@ -38,6 +38,8 @@ type objectChange struct {
 	Name      string        `json:"name"`
 	Restarts  bool          `json:"restarts"`
 	Fields    []fieldChange `json:"fields,omitempty"`
+	// MoreFields is set if Fields is cut short.
+	MoreFields bool `json:"moreFields,omitempty"`
 }
 
 func runDiff(ctx context.Context, s *source, name string) error {
@@ -54,25 +56,28 @@ func runDiff(ctx context.Context, s *source, name string) error {
 	if err != nil {
 		return err
 	}
-	verdict := managedresource.Kind.Review(env, p.stored, wanted).Judge(ctx)
-
-	result := diffResult{Changes: []objectChange{}, checkResult: resultOf(verdict)}
+	// The changes hold both payloads, so they are let go before the review reads its own.
+	result := diffResult{Changes: []objectChange{}}
+	var fields fieldLister
 	for _, change := range changes {
-		result.Changes = append(result.Changes, describe(change, slices.Contains(restarted, change.Ref())))
+		result.Changes = append(result.Changes, describe(change, slices.Contains(restarted, change.Ref()), &fields))
 	}
+	verdict := managedresource.Kind.Review(env, p.stored, wanted).Judge(ctx)
+	result.checkResult = resultOf(verdict)
+
 	if s.asJSON {
 		return cmp.Or(printJSON(s.options, result), errorFor(verdict))
 	}
 	for _, change := range result.Changes {
 		change.print(s.options)
 	}
-	if len(changes) == 0 {
+	if len(result.Changes) == 0 {
 		fmt.Fprintln(s.Out, "No object changes.")
 	}
 	return s.printVerdict("ManagedResource", wanted, verdict)
 }
 
-func describe(change managedresources.Change, restarts bool) objectChange {
+func describe(change managedresources.Change, restarts bool, fields *fieldLister) objectChange {
 	ref := change.Ref()
 	described := objectChange{Change: "changed", Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Restarts: restarts}
 	switch {
@@ -81,7 +86,7 @@ func describe(change managedresources.Change, restarts bool) objectChange {
 	case change.New == nil:
 		described.Change = "removed"
 	default:
-		described.Fields = changedFields(change.Old.Unstructured, change.New.Unstructured)
+		described.Fields, described.MoreFields = fields.changedFields(change.Old.Unstructured, change.New.Unstructured)
 	}
 	return described
 }
@@ -94,5 +99,8 @@ func (c objectChange) print(o *options) {
 	fmt.Fprintf(o.Out, "%-7s %s %q%s\n", c.Change, text.OneLine(c.Kind), name, map[bool]string{true: ", whose pods would restart"}[c.Restarts])
 	for _, field := range c.Fields {
 		fmt.Fprintf(o.Out, "        %s: %s -> %s\n", text.OneLine(field.Field), cmp.Or(field.Old, "(none)"), cmp.Or(field.New, "(none)"))
+	}
+	if c.MoreFields {
+		fmt.Fprintf(o.Out, "        and more fields, which are left out after %d MiB of changes\n", maxFieldBytes>>20)
 	}
 }

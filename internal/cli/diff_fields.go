@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// maxFieldBytes bounds the changed fields of one diff. Each repeats its whole path, so they can outgrow any payload.
+const maxFieldBytes = 16 << 20
+
 // fieldChange holds JSON values, or nothing where the field is absent.
 type fieldChange struct {
 	Field string `json:"field"`
@@ -18,25 +22,28 @@ type fieldChange struct {
 	New   string `json:"new,omitempty"`
 }
 
-// changedFields masks all of a Secret but its kind, its type and its labels. An annotation can hold a copy of the data.
-func changedFields(old, updated *unstructured.Unstructured) []fieldChange {
-	before, after := map[string]string{}, map[string]string{}
-	flatten(nil, old.Object, before)
-	flatten(nil, updated.Object, after)
-	isSecret := strings.HasSuffix(updated.GetKind(), "Secret")
+// fieldLister lists the changed fields of a series of objects. The zero value is ready.
+type fieldLister struct {
+	bytes int
+}
 
-	var changes []fieldChange
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))))) {
-		change := fieldChange{path, before[path], after[path]}
-		if change.Old == change.New {
-			continue
-		}
-		if isSecret && path != "apiVersion" && path != "type" && path != "immutable" && !strings.HasPrefix(path, "metadata.labels") {
+// changedFields masks all of a Secret but its kind, its type and its labels. An annotation can hold a copy of the data.
+// more is set if fields are left out because of maxFieldBytes.
+func (l *fieldLister) changedFields(old, updated *unstructured.Unstructured) (changes []fieldChange, more bool) {
+	isSecret := strings.HasSuffix(updated.GetKind(), "Secret")
+	complete := compare(nil, old.Object, updated.Object, func(change fieldChange) bool {
+		if path := change.Field; isSecret && path != "apiVersion" && path != "type" && path != "immutable" && !strings.HasPrefix(path, "metadata.labels") {
 			change.Old, change.New = mask(change.Old), mask(change.New)
 		}
+		const overhead = 100
+		if l.bytes += len(change.Field) + len(change.Old) + len(change.New) + overhead; l.bytes > maxFieldBytes {
+			return false
+		}
 		changes = append(changes, change)
-	}
-	return changes
+		return true
+	})
+	slices.SortFunc(changes, func(a, b fieldChange) int { return cmp.Compare(a.Field, b.Field) })
+	return changes, !complete
 }
 
 func mask(value string) string {
@@ -46,27 +53,63 @@ func mask(value string) string {
 	return "(masked)"
 }
 
-// flatten puts the leaves of a JSON value into a map by their paths.
-func flatten(path *field.Path, value any, leaves map[string]string) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			flatten(path.Child(key), child, leaves)
+// absent stands for the value of a field that does not exist, which differs from null.
+type absent struct{}
+
+// compare yields the leaves that differ between two JSON values, and reports whether yield has taken them all.
+func compare(path *field.Path, old, updated any, yield func(fieldChange) bool) bool {
+	if before, after := leaf(old), leaf(updated); before != after && !yield(fieldChange{path.String(), before, after}) {
+		return false
+	}
+	oldFields, _ := old.(map[string]any)
+	newFields, _ := updated.(map[string]any)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(oldFields)), maps.Keys(newFields))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if !compare(path.Child(key), fieldOf(oldFields, key), fieldOf(newFields, key), yield) {
+			return false
 		}
+	}
+	oldItems, _ := old.([]any)
+	newItems, _ := updated.([]any)
+	for i := range max(len(oldItems), len(newItems)) {
+		if !compare(path.Index(i), itemOf(oldItems, i), itemOf(newItems, i), yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func fieldOf(fields map[string]any, key string) any {
+	if value, ok := fields[key]; ok {
+		return value
+	}
+	return absent{}
+}
+
+func itemOf(items []any, i int) any {
+	if i < len(items) {
+		return items[i]
+	}
+	return absent{}
+}
+
+// leaf returns a value as text, or nothing if it is absent or has fields or items.
+func leaf(value any) string {
+	switch value := value.(type) {
+	case absent:
+		return ""
+	case map[string]any:
 		if len(value) > 0 {
-			return
+			return ""
 		}
 	case []any:
-		for i, item := range value {
-			flatten(path.Index(i), item, leaves)
-		}
 		if len(value) > 0 {
-			return
+			return ""
 		}
 	case string:
-		leaves[path.String()] = fmt.Sprintf("%q", value)
-		return
+		return fmt.Sprintf("%q", value)
 	}
 	encoded, _ := json.Marshal(value) // It was decoded from JSON.
-	leaves[path.String()] = string(encoded)
+	return string(encoded)
 }
