@@ -6,6 +6,7 @@ require (
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/andybalholm/brotli v1.3.0
 	github.com/cert-manager/cert-manager v1.21.3
+	github.com/dsnet/compress v0.0.2-0.20230904184137-39efe44ab707
 	github.com/evanphx/json-patch/v5 v5.9.11
 	github.com/gardener/gardener/pkg/apis v1.155.2
 	github.com/go-json-experiment/json v1.27.2

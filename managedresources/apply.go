@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/andybalholm/brotli"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -96,17 +98,16 @@ func ensureSecret(ctx context.Context, c client.Client, secret *corev1.Secret) e
 		return err
 	case stored.DeletionTimestamp != nil:
 		return errors.New("it is being deleted")
-	case len(stored.Data) != len(secret.Data) || !bytes.Equal(unpacked(&stored), unpacked(secret)):
+	case len(stored.Data) != len(secret.Data) || !bytes.Equal(textIn(&stored), textIn(secret)):
 		return errors.New("it exists with other content")
 	default:
 		return nil
 	}
 }
 
-// unpacked returns as much of the text as can be read.
-func unpacked(secret *corev1.Secret) []byte {
-	const key = resourcesv1alpha1.CompressedDataKey
-	text, _ := decompress(Source{Key: key, Bytes: secret.Data[key]}, MaxBytes)
+// textIn returns the text of a Secret that Build has made, or as much of it as can be read.
+func textIn(secret *corev1.Secret) []byte {
+	text, _ := io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(secret.Data[resourcesv1alpha1.CompressedDataKey])), MaxBytes+1))
 	return text
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -17,7 +18,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/yaml"
 
 	"github.com/healthgate/healthgate/internal/kinds"
 )
@@ -107,18 +107,9 @@ type document struct {
 
 // canonical returns each object once, as YAML, in a fixed order.
 func (m Manifests) canonical() ([]document, error) {
-	var docs []document
-	size := 0
-	for _, obj := range m.objects {
-		text, err := yaml.Marshal(obj.Object)
-		if err != nil {
-			return nil, err
-		}
-		kind, name := obj.GroupVersionKind().GroupKind(), obj.GetName()
-		if !kinds.IsClusterScoped(kind) {
-			name = cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) + "/" + name
-		}
-		docs, size = append(docs, document{fmt.Sprintf("%s %q", kind, name), "---\n" + string(text)}), size+len("---\n")+len(text)
+	docs, size := slices.Clone(m.docs), 0
+	for _, doc := range docs {
+		size += len(doc.text)
 	}
 	slices.SortFunc(docs, func(a, b document) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.text, b.text)) })
 	docs = slices.Compact(docs)
@@ -150,7 +141,7 @@ func pack(docs []document) ([]part, error) {
 	}
 	var packed bytes.Buffer
 	writer := brotli.NewWriter(&packed)
-	if _, err := writer.Write([]byte(text.String())); err != nil {
+	if _, err := io.WriteString(writer, text.String()); err != nil {
 		return nil, err
 	}
 	if err := writer.Close(); err != nil {

@@ -3,57 +3,72 @@ package managedresources
 import (
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/lru"
 
 	"github.com/healthgate/healthgate/internal/documents"
 )
 
-// Cache spares Decode the parsing of documents that it has met lately. Two versions of a payload share most of theirs,
-// and so do the payloads of many clusters. It goes by content, so it is never stale. It is safe for concurrent use.
+// Cache spares Decode and Outline the parsing of documents that they have met lately. Two versions of a payload share
+// most of theirs, and so do the payloads of many clusters. It goes by content, so it is never stale. It is safe for
+// concurrent use.
 type Cache struct {
-	mutex      sync.Mutex
-	parsed     *lru.Cache
-	used, size int
+	// Outlines have a shelf of their own, so that everyday payloads do not push out what was costly to parse.
+	objects, outlines shelf
 }
 
-// NewCache returns a cache for the given number of bytes of documents. With their parsed objects, they take about eight
-// times as much memory.
+// NewCache returns a cache for about the given number of bytes of ordinary documents. Whatever they hold, it takes at
+// most 20 times that in memory.
 func NewCache(size int) *Cache {
-	c := &Cache{size: size}
-	c.parsed = lru.NewWithEvictionFunc(0, func(key lru.Key, _ any) {
-		identity, _ := key.(documents.Identity)
-		c.used -= len(identity.Text)
-	})
+	c := &Cache{}
+	c.objects.init(12 * int64(size))
+	c.outlines.init(8 * int64(size))
 	return c
 }
 
-// parse works on a nil Cache too.
-func (c *Cache) parse(doc documents.Document) (*unstructured.Unstructured, *documents.Error) {
+// shelf holds the most recently used documents that fit into size bytes of memory. A nil shelf holds nothing.
+type shelf struct {
+	mutex      sync.Mutex
+	entries    *lru.Cache
+	used, size int64
+}
+
+func (s *shelf) init(size int64) {
+	s.size = size
+	s.entries = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) {
+		entry, _ := value.(parsed)
+		s.used -= entry.shelfSpace()
+	})
+}
+
+// get returns an entry whose object must not be changed.
+func (s *shelf) get(identity documents.Identity) (parsed, bool) {
+	if s == nil {
+		return parsed{}, false
+	}
+	value, _ := s.entries.Get(identity)
+	entry, ok := value.(parsed)
+	return entry, ok
+}
+
+// put reports whether the shelf has taken the entry, whose object must then not be changed.
+func (s *shelf) put(identity documents.Identity, entry parsed) bool {
 	// One large document must not push out all others.
-	if c == nil || len(doc.Bytes) > c.size/4 {
-		return doc.Parse()
+	if s == nil || entry.shelfSpace() > s.size/4 {
+		return false
 	}
-	identity, plain := doc.Identity()
-	if !plain {
-		return doc.Parse()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if _, raced := s.entries.Get(identity); raced {
+		return false
 	}
-	cached, _ := c.parsed.Get(identity)
-	if obj, ok := cached.(*unstructured.Unstructured); ok {
-		return obj.DeepCopy(), nil
+	s.entries.Add(identity, entry)
+	for s.used += entry.shelfSpace(); s.used > s.size; {
+		s.entries.RemoveOldest()
 	}
-	obj, err := doc.Parse()
-	if obj == nil {
-		return nil, err
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if _, raced := c.parsed.Get(identity); !raced {
-		c.parsed.Add(identity, obj)
-		c.used += len(identity.Text)
-	}
-	for c.used > c.size {
-		c.parsed.RemoveOldest()
-	}
-	return obj.DeepCopy(), nil
+	return true
+}
+
+func (p parsed) shelfSpace() int64 {
+	const keyAndLinks = 256
+	return p.kept + keyAndLinks
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestACacheChangesNoResultAndKeepsToItsSize(t *testing.T) {
-	const size = 1000
+	const size = 2000
 	cache := NewCache(size)
 	for i := range 50 {
 		secrets := plain(configMap("same", "data: {a: b}") + configMap(fmt.Sprint("new-", i), "") + "---\na: [\n" + configMap("alias", "data: {a: &a b, c: *a}"))
@@ -18,7 +18,7 @@ func TestACacheChangesNoResultAndKeepsToItsSize(t *testing.T) {
 		}
 		got.Objects[0].SetName("changed by the caller")
 	}
-	if cache.used > size || cache.used < size/2 {
-		t.Errorf("it holds %d bytes", cache.used)
+	if shelf := &cache.objects; shelf.used > shelf.size || shelf.used < shelf.size/2 {
+		t.Errorf("it holds %d bytes of %d", shelf.used, shelf.size)
 	}
 }

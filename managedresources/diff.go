@@ -1,6 +1,7 @@
 package managedresources
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -23,17 +24,17 @@ func (c Change) Ref() Ref {
 // comments and an object's place in the payload are no change.
 func Diff(before, after *Payload) []Change {
 	var changes []Change
-	// Objects with many copies are looked up by their JSON, or comparing all with all would take quadratic time.
+	// Objects with many copies are looked up by a hash, or comparing all with all would take quadratic time.
 	const fewCopies = 4
-	encoded := map[string]bool{}
+	hashes := map[[sha256.Size]byte]bool{}
 	for _, obj := range before.Objects {
 		if len(before.Copies(obj.Ref())) > fewCopies {
-			encoded[obj.encode()] = true
+			hashes[obj.hash()] = true
 		}
 	}
 	for _, obj := range after.Objects {
 		copies := before.Copies(obj.Ref())
-		if many := len(copies) > fewCopies; many && !encoded[obj.encode()] || !many && !slices.ContainsFunc(copies, obj.Equal) {
+		if many := len(copies) > fewCopies; many && !hashes[obj.hash()] || !many && !slices.ContainsFunc(copies, obj.Equal) {
 			changes = append(changes, Change{Old: before.Find(obj.Ref()), New: obj})
 		}
 	}
@@ -45,9 +46,9 @@ func Diff(before, after *Payload) []Change {
 	return changes
 }
 
-func (o *Object) encode() string {
+func (o *Object) hash() [sha256.Size]byte {
 	encoded, _ := json.Marshal(o.Object) // It was decoded from JSON.
-	return string(encoded)
+	return sha256.Sum256(encoded)
 }
 
 // Equal reports whether two manifests say the same.

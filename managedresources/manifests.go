@@ -1,22 +1,31 @@
 package managedresources
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
 
 	"github.com/healthgate/healthgate/internal/documents"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // Manifests gathers the objects of a new payload. The zero value is empty. A call that fails adds nothing.
 type Manifests struct {
-	objects []*unstructured.Unstructured
+	// docs hold the objects as YAML, which can be a fiftieth of their size in memory.
+	docs []document
 }
+
+// maxObjectMemory bounds writing an object as YAML, which takes up to ten times as much. The largest of Gardener's
+// CRDs, at 3 MB of YAML, takes a quarter of this.
+const maxObjectMemory = 24 << 20
 
 // AddRaw adds a stream of YAML or JSON documents, and expands its lists. Errors give the name and the line.
 func (m *Manifests) AddRaw(name string, text []byte) error {
@@ -30,6 +39,9 @@ func (m *Manifests) AddRaw(name string, text []byte) error {
 		if expanded += size; err != nil || expanded > MaxBytes {
 			return fmt.Errorf("%s: line %d: %w, with its YAML aliases", name, doc.Line, ErrTooLarge)
 		}
+		if doc.Tokens() > documents.MaxTokens {
+			return fmt.Errorf("%s: line %d: %w: %w", name, doc.Line, ErrTooLarge, documents.ErrTooManyTokens)
+		}
 		obj, parseErr := doc.Parse()
 		if parseErr != nil {
 			return fmt.Errorf("%s: %w", name, parseErr)
@@ -41,7 +53,7 @@ func (m *Manifests) AddRaw(name string, text []byte) error {
 			return fmt.Errorf("%s: line %d: %w", name, doc.Line, err)
 		}
 	}
-	m.objects = append(m.objects, added.objects...)
+	m.docs = append(m.docs, added.docs...)
 	return nil
 }
 
@@ -58,7 +70,7 @@ func (m *Manifests) Add(scheme *runtime.Scheme, objects ...runtime.Object) error
 			return fmt.Errorf("object %d (%T): %w", i+1, typed, err)
 		}
 	}
-	m.objects = append(m.objects, added.objects...)
+	m.docs = append(m.docs, added.docs...)
 	return nil
 }
 
@@ -95,6 +107,18 @@ func (m *Manifests) add(obj *unstructured.Unstructured) error {
 	if problem := unusable(obj); problem != "" {
 		return errors.New(problem)
 	}
-	m.objects = append(m.objects, obj)
+	kind, name := obj.GroupVersionKind().GroupKind(), obj.GetName()
+	if !kinds.IsClusterScoped(kind) {
+		name = cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) + "/" + name
+	}
+	name = fmt.Sprintf("%s %q", kind, name)
+	if documents.SizeOf(obj.Object).Bytes > maxObjectMemory {
+		return fmt.Errorf("%w: %s takes more than %d MiB of memory", ErrTooLarge, name, maxObjectMemory>>20)
+	}
+	text, err := yaml.Marshal(obj.Object)
+	if err != nil {
+		return err
+	}
+	m.docs = append(m.docs, document{name, "---\n" + string(text)})
 	return nil
 }

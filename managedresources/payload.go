@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/internal/documents"
 )
 
 // Payload is the content of a ManagedResource's Secrets.
@@ -21,6 +23,9 @@ type Payload struct {
 	// equivalent maps a kind to the one that stands for all its equivalents.
 	equivalent map[schema.GroupKind]schema.GroupKind
 	copies     map[identity][]*Object
+	// parsed holds the documents for another payload to share.
+	parsed  map[documents.Identity]parsed
+	misfits map[*Object]string
 }
 
 // Object is a manifest of a payload. Its namespace is the one that the resource manager would use.

@@ -25,7 +25,7 @@ import (
 // readiness decides for each new version of one ManagedResource whether it is ready.
 type readiness struct {
 	reader client.Reader
-	// secrets are those last read, and payload is their content.
+	// secrets are those last read, and payload is the outline of their content.
 	secrets []*corev1.Secret
 	payload *Payload
 }
@@ -88,7 +88,7 @@ func (r *readiness) read(ctx context.Context, mr *resourcesv1alpha1.ManagedResou
 	}
 	if r.payload == nil || !slices.EqualFunc(secrets, r.secrets, func(a, b *corev1.Secret) bool { return a.Name == b.Name && a.ResourceVersion == b.ResourceVersion }) {
 		r.secrets = secrets
-		r.payload, err = Decode(ctx, secrets, DecodeOptions{})
+		r.payload, err = Outline(ctx, secrets, DecodeOptions{})
 	}
 	return err
 }
@@ -112,11 +112,8 @@ func (r *readiness) defect(mr *resourcesv1alpha1.ManagedResource) string {
 		return fmt.Sprintf("%s: %s", defects[0].Source, defects[0].Problem)
 	}
 	for _, obj := range r.payload.Objects {
-		if resourcemanager.Ignores(obj) || resourcemanager.Releases(obj) {
-			continue
-		}
-		if err := resourcemanager.CheckTypes(&mr.Spec, obj.Unstructured); err != nil {
-			return fmt.Sprintf("%s %q: %s %s", obj.GetKind(), obj.GetName(), err.Field, resourcemanager.WrongType)
+		if field, found := r.payload.Misfit(obj); found {
+			return fmt.Sprintf("%s %q: %s %s", obj.GetKind(), obj.GetName(), field, resourcemanager.WrongType)
 		}
 	}
 	// A failing resource manager leaves observedGeneration behind, so only the time tells whether its error is about

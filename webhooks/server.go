@@ -20,6 +20,7 @@ import (
 
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/releases"
 )
@@ -104,6 +105,9 @@ func wellFormed(h hook, req admission.Request) error {
 func (s *server) answer(ctx context.Context, h hook, req admission.Request) (admission.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.deadline)
 	defer cancel()
+	lease := load.Memory.Lease(load.Review, req.Namespace)
+	defer lease.Close()
+	ctx = load.WithLease(ctx, lease)
 	current, err := s.Policies.Current(ctx)
 	if err != nil {
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)

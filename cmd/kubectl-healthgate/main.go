@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -19,6 +20,11 @@ func main() {
 	// The libraries log what the commands already report as errors.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
+
+	// Garbage would otherwise double the memory that a large payload takes.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(360 << 20)
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop)

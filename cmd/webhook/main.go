@@ -119,7 +119,7 @@ func run(ctx context.Context, o *options) error {
 		Own:       o.registration.Own,
 		Roles:     o.registration.Roles,
 	}
-	go server.Load.RaiseMemoryLimit(ctx, o.rushMemoryMiB<<20)
+	go server.Load.RaiseMemoryLimit(ctx, o.rushMemoryMiB<<20, load.Memory)
 	webhooks.Serve(mgr, server, o.registration)
 	if err := errors.Join(
 		mgr.Add(listener.keeper),

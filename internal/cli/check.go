@@ -54,7 +54,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
 		return errors.New("standard input can be read only once")
 	}
-	objects, err := files.Read(c.update, c.In)
+	objects, err := c.readUpdate()
 	if err != nil {
 		return err
 	}
@@ -92,6 +92,17 @@ func (c *checkCommand) run(ctx context.Context) error {
 		return cmp.Or(printJSON(c.options, resultOf(verdict)), errorFor(verdict))
 	}
 	return c.printVerdict(subject.GetKind(), subject, verdict)
+}
+
+// readUpdate keeps the Secrets and the objects of guarded kinds, which are all that an update is made of.
+func (c *checkCommand) readUpdate() (objects []files.Object, _ error) {
+	err := files.Each(c.update, c.In, func(obj files.Object) error {
+		if kind := obj.GroupVersionKind().GroupKind(); kind == kinds.Secret || registry.Find(kind) != nil {
+			objects = append(objects, obj)
+		}
+		return nil
+	})
+	return objects, err
 }
 
 func subjectIn(objects []files.Object, paths []string) (files.Object, error) {

@@ -106,17 +106,16 @@ func (s *source) optionsFor(namespace string, stored *resourcesv1alpha1.ManagedR
 }
 
 func (s *source) readFiles() (manifests managedresources.Manifests, values map[string]any, _ error) {
-	objects, err := files.Read(s.files, s.In)
+	empty := true
+	err := files.Each(s.files, s.In, func(obj files.Object) error {
+		empty = false
+		return manifests.Add(nil, obj.Unstructured)
+	})
 	if err != nil {
 		return manifests, nil, err
 	}
-	if len(s.files) > 0 && len(objects) == 0 {
+	if len(s.files) > 0 && empty {
 		return manifests, nil, fmt.Errorf("%s: %w", s.files[0], managedresources.ErrEmpty)
-	}
-	for _, obj := range objects {
-		if err := manifests.Add(nil, obj.Unstructured); err != nil {
-			return manifests, nil, fmt.Errorf("%s: %w", obj.Origin, err)
-		}
 	}
 
 	values = map[string]any{}

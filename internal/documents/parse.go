@@ -2,6 +2,7 @@ package documents
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -51,14 +52,13 @@ func (d Document) Parse() (*unstructured.Unstructured, *Error) {
 
 // Identity is the same for documents that parse to the same object.
 type Identity struct {
-	Text         string
+	sum          [sha256.Size]byte
 	json, marked bool
 }
 
-// Identity returns a key for caching the parsed object. plain is false if the document is known to be broken, or may
-// use aliases, which can make the object far larger than its text.
-func (d Document) Identity() (_ Identity, plain bool) {
-	return Identity{string(d.Bytes), d.json, d.marked}, d.err == nil && (d.json || !mayUseAliases(d.Bytes))
+// Identity returns a key for the parsed object. sound is false if the document is known to be broken.
+func (d Document) Identity() (_ Identity, sound bool) {
+	return Identity{sha256.Sum256(d.Bytes), d.json, d.marked}, d.err == nil
 }
 
 // yaml returns the text that apimachinery's decoder would hand to the parser. The decoder ends every line with a line

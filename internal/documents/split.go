@@ -24,6 +24,8 @@ type Document struct {
 	marked bool
 	// err is set if splitting has already found the document broken: by invalid JSON, or by text after its separator.
 	err *Error
+	// aliased is what its aliases stand for, once a Meter has measured them.
+	aliased extent
 }
 
 // sniffLength is how far the resource manager looks for the brace that makes a stream JSON.
@@ -33,12 +35,15 @@ const sniffLength = 1024
 func Split(stream []byte) iter.Seq[Document] {
 	return func(yield func(Document) bool) {
 		s := splitter{rest: stream, line: 1, yield: yield}
-		head := bytes.TrimLeftFunc(stream[:min(len(stream), sniffLength)], unicode.IsSpace)
-		if bytes.HasPrefix(head, []byte("{")) && !s.splitJSON() {
+		if startsAsJSON(stream) && !s.splitJSON() {
 			return
 		}
 		s.splitYAML()
 	}
+}
+
+func startsAsJSON(stream []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeftFunc(stream[:min(len(stream), sniffLength)], unicode.IsSpace), []byte("{"))
 }
 
 type splitter struct {
@@ -125,11 +130,12 @@ func (s *splitter) splitYAML() {
 			continue
 		}
 
+		whole := s.rest[start:next:next]
 		s.take(start)
 		doc, separator := s.take(end-start), s.take(next-end)
 		doc.marked, next = marked, 0
 		if !isClean {
-			doc.Bytes = append(doc.Bytes, separator.Bytes...)
+			doc.Bytes = whole
 			doc.err = &Error{Line: separator.Line, Problem: "only a comment may follow the separator ---"}
 		}
 		if !s.yield(doc) {

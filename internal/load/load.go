@@ -1,14 +1,13 @@
-// Package load puts reviews before background work while many reviews are under way. Both wait for the same API server,
-// and a review that waits too long passes unchecked, whereas a condition is only late.
+// Package load puts reviews before background work where they compete: for the API server, and for the memory in which
+// payloads are decoded. A review that waits too long passes unchecked, whereas a condition is only late.
 package load
 
 import (
 	"context"
+	"math"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Monitor tells whether the load is high. The zero value is ready to use.
@@ -29,22 +28,38 @@ func (m *Monitor) StartReview() (done func()) {
 
 func (m *Monitor) isHigh() bool { return time.Now().UnixNano() < m.highUntil.Load() }
 
-// RaiseMemoryLimit sets Go's memory limit to that many bytes whenever the load is high, until the context ends. Under
-// a limit that fits a full seed at rest, a burst of reviews would spend most of its CPU on collecting garbage.
-func (m *Monitor) RaiseMemoryLimit(ctx context.Context, limit int64) {
+// RaiseMemoryLimit adjusts Go's memory limit until the context ends. It adds what the budget's leases hold, and makes
+// it at least underLoad while the load is high. Under a limit that fits a full seed at rest, a large payload or a burst
+// of reviews would spend most of its CPU on collecting garbage.
+func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget *Budget) {
 	const lingers = 10 * time.Second
 	atRest := debug.SetMemoryLimit(-1)
-	if limit <= atRest {
+	if atRest == math.MaxInt64 {
 		return
 	}
 	defer debug.SetMemoryLimit(atRest)
-	wait.UntilWithContext(ctx, func(context.Context) {
-		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
-			debug.SetMemoryLimit(limit)
-		} else {
-			debug.SetMemoryLimit(atRest)
+	ticker := time.NewTicker(time.Second / 2)
+	defer ticker.Stop()
+	var (
+		leased   int64
+		leasedAt time.Time
+	)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-budget.grown:
 		}
-	}, time.Second/2)
+		if peak := budget.takePeak(); peak >= leased || time.Since(leasedAt) > lingers {
+			leased, leasedAt = peak, time.Now()
+		}
+		limit := atRest + leased
+		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
+			limit = max(limit, underLoad)
+		}
+		debug.SetMemoryLimit(limit)
+	}
 }
 
 // Limiter lets its callers work one at a time while the load is high, and all at once otherwise.

@@ -40,7 +40,8 @@ func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(atRest))
 	synctest.Test(t, func(t *testing.T) {
 		var monitor Monitor
-		go monitor.RaiseMemoryLimit(t.Context(), underLoad)
+		budget := NewBudget(budgetBytes)
+		go monitor.RaiseMemoryLimit(t.Context(), underLoad, budget)
 		expect := func(after time.Duration, want int64) {
 			t.Helper()
 			time.Sleep(after)
@@ -53,6 +54,16 @@ func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
 			monitor.StartReview()
 		}
 		expect(time.Second, underLoad)
+		expect(time.Minute, atRest)
+
+		lease := budget.Lease(Review, "a")
+		if err := lease.Use(100 << 20); err != nil {
+			t.Fatal(err)
+		}
+		expect(time.Millisecond, atRest+100<<20)
+		expect(time.Minute, atRest+100<<20)
+		lease.Close()
+		expect(time.Second, atRest+100<<20)
 		expect(time.Minute, atRest)
 	})
 }

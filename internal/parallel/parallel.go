@@ -10,15 +10,17 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// AtOnce is how many calls Each makes at a time.
+const AtOnce = 8
+
 // Each calls do for all items, a few at a time. A panic in one call is raised again in the caller's goroutine, where
 // it can be recovered.
 func Each[T any](items []T, do func(int, T)) {
-	const atOnce = 8
 	var (
 		group    errgroup.Group
 		panicked atomic.Pointer[string]
 	)
-	group.SetLimit(atOnce)
+	group.SetLimit(AtOnce)
 	for i, item := range items {
 		group.Go(func() error {
 			defer func() {

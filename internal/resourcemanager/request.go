@@ -8,6 +8,7 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -32,9 +33,13 @@ type TypeError struct {
 }
 
 // Request returns the body of the resource manager's create or update request, or the reason why it, or the API
-// server's decoder, gives up.
+// server's decoder, gives up. The body may share parts with the manifest, and must not be changed.
 func (a Apply) Request() (*unstructured.Unstructured, *TypeError) {
-	desired := a.Manifest.DeepCopy()
+	if CostOf(a.Manifest).Making > heavy {
+		makingHeavyRequest.Lock()
+		defer makingHeavyRequest.Unlock()
+	}
+	desired := copyForLabelling(a.Manifest)
 	current := cmp.Or(a.Live, a.Manifest)
 
 	// The value of the managed-by label is in the resource manager's configuration, which healthgate cannot read. Take it
@@ -62,13 +67,31 @@ func (a Apply) Request() (*unstructured.Unstructured, *TypeError) {
 	return sent, checkDecodes(sent)
 }
 
+// copyForLabelling copies the parts of a manifest that injectLabels changes, and shares the rest.
+func copyForLabelling(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	content := maps.Clone(manifest.Object)
+	if metadata, ok := content["metadata"].(map[string]any); ok {
+		content["metadata"] = maps.Clone(metadata)
+	}
+	if spec, ok := content["spec"].(map[string]any); ok {
+		spec = maps.Clone(spec)
+		content["spec"] = spec
+		for _, name := range []string{"template", "volumeClaimTemplates"} {
+			if value, ok := spec[name]; ok {
+				spec[name] = runtime.DeepCopyJSONValue(value)
+			}
+		}
+	}
+	return &unstructured.Unstructured{Object: content}
+}
+
 // withCurrentMetadata takes only labels, annotations and owners from the manifest's metadata. Like the resource
 // manager it reads them with unstructured's getters, which silently drop a map that holds anything but text.
 func (a Apply) withCurrentMetadata(desired, current *unstructured.Unstructured) *unstructured.Unstructured {
 	sent := &unstructured.Unstructured{Object: maps.Clone(desired.Object)}
 	sent.Object["metadata"], _, _ = unstructured.NestedFieldCopy(current.Object, "metadata")
 	delete(sent.Object, "status")
-	if status, _, _ := unstructured.NestedMap(current.Object, "status"); len(status) > 0 {
+	if status, _ := current.Object["status"].(map[string]any); len(status) > 0 {
 		sent.Object["status"] = status
 	}
 

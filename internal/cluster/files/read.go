@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,13 +31,28 @@ type Object struct {
 }
 
 // Read returns the objects in files, in the YAML and JSON files below folders, and for "-" in stdin. Errors name the
-// file and the line.
-func Read(paths []string, stdin io.Reader) ([]Object, error) {
-	var objects []Object
+// file and the line. It is for the state of a cluster, which may be one List of any size.
+func Read(paths []string, stdin io.Reader) (objects []Object, _ error) {
+	err := read(paths, stdin, math.MaxInt, func(obj Object) error {
+		objects = append(objects, obj)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// Each is Read for a payload. It holds one parsed document at a time, and refuses one that is too large to parse.
+func Each(paths []string, stdin io.Reader, take func(Object) error) error {
+	return read(paths, stdin, documents.MaxTokens, take)
+}
+
+func read(paths []string, stdin io.Reader, maxTokens int, take func(Object) error) error {
 	for _, path := range paths {
 		files, err := filesIn(path)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, file := range files {
 			var raw []byte
@@ -47,16 +63,14 @@ func Read(paths []string, stdin io.Reader) ([]Object, error) {
 				raw, err = os.ReadFile(file) //nolint:gosec // The user names the file.
 			}
 			if err != nil {
-				return nil, err
+				return err
 			}
-			parsed, err := parse(file, raw)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", file, err)
+			if err := parse(file, raw, maxTokens, take); err != nil {
+				return fmt.Errorf("%s: %w", file, err)
 			}
-			objects = append(objects, parsed...)
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 func filesIn(path string) ([]string, error) {
@@ -83,41 +97,45 @@ func filesIn(path string) ([]string, error) {
 
 var topLevelKind = regexp.MustCompile(`(?m)^kind:`)
 
-func parse(file string, raw []byte) ([]Object, error) {
+func parse(file string, raw []byte, maxTokens int, take func(Object) error) error {
 	text, err := PlainText(raw)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var (
-		objects  []Object
 		meter    documents.Meter
 		expanded int64
 	)
 	for doc := range documents.Split(text) {
 		added, err := meter.Expansion(&doc)
 		if expanded += added; err != nil || expanded > managedresources.MaxBytes {
-			return nil, fmt.Errorf("line %d: YAML aliases make the file too large", doc.Line)
+			return fmt.Errorf("line %d: YAML aliases make the file too large", doc.Line)
+		}
+		if doc.Tokens() > maxTokens {
+			return fmt.Errorf("line %d: %w", doc.Line, documents.ErrTooManyTokens)
 		}
 		obj, parseErr := doc.Parse()
 		if parseErr != nil {
-			return nil, parseErr
+			return parseErr
 		}
 		if obj == nil {
 			continue
 		}
 		// If the separator is missing, the second object's keys silently overwrite the first's.
 		if at := topLevelKind.FindAllIndex(doc.Bytes, 2); len(at) == 2 {
-			return nil, fmt.Errorf("line %d: a second kind in one document; is a --- missing?", doc.Line+bytes.Count(doc.Bytes[:at[1][0]], []byte("\n")))
+			return fmt.Errorf("line %d: a second kind in one document; is a --- missing?", doc.Line+bytes.Count(doc.Bytes[:at[1][0]], []byte("\n")))
 		}
 		items, flaw := flatten(obj)
 		if flaw != nil {
-			return nil, fmt.Errorf("line %d: %s", doc.LineOf(flaw.field), flaw.problem)
+			return fmt.Errorf("line %d: %s", doc.LineOf(flaw.field), flaw.problem)
 		}
 		for _, item := range items {
-			objects = append(objects, Object{item, fmt.Sprintf("%s: line %d", file, doc.Line)})
+			if err := take(Object{item, fmt.Sprintf("%s: line %d", file, doc.Line)}); err != nil {
+				return fmt.Errorf("line %d: %w", doc.Line, err)
+			}
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 // flaw is what is wrong with a document that parses, and where.

@@ -1,12 +1,16 @@
 package managedresource
 
 import (
+	"bytes"
 	"fmt"
 	"runtime"
 	"testing"
 	"time"
 
+	"github.com/andybalholm/brotli"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -40,7 +44,7 @@ func BenchmarkGrowth(b *testing.B) {
 		"unparsable": func(i int) (string, string) { return fmt.Sprint("a: [", i), fmt.Sprint("b: [", i) },
 	} {
 		b.Run(name, func(b *testing.B) {
-			cost := func(objects int) (seconds, bytes float64) {
+			cost := func(objects int) (seconds, allocated float64) {
 				r := newScenario(b)
 				for i := range objects {
 					before, after := documents(i)
@@ -74,6 +78,38 @@ func BenchmarkGrowth(b *testing.B) {
 				largeTime, largeBytes := cost(most)
 				b.ReportMetric(largeTime/smallTime, "time-ratio")
 				b.ReportMetric(largeBytes/smallBytes, "memory-ratio")
+			}
+		})
+	}
+}
+
+// BenchmarkEverydayReview judges a new image for one of three Deployments in a payload of 30 objects, packed as Gardener
+// packs it. Only the warm one has the server's cache of documents.
+func BenchmarkEverydayReview(b *testing.B) {
+	secret := func(name, tag string) *corev1.Secret {
+		var packed bytes.Buffer
+		writer := brotli.NewWriter(&packed)
+		fmt.Fprint(writer, deployment("a", tag), "\n---\n", deployment("b", "1"), "\n---\n", deployment("c", "1"))
+		for i := range 27 {
+			fmt.Fprint(writer, "\n---\n", guardtest.Object("v1 ConfigMap", fmt.Sprint("m", i), "data: {a: b, c: d}"))
+		}
+		if err := writer.Close(); err != nil {
+			b.Fatal(err)
+		}
+		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string][]byte{"data.yaml.br": packed.Bytes()}}
+	}
+	for name, cache := range map[string]*managedresources.Cache{"cold": nil, "warm": managedresources.NewCache(512 << 10)} {
+		b.Run(name, func(b *testing.B) {
+			r := newScenario(b)
+			r.Live = []string{deployment("a", "1") + running, deployment("b", "1") + running, deployment("c", "1") + running}
+			r.DryRun = func(*unstructured.Unstructured, bool) error { return nil }
+			env := r.Env(secret("old", "1"), secret("new", "2"))
+			env.Documents = cache
+			b.ReportAllocs()
+			for b.Loop() {
+				if review := Kind.Review(env, r.old, r.mr); review.Stamp(b.Context()) == nil || !review.IsClean(b.Context()) {
+					b.Fatal("it is no clean rollout")
+				}
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/text"
@@ -41,8 +42,13 @@ type ownedWorkload struct {
 func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) (found inspection) {
 	applied, payload := resourcemanager.IsApplied(mr), &plan.Payload{Payload: &managedresources.Payload{}}
 	if !applied || len(mr.Status.Resources) == 0 {
+		lease := load.LeaseOf(ctx)
+		if lease == nil {
+			lease = load.Memory.Lease(load.Background, mr.Namespace)
+			defer lease.Close()
+		}
 		// The built-in kinds are all that it needs of a target, and so the answer does not depend on reaching one.
-		payload = newReader(env, mr.Namespace, plan.Unreachable(plan.ErrUnknownTarget)).Payload(ctx, mr, mr.Spec.Equivalences)
+		payload = newReader(env, mr.Namespace, plan.Unreachable(plan.ErrUnknownTarget), lease).Outline(ctx, mr)
 		found.defects, found.unread = defectsOf(mr, payload)
 	}
 	underWay := !applied && !health.ApplyIsFailing(mr)
@@ -77,6 +83,8 @@ func defectsOf(mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (de
 			defects = append(defects, fmt.Sprintf("%s (%s): Kubernetes has no such kind in %s", describe(mr, obj.Ref()), obj.Source, text.Word(obj.GetAPIVersion())))
 		} else if r := plan.Malformed(&mr.Spec, obj); r != nil {
 			defects = append(defects, fmt.Sprintf("%s (%s): %s", describe(mr, obj.Ref()), obj.Source, r))
+		} else if field, found := payload.Misfit(obj); found {
+			defects = append(defects, fmt.Sprintf("%s (%s): %s", describe(mr, obj.Ref()), obj.Source, plan.Refusal{Field: field, Reason: resourcemanager.WrongType}))
 		}
 	}
 	if reported := reportedDefect(mr); len(defects) == 0 && reported != "" {

@@ -15,15 +15,15 @@ var payloadTooLarge = rule{
 	Check:       checkPayloadTooLarge,
 }
 
-func checkPayloadTooLarge(ctx context.Context, u *update) []gate.Finding {
+func checkPayloadTooLarge(_ context.Context, u *update) []gate.Finding {
 	if !errors.Is(u.After.Err, managedresources.ErrTooLarge) {
 		return nil
 	}
 	finding := gate.Finding{Field: "spec.secretRefs", Message: u.After.Err.Error() + ". Split it over several ManagedResources."}
-	if stored, _, err := u.Secrets(ctx, u.Old); err != nil {
-		finding.Downgrade(storedUnread)
-	} else if managedresources.CheckLimits(stored) != nil {
+	if errors.Is(u.StoredLimits, managedresources.ErrTooLarge) {
 		finding.Downgrade(preexisting(u, true))
+	} else if u.StoredLimits != nil {
+		finding.Downgrade(storedUnread)
 	}
 	return []gate.Finding{finding}
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"slices"
 
 	"github.com/healthgate/healthgate/internal/parallel"
@@ -16,8 +17,10 @@ type Payload struct {
 	Missing []string
 	Err     error
 
-	documents parallel.Lazy[map[string]bool]
+	documents parallel.Lazy[map[digest]bool]
 }
+
+type digest = [sha256.Size]byte
 
 func unreadPayload(missing []string, err error) *Payload {
 	return &Payload{Payload: &managedresources.Payload{}, Missing: missing, Err: err}
@@ -34,9 +37,9 @@ func (p *Payload) Stalls() bool {
 // HasDocument reports whether the payload has a document with the same bytes, whether or not it parses.
 func (p *Payload) HasDocument(document managedresources.Source) bool {
 	// The final line break depends on whether another document follows.
-	content := func(source managedresources.Source) string { return string(bytes.TrimRight(source.Bytes, "\r\n")) }
-	return p.documents.Get(func() map[string]bool {
-		documents := map[string]bool{}
+	content := func(source managedresources.Source) digest { return sha256.Sum256(bytes.TrimRight(source.Bytes, "\r\n")) }
+	return p.documents.Get(func() map[digest]bool {
+		documents := map[digest]bool{}
 		for _, obj := range p.Objects {
 			documents[content(obj.Source)] = true
 		}

@@ -4,14 +4,15 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
@@ -25,32 +26,110 @@ type Plan struct {
 	// Before and After are their payloads. If After cannot be read, Before is not read and has the same error.
 	Before, After *Payload
 	Changes       []managedresources.Change
+	// StoredLimits is set only if After is past the limits. It wraps ErrTooLarge if the stored payload is too, and any
+	// other error says why that is not known.
+	StoredLimits error
 
 	// listed holds the entry in status.resources of each object of After that has one.
 	listed  map[*managedresources.Object]resourcesv1alpha1.ObjectReference
 	dryRuns parallel.Lazy[[]DryRun]
 }
 
-// New reads both payloads. old is nil for a creation.
+// New reads both payloads, and may wait for the memory to do so. old is nil for a creation.
 func New(ctx context.Context, reader *Reader, old, mr *resourcesv1alpha1.ManagedResource) *Plan {
 	if old == nil {
 		old = &resourcesv1alpha1.ManagedResource{Spec: resourcesv1alpha1.ManagedResourceSpec{Class: mr.Spec.Class}}
 	}
-	// Fetch all Secrets at once. The reader keeps each answer, so Payload meets any error again.
-	parallel.Each(slices.Concat(mr.Spec.SecretRefs, old.Spec.SecretRefs), func(_ int, ref corev1.LocalObjectReference) { _, _ = reader.secret(ctx, ref.Name) })
-
-	p := &Plan{Reader: reader, Old: old, New: mr, After: reader.Payload(ctx, mr, mr.Spec.Equivalences)}
-	if p.After.Err != nil {
-		p.Before = unreadPayload(nil, p.After.Err)
-		return p
+	var (
+		p     *Plan
+		spare int64
+	)
+	// Both payloads are read under one grant, so no review holds one while it waits for room for the other.
+	err := reader.withMemory(ctx, func(ctx context.Context) (err error) {
+		p = &Plan{Reader: reader, Old: old, New: mr}
+		if err = p.readPayloads(ctx); err == nil {
+			spare, err = p.makeRoomForRules()
+		}
+		if err != nil && !errors.Is(p.StoredLimits, load.ErrNoRoom) {
+			p = nil
+		}
+		return err
+	})
+	switch {
+	case p == nil:
+		p, spare = &Plan{Reader: reader, Old: old, New: mr, Before: unreadPayload(nil, err), After: unreadPayload(nil, err)}, 0
+	case err != nil:
+		p.StoredLimits = err
 	}
-	p.Before = reader.Payload(ctx, old, mr.Spec.Equivalences)
+	reader.lease.Trim(spare)
+	return p
+}
+
+// readPayloads returns load.ErrNoRoom if it must be called again. Any other error stays with its payload.
+func (p *Plan) readPayloads(ctx context.Context) error {
+	// The Secrets of an everyday update are all fetched in one round trip.
+	if refs := slices.Concat(p.New.Spec.SecretRefs, p.Old.Spec.SecretRefs); len(refs) <= parallel.AtOnce {
+		if err := p.fetch(ctx, refs); err != nil {
+			return err
+		}
+	}
+	opts := managedresources.DecodeOptions{Equivalences: p.New.Spec.Equivalences}
+	if p.After = p.payload(ctx, p.New, managedresources.Decode, opts); p.After.Err != nil {
+		if p.Before = unreadPayload(nil, p.After.Err); errors.Is(p.After.Err, managedresources.ErrTooLarge) {
+			p.StoredLimits = p.checkLimits(ctx, p.Old)
+			return onlyNoRoom(p.StoredLimits)
+		}
+		return onlyNoRoom(p.After.Err)
+	}
+	opts.ShareWith = p.After.Payload
+	p.Before = p.payload(ctx, p.Old, managedresources.Decode, opts)
+	if err := onlyNoRoom(p.Before.Err); err != nil {
+		return err
+	}
 	p.Changes = managedresources.Diff(p.Before.Payload, p.After.Payload)
-	p.listed = make(map[*managedresources.Object]resourcesv1alpha1.ObjectReference, len(old.Status.Resources))
-	for _, entry := range old.Status.Resources {
+	p.listed = make(map[*managedresources.Object]resourcesv1alpha1.ObjectReference, len(p.Old.Status.Resources))
+	for _, entry := range p.Old.Status.Resources {
 		p.listed[p.After.Find(RefOf(entry))] = entry
 	}
-	return p
+	return nil
+}
+
+func onlyNoRoom(err error) error {
+	if errors.Is(err, load.ErrNoRoom) {
+		return err
+	}
+	return nil
+}
+
+// makeRoomForRules pays for the requests of the dry runs, and for converting objects to their Go types. It returns the
+// room that it has reserved for live objects, which are paid for as they are read.
+func (p *Plan) makeRoomForRules() (spare int64, _ error) {
+	var (
+		largest  resourcemanager.Cost
+		requests int64
+	)
+	isSent := make(map[*managedresources.Object]bool, len(p.Changes))
+	for _, change := range p.Changes {
+		isSent[change.New] = true
+	}
+	sendsAll := p.Relabels() || p.MovesTarget()
+	for _, obj := range p.After.Objects {
+		cost := resourcemanager.CostOf(obj.Unstructured)
+		if largest.Making = max(largest.Making, cost.Making); sendsAll || isSent[obj] {
+			requests += cost.Kept
+		}
+	}
+	for _, change := range p.Changes {
+		if change.Old != nil {
+			largest.Making = max(largest.Making, resourcemanager.CostOf(change.Old.Unstructured).Making)
+		}
+	}
+	if err := p.lease.Use(requests + largest.AtOnce(parallel.AtOnce)); err != nil {
+		return 0, err
+	}
+	const typicalLiveObject = 16 << 10
+	spare = int64(len(p.Before.Objects)+len(p.Changes)) * typicalLiveObject
+	return spare, p.lease.Reserve(spare)
 }
 
 // RefOf names the object of an entry in status.resources.
