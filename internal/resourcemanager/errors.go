@@ -32,8 +32,8 @@ type Refused struct {
 }
 
 var (
-	// applyError splits the message into kind, namespace, name and cause.
-	applyError = regexp.MustCompile(`(?s)^error during apply of object "(?:[^"/]+/){1,2}([^"/]+)/([^"/]*)/([^"/]+)": (.*)`)
+	// applyError splits the message into API group, kind, namespace, name and cause.
+	applyError = regexp.MustCompile(`(?s)^error during apply of object "(?:([^"/]+)/)?[^"/]+/([^"/]+)/([^"/]*)/([^"/]+)": (.*)`)
 	// invalidField matches the API server's refusal up to the type of its first cause, which precedes the value.
 	invalidField = regexp.MustCompile(`^\S+ "[^"]*" is invalid: \[?([\w./\[\]-]+): (Invalid value|Required value|Unsupported value|Duplicate value|Forbidden|Not found|Too long|Too many)`)
 	lastingCause = regexp.MustCompile(`^(\S+ in version "[^"]*" cannot be handled as|\S+ "[^"]*" is invalid|unrecognized type|cannot (convert|restore)|quantities must match|error injecting labels)`)
@@ -47,16 +47,20 @@ func SaysImmutable(text string) bool { return immutable.MatchString(text) }
 // port that is already allocated.
 func ParseRefusal(message string) (Refused, bool) {
 	match := applyError.FindStringSubmatch(message)
-	if match == nil || !lastingCause.MatchString(match[4]) || strings.Contains(match[4], "already allocated") {
+	if match == nil {
 		return Refused{}, false
 	}
-	refused := Refused{Kind: match[1], Namespace: match[2], Name: match[3], Problem: "a field " + WrongType}
-	if kinds.IsClusterScoped(schema.GroupKind{Kind: refused.Kind}) {
+	group, cause := match[1], match[5]
+	if !lastingCause.MatchString(cause) || strings.Contains(cause, "already allocated") {
+		return Refused{}, false
+	}
+	refused := Refused{Kind: match[2], Namespace: match[3], Name: match[4], Problem: "a field " + WrongType}
+	if kinds.IsClusterScoped(schema.GroupKind{Group: group, Kind: refused.Kind}) {
 		refused.Namespace = "" // The message has "default" for those.
 	}
-	switch field := invalidField.FindStringSubmatch(match[4]); {
+	switch field := invalidField.FindStringSubmatch(cause); {
 	case field == nil:
-	case SaysImmutable(match[4]) && !strings.Contains(match[4], "is invalid: ["):
+	case SaysImmutable(cause) && !strings.Contains(cause, "is invalid: ["):
 		refused.Problem = field[1] + " cannot be changed"
 	default:
 		refused.Problem = fmt.Sprintf("the API server refuses %s (%s)", field[1], strings.ToLower(field[2]))

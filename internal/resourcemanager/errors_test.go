@@ -31,6 +31,8 @@ func TestParseRefusal(t *testing.T) {
 		"the first of two":      {failed(deployment, invalid(missing, frozen)), inDeployment(refusesMissing)},
 		"the core group":        {failed("v1/Service/web/a", invalid(missing)), Refused{"Service", "web", "a", refusesMissing}},
 		"a cluster-scoped kind": {failed("storage.k8s.io/v1/StorageClass/default/a", invalid(missing)), Refused{"StorageClass", "", "a", refusesMissing}},
+		"a Node":                {failed("v1/Node/default/a", invalid(missing)), Refused{"Node", "", "a", refusesMissing}},
+		"another group's Node":  {failed("storage.example/v1/Node/web/a", invalid(missing)), Refused{"Node", "web", "a", refusesMissing}},
 		"a Namespace":           {failed("v1/Namespace//a", invalid(missing)), Refused{"Namespace", "", "a", refusesMissing}},
 		"a failed conversion":   {failed(deployment, errors.New("unrecognized type: int32")), inDeployment("a field " + WrongType)},
 		"a failed injection":    {failed(deployment, errors.New(`error injecting labels into object "a": S3CR3T`)), inDeployment("a field " + WrongType)},
