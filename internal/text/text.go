@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -74,14 +75,15 @@ func OneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
-// Cause says why a request failed. It leaves out the API server's message, which can quote the request.
+// Cause says why a request failed. It leaves out the API server's message and reason, in which a webhook can quote the
+// request.
 func Cause(err error) string {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return "time ran out"
 	case ok:
-		return strings.TrimSpace(fmt.Sprintf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason))
+		return strings.TrimSpace(fmt.Sprintf("the API server answered %d %s", status.ErrStatus.Code, http.StatusText(int(status.ErrStatus.Code))))
 	default:
 		return OneLine(err.Error())
 	}

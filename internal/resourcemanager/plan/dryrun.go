@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/managedresources"
@@ -34,6 +35,15 @@ type DryRun struct {
 // IsRecreated reports whether the resource manager follows a refused update of the live object with a new object.
 func (d *DryRun) IsRecreated() bool {
 	return d.Live.GetDeletionTimestamp() != nil || resourcemanager.MayRecreate(d.Sent, d.Live)
+}
+
+func (d *DryRun) refuses(field string) bool {
+	return slices.ContainsFunc(d.Refusals, func(r Refusal) bool { return r.Field == field })
+}
+
+// isOvertaken reports whether somebody has changed, created or deleted the object since it was read.
+func (d *DryRun) isOvertaken() bool {
+	return apierrors.IsConflict(d.Err) || apierrors.IsAlreadyExists(d.Err) || d.Live != nil && apierrors.IsNotFound(d.Err)
 }
 
 // DryRuns returns an outcome for every object that the resource manager reconciles. Only those whose request changes
@@ -98,18 +108,11 @@ func (p *Plan) dryRun(ctx context.Context, d *DryRun) {
 		}
 		return
 	}
-	p.send(ctx, d, p.Apply(d.Object, d.Live))
-
-	// A controller may have written the object's status since it was read, so read it anew after a conflict.
-	for attempt := 0; attempt < 3 && (apierrors.IsConflict(d.Err) || apierrors.IsAlreadyExists(d.Err)); attempt++ {
-		if d.Live, d.Err = p.target.Get(ctx, d.Ref()); d.Err == nil {
-			p.send(ctx, d, p.Apply(d.Object, d.Live))
-		}
-	}
+	p.sendDespiteWriters(ctx, d, false)
 	if d.Live == nil || len(d.Refusals) == 0 {
 		return
 	}
-	if slices.ContainsFunc(d.Refusals, func(r Refusal) bool { return r.Field == "spec.replicas" }) {
+	if d.refuses("spec.replicas") {
 		p.sendIfAutoscaled(ctx, d)
 	}
 	if len(d.Refusals) > 0 && d.IsRecreated() {
@@ -123,11 +126,39 @@ func (p *Plan) dryRun(ctx context.Context, d *DryRun) {
 
 // sendIfAutoscaled tries again with the live replica count, which the resource manager keeps for an autoscaler.
 func (p *Plan) sendIfAutoscaled(ctx context.Context, d *DryRun) {
-	apply := p.Apply(d.Object, d.Live)
-	if apply.Autoscaled, d.Err = p.target.IsAutoscaled(ctx, d.Ref()); d.Err != nil {
-		d.Answered, d.Refusals = false, nil
-	} else if apply.Autoscaled {
+	if autoscaled, err := p.target.IsAutoscaled(ctx, d.Ref()); err != nil {
+		d.Answered, d.Refusals, d.Err = false, nil, err
+	} else if autoscaled {
+		p.sendDespiteWriters(ctx, d, true)
+	}
+}
+
+// sendDespiteWriters reads the object anew if another writer gets in between. A controller in mid-rollout can win that
+// race every time, so the next request names no resourceVersion. Custom kinds and a few others insist on one, and get
+// some more tries instead.
+func (p *Plan) sendDespiteWriters(ctx context.Context, d *DryRun, autoscaled bool) {
+	sendOver := func(live *unstructured.Unstructured) {
+		apply := p.Apply(d.Object, live)
+		apply.Autoscaled = autoscaled
 		p.send(ctx, d, apply)
+	}
+	sendOver(d.Live)
+
+	const mostRetries = 8
+	needsVersion := !kinds.IsBuiltInGroup(d.Ref().Group)
+	for retries := 0; retries < mostRetries && d.isOvertaken(); retries++ {
+		if d.Live, d.Err = p.target.Get(ctx, d.Ref()); d.Err != nil {
+			return
+		}
+		if d.Live != nil && !needsVersion {
+			unversioned := d.Live.DeepCopy()
+			unversioned.SetResourceVersion("")
+			sendOver(unversioned)
+			if needsVersion = d.refuses("metadata.resourceVersion"); !needsVersion {
+				continue
+			}
+		}
+		sendOver(d.Live)
 	}
 }
 
@@ -139,7 +170,7 @@ func (p *Plan) send(ctx context.Context, d *DryRun, apply resourcemanager.Apply)
 	}
 	d.Sent = sent
 	err := p.target.DryRun(ctx, sent, apply.Live == nil)
-	if d.Refusals = refusalsIn(err, d.Unstructured); err == nil || len(d.Refusals) > 0 {
+	if d.Refusals = refusalsIn(err, d.Ref().GroupKind()); err == nil || len(d.Refusals) > 0 {
 		d.Answered = true
 	} else {
 		d.Err = err

@@ -9,9 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -34,20 +33,22 @@ func (r Refusal) String() string {
 	return text.Word(r.Field) + " " + r.Reason
 }
 
-var (
-	admissionText = regexp.MustCompile(`(admission webhook "[\w.-]+"|AdmissionPolicy '[\w.-]+')`)
-	quotedText    = regexp.MustCompile("\"([^\"]+)\"|'([^']+)'|`([^`]+)`")
-)
+// byAdmission matches the start of a webhook's or policy's refusal. Further on, a message may quote the object.
+var byAdmission = regexp.MustCompile(`^(?:\S+ (?:"[^"]*" )?is forbidden: )?(?:admission webhook ("[\w.-]+")|(?:ValidatingAdmissionPolicy|policy) (['"][\w.-]+['"])) `)
 
 // refusalsIn reads a dry run's error. Only a 400 or 422 is a refusal of the object itself.
-func refusalsIn(err error, obj *unstructured.Unstructured) []Refusal {
+func refusalsIn(err error, kind schema.GroupKind) []Refusal {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return nil
 	}
 	refused := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
-	if by := admissionText.FindString(err.Error()); by != "" && (refused || apierrors.IsForbidden(err)) {
-		return []Refusal{{Reason: "the " + strings.Replace(by, "AdmissionPolicy", "admission policy", 1) + " refuses it", ByAdmission: true}}
+	if names := byAdmission.FindStringSubmatch(status.Error()); names != nil && (refused || apierrors.IsForbidden(err)) {
+		by := "webhook " + names[1]
+		if names[2] != "" {
+			by = "policy " + names[2]
+		}
+		return []Refusal{{Reason: "the admission " + by + " refuses it", ByAdmission: true}}
 	}
 	if !refused {
 		return nil
@@ -55,7 +56,10 @@ func refusalsIn(err error, obj *unstructured.Unstructured) []Refusal {
 	var refusals []Refusal
 	if details := status.ErrStatus.Details; details != nil {
 		for _, cause := range details.Causes {
-			refusals = append(refusals, refusalFor(cause, obj))
+			// This one only follows from the other causes.
+			if detail := detailOf(cause); !strings.HasPrefix(detail, "some validation rules were not checked") {
+				refusals = append(refusals, refusalFor(kind, cause, detail))
+			}
 		}
 	}
 	if len(refusals) == 0 {
@@ -75,8 +79,8 @@ var causeTexts = map[metav1.CauseType]string{
 	metav1.CauseTypeTypeInvalid:            "has the wrong type",
 }
 
-func refusalFor(cause metav1.StatusCause, obj *unstructured.Unstructured) Refusal {
-	detail := detailOf(cause)
+// refusalFor takes the field's path as it is, since that holds only keys and indexes.
+func refusalFor(kind schema.GroupKind, cause metav1.StatusCause, detail string) Refusal {
 	r := Refusal{
 		Field: strings.TrimPrefix(cause.Field, "<nil>"), Reason: "is invalid",
 		Immutable: resourcemanager.SaysImmutable(detail), Taken: strings.Contains(detail, "already allocated"),
@@ -84,9 +88,11 @@ func refusalFor(cause metav1.StatusCause, obj *unstructured.Unstructured) Refusa
 	if reason, ok := causeTexts[cause.Type]; ok {
 		r.Reason = reason
 	}
-	// A list of supported values comes from the schema. Any other detail may be built from the object.
-	if detail != "" && (cause.Type == metav1.CauseTypeFieldValueNotSupported || !quotesObject(detail, obj)) {
-		r.Reason += " (" + text.Shorten(detail) + ")"
+	if r.Field == "" {
+		r.Reason = "it " + r.Reason
+	}
+	if explanation := explain(kind, cause.Type, detail); explanation != "" {
+		r.Reason += " (" + explanation + ")"
 	}
 	return r
 }
@@ -108,52 +114,10 @@ func detailOf(cause metav1.StatusCause) string {
 		}
 	}
 	rest, _, _ = strings.Cut(strings.TrimPrefix(rest, ": "), "\n")
-	rest, _, _ = strings.Cut(rest, " (e.g.")
-	rest, _, _ = strings.Cut(rest, " (regex")
 	return strings.Map(func(r rune) rune {
 		if strconv.IsPrint(r) {
 			return r
 		}
 		return -1
 	}, rest)
-}
-
-// quotesObject reports whether a detail may give away a value: it holds one, or quotes part of one. Values of up to
-// three characters are passed over, since they turn up in any sentence.
-func quotesObject(detail string, obj *unstructured.Unstructured) bool {
-	if obj.GroupVersionKind().GroupKind() == kinds.Secret {
-		return true // Its values are encoded, and so cannot be recognised.
-	}
-	const shortest = 4
-	quotes := quotedText.FindAllString(detail, -1)
-	return anyValue(obj.Object, func(value string) bool {
-		for _, quote := range quotes {
-			if len(quote) >= shortest+2 && strings.Contains(value, quote[1:len(quote)-1]) {
-				return true
-			}
-		}
-		return len(value) >= shortest && strings.Contains(detail, value)
-	})
-}
-
-func anyValue(node any, test func(string) bool) bool {
-	switch node := node.(type) {
-	case map[string]any:
-		for _, child := range node {
-			if anyValue(child, test) {
-				return true
-			}
-		}
-	case []any:
-		for _, child := range node {
-			if anyValue(child, test) {
-				return true
-			}
-		}
-	case string:
-		return test(node)
-	case float64:
-		return test(strconv.FormatFloat(node, 'f', -1, 64))
-	}
-	return false
 }
