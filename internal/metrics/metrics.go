@@ -14,8 +14,12 @@ var (
 	// The last bucket ends where the API server stops waiting.
 	ReviewDuration = histogram(define("healthgate_review_duration_seconds", "Time to answer a request.", "route"),
 		0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 3)
-	Unchecked        = counter(define("healthgate_unchecked_total", "Requests that passed without a verdict.", "route"))
-	IncompleteChecks = counter(define("healthgate_incomplete_checks_total", "Things that a rule could not look at, and so let pass.", "rule"))
+	Unchecked          = counter(define("healthgate_unchecked_total", "Requests that passed without a verdict.", "route"))
+	IncompleteChecks   = counter(define("healthgate_incomplete_checks_total", "Things that a rule could not look at, and so let pass.", "rule"))
+	UnrecordedRollouts = counter(define("healthgate_unrecorded_rollouts_total", "Rollouts that were admitted with a stamp that is `blind` or `lost`.", "kind", "stamp"))
+
+	ShootClients = gauge(define("healthgate_shoot_clients", "Shoots for which a client is kept. At 1024, the one that was used longest ago gives way.")).WithLabelValues()
+	ShootsDown   = gauge(define("healthgate_shoots_down", "Shoots whose API server has missed five probes in a row.")).WithLabelValues()
 
 	CertificateExpiry = define("healthgate_certificate_expiry_timestamp_seconds", "When clients will stop accepting the serving certificate, because it or its CA ends.")
 	BuildInfo         = gauge(define("healthgate_build_info", "Always 1.", "version"))

@@ -1,19 +1,29 @@
 package e2e
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
 // shootKubeconfig returns the shoot's, with an edit.
@@ -67,6 +77,13 @@ func TestAFrozenShootIsUnknownAndHoldsNothing(t *testing.T) {
 
 	e.awaitCondition(workloadsHealthy, "Unknown", "does not answer")
 	e.awaitAnnotation(e.managedResource(), "unknown")
+	// The metric would also count the namespaces of earlier tests, which lead to the same shoot.
+	e.eventually(func() error {
+		if !regexp.MustCompile(`API server is down.*"` + e.ns + `"`).Match(e.read(e.LogFile("healthgate"))) {
+			return errors.New("the log does not name the shoot as down")
+		}
+		return nil
+	})
 	// A request that had waited for the shoot would say that time ran out.
 	o := e.tryRollOut(e.deployment("api", "2"), e.deployment("worker", "1"))
 	e.expect(o, "", "object-invalid unhealthy-rollout")
@@ -77,6 +94,75 @@ func TestAFrozenShootIsUnknownAndHoldsNothing(t *testing.T) {
 
 	thaw()
 	e.awaitCondition(workloadsHealthy, "False", `"worker"`)
+}
+
+func (e env) awaitShootsDown(want int) {
+	e.Helper()
+	e.eventually(func() error {
+		if got := e.metric("healthgate_shoots_down"); got != want {
+			return fmt.Errorf("%d shoots are down", got)
+		}
+		return nil
+	})
+}
+
+// No reconciler runs on such a replica, so nothing but its probes can notice that the shoot is back.
+func TestAReplicaThatDoesNotLeadJudgesAShootThatIsBack(t *testing.T) {
+	e := withControllers.takeTurn(t).forShoot()
+	called := e.freePort()
+	e.must(e.Install(t.Context(), fmt.Sprint("url: https://127.0.0.1:", called)))
+	e.must(e.StartHealthgate(t.Context(), e.freePort()))
+	leader := e.leader()
+	e.must(e.StartHealthgate(t.Context(), called))
+	e.must(e.AwaitGate(t.Context(), true))
+	e.ship(e.deployment("api", "1"))
+	invalid := []string{e.deployment("api", "1"), service(e.ns, "api", "{ports: [{port: 70000}]}")}
+	duringOutage := func(also func()) {
+		defer e.Shoot.FreezeAPIServer()()
+		if o := e.tryRollOut(invalid...); o.denial != "" || !strings.Contains(o.text(), "could not check") {
+			t.Fatal(o.text())
+		}
+		also()
+	}
+
+	duringOutage(func() {})
+	e.expect(e.tryRollOut(invalid...), "object-invalid", "")
+
+	duringOutage(func() { e.awaitShootsDown(1) })
+	e.awaitShootsDown(0)
+	e.expect(e.tryRollOut(invalid...), "object-invalid", "")
+	if e.leader() != leader || leader == e.Healthgate {
+		t.Error("the replica that judged was the leader")
+	}
+}
+
+// The Deployment controller writes the status several times in each rollout.
+func TestADryRunIsAnsweredWhileTheObjectIsWrittenTo(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{})
+	e.ship(e.deployment("api", "1"))
+	ctx, stop := context.WithCancel(t.Context())
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	defer stop()
+	var writes atomic.Int64
+	for range 2 {
+		writers.Go(func() {
+			for ctx.Err() == nil {
+				patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Busy","status":"True","message":"%d"}]}}`, writes.Load())
+				api := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: e.ns, Name: "api"}}
+				if e.Client.Status().Patch(ctx, api, client.RawPatch(types.StrategicMergePatchType, patch)) == nil {
+					writes.Add(1)
+				}
+			}
+		})
+	}
+	for i := 0; i < 8 || writes.Load() < 100; i++ {
+		e.expectAdmitted(e.tryRollOut(e.deployment("api", "2")))
+		e.expect(e.tryRollOut(e.deployment("api", "2")+"        imagePullPolicy: Sometimes\n"), "object-invalid", "")
+		if i > 1000 {
+			t.Fatal("the writers do not get through")
+		}
+	}
 }
 
 func TestAHibernatedShootIsSuspended(t *testing.T) {

@@ -9,63 +9,61 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/healthgate/healthgate/internal/metrics"
 )
 
-var errShootDown = errors.New("the shoot's API server does not answer in time")
+// errNoAnswer is the same whether or not the shoot counts as down yet, so that conditions do not change in between.
+var errNoAnswer = errors.New("the shoot's API server does not answer in time")
 
 const (
-	// probeEvery is the least time between two probes of a shoot that is down.
-	probeEvery = time.Second
-	// slowAfter is how long a cancelled request, or a probe, must have waited for the shoot to count as down.
-	slowAfter = time.Second
+	// probePath is read from etcd. A health endpoint may answer quickly while every read hangs.
+	probePath = "/api/v1/namespaces/kube-system"
+	// probePause is the time before each probe.
+	probePause = time.Second
+	// missesUntilDown is how many probes in a row must fail.
+	missesUntilDown = 5
 	// maxResponse limits the bytes read from a shoot. It is far above the size of any one object or page of nodes.
 	maxResponse = 32 << 20
 )
 
-// breaker bounds each request to one shoot. Once one has gone unanswered, the others fail at once until a probe in
-// the background gets through, so that no caller waits for a shoot that is known to be down.
+// breaker bounds each request to one shoot, and fails it at once while the shoot is down.
+//
+// Only probes decide whether it is. A failed request merely starts them, because it proves little: one review sends
+// many at the same moment, its caller may have had no time left, and one slow webhook in the shoot may be to blame.
+// Probes go on until one is answered, so a shoot that is back is noticed without any request.
 type breaker struct {
-	next    http.RoundTripper
-	timeout time.Duration
-	// unauthorized is called when the shoot refuses the credentials.
+	// next adds the credentials. Rate limits apply before the breaker, and so never delay a probe.
+	next     http.RoundTripper
+	timeout  time.Duration
+	probeURL string
+	// unauthorized is called when the shoot refuses the credentials, or has a certificate that is not trusted.
 	unauthorized func()
+	log          logr.Logger
 
-	mutex     sync.Mutex
-	down      bool
-	probing   bool
-	lastProbe time.Time
+	mutex        sync.Mutex
+	down, closed bool
+	// stopProbes is nil while none run.
+	stopProbes context.CancelFunc
 }
 
 func (b *breaker) RoundTrip(req *http.Request) (*http.Response, error) {
-	if b.isDown(req) {
+	if b.isDown() {
 		if req.Body != nil {
 			req.Body.Close()
 		}
-		return nil, errShootDown
+		return nil, errNoAnswer
 	}
-	start := time.Now()
 	response, err := b.send(req)
-	switch {
-	case err == nil:
-		if response.StatusCode == http.StatusUnauthorized {
-			b.unauthorized()
+	if isMiss(response, err) {
+		b.startProbes()
+		if err != nil && req.Context().Err() == nil {
+			err = errNoAnswer
 		}
-		return response, nil
-	case req.Context().Err() != nil && time.Since(start) < slowAfter:
-		return nil, err // The caller gave up too soon for this to show that the shoot is down.
-	case isCertificateError(err):
-		b.unauthorized() // The shoot's CA may have been rotated.
-		return nil, err
 	}
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.down = true
-	return nil, errShootDown
-}
-
-func isCertificateError(err error) bool {
-	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
-	return ok
+	return response, err
 }
 
 // send reads the whole answer within the timeout.
@@ -73,6 +71,9 @@ func (b *breaker) send(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), b.timeout)
 	defer cancel()
 	response, err := b.next.RoundTrip(req.WithContext(ctx))
+	if isCertificateError(err) || err == nil && response.StatusCode == http.StatusUnauthorized {
+		b.unauthorized()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,26 +86,94 @@ func (b *breaker) send(req *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// isDown reports whether the shoot is down, and starts a probe when one is due. The probe repeats the caller's GET,
-// because a slow shoot may still answer a health endpoint quickly.
-func (b *breaker) isDown(req *http.Request) bool {
+// isMiss reports whether no working API server has answered. One that refuses healthgate is not down.
+func isMiss(response *http.Response, err error) bool {
+	if err != nil {
+		return !isCertificateError(err)
+	}
+	return response.StatusCode >= http.StatusInternalServerError
+}
+
+func isCertificateError(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
+
+func (b *breaker) isDown() bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if b.down && !b.probing && req.Method == http.MethodGet && time.Since(b.lastProbe) >= probeEvery {
-		b.probing = true
-		go b.probe(req.Clone(context.WithoutCancel(req.Context())))
-	}
 	return b.down
 }
 
-func (b *breaker) probe(req *http.Request) {
-	start := time.Now()
-	response, err := b.send(req)
-	if err == nil {
-		response.Body.Close()
-	}
+func (b *breaker) startProbes() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.probing, b.lastProbe = false, time.Now()
-	b.down = err != nil && !isCertificateError(err) || time.Since(start) >= slowAfter
+	if b.stopProbes == nil && !b.closed {
+		var ctx context.Context
+		ctx, b.stopProbes = context.WithCancel(context.Background()) //nolint:gosec // reset calls it.
+		go b.probeUntilAnswered(ctx)
+	}
+}
+
+func (b *breaker) probeUntilAnswered(ctx context.Context) {
+	for count := 1; ; count++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(probePause):
+			b.record(count, b.probe(ctx))
+		}
+	}
+}
+
+func (b *breaker) probe(ctx context.Context) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, b.probeURL, nil)
+	if err != nil {
+		return err
+	}
+	switch response, err := b.send(req); { //nolint:bodyclose // send has closed it.
+	case !isMiss(response, err):
+		return nil
+	case err != nil:
+		return err
+	default:
+		return errors.New(response.Status)
+	}
+}
+
+// record takes the outcome of a probe, and how many there have been with this one.
+func (b *breaker) record(count int, miss error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	switch {
+	case b.closed:
+	case miss == nil:
+		if b.down {
+			b.log.Info("The shoot's API server answers again")
+		}
+		b.reset()
+	case count == missesUntilDown:
+		b.log.Error(miss, "The shoot's API server is down")
+		b.down = true
+		metrics.ShootsDown.Inc()
+	}
+}
+
+// close ends the probes for good. Requests that are still made get only their timeout.
+func (b *breaker) close() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.closed = true
+	b.reset()
+}
+
+// reset needs the mutex to be held.
+func (b *breaker) reset() {
+	if b.stopProbes != nil {
+		b.stopProbes()
+	}
+	if b.down {
+		metrics.ShootsDown.Dec()
+	}
+	b.down, b.stopProbes = false, nil
 }

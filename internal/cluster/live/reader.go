@@ -69,11 +69,11 @@ func (r reader) List(ctx context.Context, into client.ObjectList, opts ...client
 	return list.UnmarshalJSON(encoded)
 }
 
-// steady drops the request's URL from the error of a shoot that is down. Which request fails first depends on what is
+// steady drops the request's URL from the error of a shoot that is silent. Which request fails first depends on what is
 // cached, so the URL would change a condition's message while nothing else has changed.
 func steady(err error) error {
-	if errors.Is(err, errShootDown) {
-		return errShootDown
+	if errors.Is(err, errNoAnswer) {
+		return errNoAnswer
 	}
 	return err
 }

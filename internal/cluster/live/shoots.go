@@ -18,8 +18,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
@@ -39,27 +41,39 @@ const (
 	// kubeconfigAge is how long a kubeconfig is used without another look at its Secret. Gardener renews a token hours
 	// before it ends, and a refused one is read again at once.
 	kubeconfigAge = time.Minute
+	// keepUnused is how long a client outlasts the last look at its Secret. A replica that does not lead hears nothing of
+	// a shoot that is deleted or hibernated, and would otherwise probe it for ever.
+	keepUnused = 5 * time.Minute
 )
 
 // Shoots keeps one client for the shoot of each namespace. It implements lookup.Shoots.
 type Shoots struct {
 	seed    client.Reader
 	options ShootOptions
+	// clients closes each one that leaves it.
 	clients *lru.Cache
-	// building makes callers that come together share one client. Nothing waits for the network under it.
-	building sync.Mutex
+	// changing makes callers that come together share one client. Nothing waits for the network under it.
+	changing sync.Mutex
 }
 
 type shootClient struct {
 	*Target
+	breaker    *breaker
 	kubeconfig []byte
-	// expires is a Unix time in nanoseconds.
+	// expires is when the kubeconfig must be read again, as a Unix time in nanoseconds.
 	expires atomic.Int64
+	// unused drops the client. Each renewal puts it off.
+	unused *time.Timer
 }
 
 // NewShoots takes a reader for the seed's Secrets, which should have no cache.
 func NewShoots(seed client.Reader, options ShootOptions) *Shoots {
-	return &Shoots{seed: seed, options: options, clients: lru.New(mostShoots)}
+	return &Shoots{seed: seed, options: options, clients: lru.NewWithEvictionFunc(mostShoots, func(_ lru.Key, pooled any) {
+		shoot := pooled.(*shootClient)
+		shoot.unused.Stop()
+		shoot.breaker.close()
+		metrics.ShootClients.Dec()
+	})}
 }
 
 // Connect returns the namespace's shoot. It makes no request to it.
@@ -75,6 +89,13 @@ func (s *Shoots) Connect(ctx context.Context, namespace string) (plan.Target, cl
 		}
 	}
 	return shoot.Target, shoot.Reader(), nil
+}
+
+// Disconnect drops the namespace's client, if there is one, and ends its probes. Its connections close once they are idle.
+func (s *Shoots) Disconnect(namespace string) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.clients.Remove(namespace)
 }
 
 func (s *Shoots) pooled(namespace string) *shootClient {
@@ -93,38 +114,55 @@ func (s *Shoots) kubeconfig(ctx context.Context, namespace string) (kubeconfig [
 			return secret.Data[resourcesv1alpha1.DataKeyKubeconfig], name, nil
 		}
 	}
-	s.clients.Remove(namespace)
+	s.Disconnect(namespace)
 	return nil, "", fmt.Errorf("%w: the namespace has no kubeconfig in a Secret %q or %q",
 		plan.ErrUnknownTarget, v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener)
 }
 
-// renew keeps the pooled client if its kubeconfig is the same. A replaced one's connections close once they are idle.
+// renew keeps the pooled client if its kubeconfig is the same.
 func (s *Shoots) renew(namespace string, kubeconfig []byte) (*shootClient, error) {
-	s.building.Lock()
-	defer s.building.Unlock()
+	s.changing.Lock()
+	defer s.changing.Unlock()
 	shoot := s.pooled(namespace)
 	if shoot == nil || !bytes.Equal(shoot.kubeconfig, kubeconfig) {
+		s.clients.Remove(namespace)
 		config, err := selfContained(kubeconfig)
 		if err != nil {
-			s.clients.Remove(namespace)
 			return nil, err
 		}
-		shoot = &shootClient{kubeconfig: kubeconfig}
-		config.QPS, config.Burst, config.UserAgent = s.options.QPS, s.options.Burst, "healthgate"
-		// With a proxy function set, client-go does not keep the transport for ever in its global cache.
-		if config.Proxy == nil {
-			config.Proxy = http.ProxyFromEnvironment
+		if shoot, err = s.newClient(namespace, config); err != nil {
+			return nil, errors.New("has an address or credentials that cannot be used")
 		}
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return &breaker{next: next, timeout: s.options.Timeout, unauthorized: func() { shoot.expires.Store(0) }}
-		})
-		if shoot.Target, err = NewTarget(config); err != nil {
-			return nil, errors.New("has credentials that cannot be used")
-		}
+		shoot.kubeconfig, shoot.unused = kubeconfig, time.AfterFunc(keepUnused, func() { s.Disconnect(namespace) })
 		s.clients.Add(namespace, shoot)
+		metrics.ShootClients.Inc()
 	}
 	shoot.expires.Store(time.Now().Add(kubeconfigAge).UnixNano())
+	shoot.unused.Reset(keepUnused)
 	return shoot, nil
+}
+
+func (s *Shoots) newClient(namespace string, config *rest.Config) (*shootClient, error) {
+	config.QPS, config.Burst, config.UserAgent = s.options.QPS, s.options.Burst, "healthgate"
+	// With a proxy function set, client-go does not keep the transport for ever in its global cache.
+	if config.Proxy == nil {
+		config.Proxy = http.ProxyFromEnvironment
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	shoot := &shootClient{}
+	shoot.breaker = &breaker{
+		next: transport, timeout: s.options.Timeout, probeURL: server.JoinPath(probePath).String(),
+		unauthorized: func() { shoot.expires.Store(0) }, log: log.Log.WithName("shoots").WithValues("namespace", namespace),
+	}
+	shoot.Target, err = newTarget(config, &http.Client{Transport: shoot.breaker})
+	return shoot, err
 }
 
 // selfContained refuses a kubeconfig that would have healthgate run a command or send one of its own files. The

@@ -3,10 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
@@ -49,6 +47,7 @@ func TestAClientIsKeptUntilItsKubeconfigChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		seed := fake.NewFakeClient(kubeconfigSecret("gardener", "", "token: a"))
 		shoots := NewShoots(seed, DefaultShootOptions)
+		defer shoots.Disconnect("a")
 		connectLater := func() plan.Target {
 			time.Sleep(kubeconfigAge)
 			target, _, err := shoots.Connect(t.Context(), "a")
@@ -70,43 +69,17 @@ func TestAClientIsKeptUntilItsKubeconfigChanges(t *testing.T) {
 	})
 }
 
-// delayed is a shoot that takes that many nanoseconds to answer.
-type delayed struct{ atomic.Int64 }
-
-func (d *delayed) RoundTrip(req *http.Request) (*http.Response, error) {
-	select {
-	case <-time.After(time.Duration(d.Load())):
-		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
-	case <-req.Context().Done():
-		return nil, req.Context().Err()
+func TestTheClientsHaveABoundThatShows(t *testing.T) {
+	shoots, kubeconfig := NewShoots(nil, DefaultShootOptions), kubeconfigSecret("", "", "token: a").Data["kubeconfig"]
+	for i := range mostShoots + 10 {
+		if _, err := shoots.renew(fmt.Sprint(i), kubeconfig); err != nil {
+			t.Fatal(err)
+		}
 	}
-}
-
-func TestOnlyTheFirstRequestWaitsForAShootThatIsDown(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		shoot := &delayed{}
-		b := &breaker{next: shoot, timeout: time.Second}
-		expect := func(wait time.Duration, want error) {
-			t.Helper()
-			req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
-			start := time.Now()
-			response, err := b.RoundTrip(req)
-			if err == nil {
-				response.Body.Close()
-			}
-			if !errors.Is(err, want) || time.Since(start) != wait {
-				t.Errorf("got %v after %s", err, time.Since(start))
-			}
-		}
-		shoot.Store(int64(time.Hour))
-		expect(time.Second, errShootDown)
-		for range 5 {
-			expect(0, errShootDown)
-			time.Sleep(time.Minute)
-		}
-		shoot.Store(0)
-		expect(0, errShootDown)
-		synctest.Wait()
-		expect(0, nil)
-	})
+	if got := valueOf(t, metrics.ShootClients); got != mostShoots || shoots.clients.Len() != mostShoots {
+		t.Errorf("there are %d clients, and the metric says %v", shoots.clients.Len(), got)
+	}
+	if shoots.clients.Clear(); valueOf(t, metrics.ShootClients) != 0 {
+		t.Error("clients that are gone are still counted")
+	}
 }

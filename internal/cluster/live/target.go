@@ -32,13 +32,17 @@ type Target struct {
 
 // NewTarget makes no request.
 func NewTarget(config *rest.Config) (*Target, error) {
-	config = rest.CopyConfig(config)
-	// The API server's warnings quote the payload, and must not reach the log.
-	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
+	return newTarget(config, httpClient)
+}
+
+func newTarget(config *rest.Config, httpClient *http.Client) (*Target, error) {
+	config = rest.CopyConfig(config)
+	// The API server's warnings quote the payload, and must not reach the log.
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	discovery, err := newDiscovery(config, httpClient)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ import (
 type Shoots interface {
 	// Connect returns one shoot in two forms: for the rules, and for checks.
 	Connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error)
+	// Disconnect ends all contact with a shoot until the next Connect.
+	Disconnect(namespace string)
 }
 
 // Target implements guard.Cluster.
@@ -40,6 +42,9 @@ func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResour
 func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
 	// If the Cluster cannot be read, try the shoot anyway. If it is hibernated, the request just fails.
 	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && isHibernating(shoot) {
+		if c.Shoots != nil {
+			c.Shoots.Disconnect(namespace)
+		}
 		return nil, nil, health.ErrHibernated
 	}
 	if c.Shoots == nil || namespace == "" {
