@@ -44,6 +44,20 @@ groups:
     annotations:
       summary: The rule {{ $labels.rule }} keeps letting pass what it cannot look at.
       description: A right may be missing, or a shoot down. The Events with the reason RolloutWarned say which.
+  - alert: HealthGateRolloutsUnrecorded
+    expr: sum by (kind, stamp) (increase(healthgate_unrecorded_rollouts_total[15m])) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: Rollouts of the kind {{ $labels.kind }} keep passing with a {{ $labels.stamp }} stamp.
+      description: They add no evidence on releases, and their reverts cannot be told from other updates. The server's log names the objects.
+  - alert: HealthGateShootsDown
+    expr: max(healthgate_shoots_down) > 0
+    for: 30m
+    labels: {severity: info}
+    annotations:
+      summary: healthgate has had no answer from the API server of a shoot for half an hour.
+      description: Payloads for it get no dry run and no health check. The server's log names the namespace.
   - alert: HealthGateKeepsDenying
     expr: sum by (rule) (increase(healthgate_decisions_total{action="deny",dry_run="false"}[15m])) > 0
     for: 1h

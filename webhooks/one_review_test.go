@@ -20,7 +20,12 @@ import (
 func mutate(t *testing.T, s *server, object string, dryRun bool) (patched string, skips bool) {
 	t.Helper()
 	body := strings.Replace(update(object), `"dryRun": false`, fmt.Sprint(`"dryRun": `, dryRun), 1)
-	if encoded := post(t, s, mutatePath, body).Patch; encoded != nil {
+	return applyPatch(t, object, post(t, s, mutatePath, body).Patch)
+}
+
+func applyPatch(t *testing.T, object string, encoded []byte) (patched string, skips bool) {
+	t.Helper()
+	if encoded != nil {
 		patch, err := jsonpatch.DecodePatch(encoded)
 		if err != nil {
 			t.Fatal(err)
@@ -38,16 +43,24 @@ func mutate(t *testing.T, s *server, object string, dryRun bool) (patched string
 	return object, rollout.HasPassed(&old, &updated)
 }
 
-func reviewsCounted(t *testing.T) (total float64) {
+func reviewsCounted(t *testing.T) float64 {
+	t.Helper()
+	return sumOf(t, "healthgate_reviews_total", "ManagedResource")
+}
+
+// sumOf adds up the series of a counter in which a label has that value.
+func sumOf(t *testing.T, counter, value string) (total float64) {
 	t.Helper()
 	families, err := metrics.Registry.Gather()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, family := range families {
-		if family.GetName() == "healthgate_reviews_total" {
-			for _, series := range family.GetMetric() {
-				total += series.GetCounter().GetValue()
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				if family.GetName() == counter && label.GetValue() == value {
+					total += series.GetCounter().GetValue()
+				}
 			}
 		}
 	}

@@ -25,6 +25,10 @@ func startCounters() {
 		metrics.IncompleteChecks.WithLabelValues(string(rule))
 		metrics.Decisions.WithLabelValues(string(rule), string(gate.Deny), "false")
 	}
+	for _, kind := range registry.Guarded {
+		metrics.UnrecordedRollouts.WithLabelValues(kind.GVK.Kind, string(blindStamp))
+		metrics.UnrecordedRollouts.WithLabelValues(kind.GVK.Kind, string(lostStamp))
+	}
 }
 
 // report counts a verdict, and unless it is a dry run, logs it and leaves an Event for each rule and action.

@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -30,7 +31,7 @@ import (
 
 func init() { log.SetLogger(logr.Discard()) }
 
-// secrets is an empty cluster in which every Secret exists, and its name says how reading it goes.
+// secrets is an empty cluster in which a Secret's name says how reading it goes.
 type secrets struct {
 	client.Reader
 	released <-chan struct{}
@@ -49,6 +50,10 @@ func (c secrets) Get(ctx context.Context, key client.ObjectKey, into client.Obje
 		panic("a bug")
 	case "hangs":
 		<-c.released
+	case "missing":
+		return c.Reader.Get(ctx, key, into)
+	case "unreadable":
+		return errors.New("refused")
 	case "broken":
 		payload = "a: ["
 	}

@@ -44,6 +44,8 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 		// The stamp is evidence about other tenants' releases too, so undo any edit of it.
 		patch, _ := patchStamp(old, updated, map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]})
 		return admission.Patched("", patch...), nil
+	case rollout.IsBlind(*record):
+		// The validating hook reports it, once it is known that the update is valid and allowed.
 	case r.failClosed, r.isDryRun():
 		// Failing closed, nothing may skip the validating hook. And a dry run's stamp goes back to the client, who could
 		// submit it with another spec.

@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"context"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -43,6 +44,9 @@ func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Respo
 	}
 	verdict, err := isolate(ctx, judge)
 	if err != nil {
+		if hasNewBlindStamp(old, updated) && r.reportStamp(ctx, updated, blindStamp) {
+			err = fmt.Errorf("%w. %s", err, blindStampWarning)
+		}
 		return admission.Response{}, err
 	}
 	// The stamp hook has counted an update that passed. Such an update gets here only if the leader, which registers the
@@ -51,10 +55,12 @@ func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Respo
 		r.report(ctx, updated, verdict)
 	}
 
-	response := admission.Allowed("")
+	response, warnings := admission.Allowed(""), verdict.Lines(gate.Warn)
 	if !verdict.Allowed() {
 		response = admission.Denied(verdict.Denial())
+	} else if flaw := flawOfStamp(ctx, review, old, updated); flaw != "" && r.reportStamp(ctx, updated, flaw) {
+		warnings = withBlindStampWarning(warnings)
 	}
 	response.AuditAnnotations = auditAnnotations(verdict)
-	return response.WithWarnings(verdict.Lines(gate.Warn)...), nil
+	return response.WithWarnings(warnings...), nil
 }

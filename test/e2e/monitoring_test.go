@@ -20,7 +20,9 @@ import (
 	"github.com/prometheus/prometheus/promql/promqltest"
 	"github.com/prometheus/prometheus/rules"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
@@ -37,7 +39,8 @@ func (e env) alerts() []rulefmt.Rule {
 }
 
 // atEase are the series of a sound installation, with a sample each five minutes for 13 hours. The one denial, the
-// one unchecked request and the hour-long override are nothing to wake anyone for.
+// one unchecked request, the one blind stamp, the shoot's short outage and the hour-long override are nothing to wake
+// anyone for.
 var atEase = map[string]string{
 	`healthgate_build_info`:                                                "1x156",
 	`leader_election_master_status{name="healthgate"}`:                     "1x156",
@@ -49,6 +52,8 @@ var atEase = map[string]string{
 	`healthgate_incomplete_checks_total{rule="a"}`:                         "0x10 1x145",
 	`healthgate_decisions_total{rule="a",action="deny",dry_run="false"}`:   "0x10 1x145",
 	`healthgate_decisions_total{rule="a",action="deny",dry_run="true"}`:    "0+1x156",
+	`healthgate_unrecorded_rollouts_total{kind="Shoot",stamp="blind"}`:     "0x10 1x145",
+	`healthgate_shoots_down`:                                               "0x10 1x3 0x141",
 	`healthgate_objects{kind="Shoot",state="healthy"}`:                     "95x156",
 	`healthgate_objects{kind="Shoot",state="unhealthy"}`:                   "5x156",
 	`healthgate_overrides{kind="Shoot"}`:                                   "1x12 0x143",
@@ -67,6 +72,8 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		"HealthGateSlow":                {`healthgate_review_duration_seconds_bucket{le="1"}`, "0+95x156"},
 		"HealthGatePassesUnchecked":     {`healthgate_unchecked_total{route="/a"}`, "0+1x156"},
 		"HealthGateChecksIncomplete":    {`healthgate_incomplete_checks_total{rule="a"}`, "0+1x156"},
+		"HealthGateRolloutsUnrecorded":  {`healthgate_unrecorded_rollouts_total{kind="Shoot",stamp="blind"}`, "0+1x156"},
+		"HealthGateShootsDown":          {`healthgate_shoots_down`, "1x156"},
 		"HealthGateKeepsDenying":        {`healthgate_decisions_total{rule="a",action="deny",dry_run="false"}`, "0+1x156"},
 		"HealthGateManyUnhealthy":       {`healthgate_objects{kind="Shoot",state="unhealthy"}`, "15x156"},
 		"HealthGateOverridden":          {`healthgate_overrides{kind="Shoot"}`, "1x156"},
@@ -179,6 +186,33 @@ func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
 	}
 	for _, alert := range e.alerts() {
 		e.expectAnswerable(alert.Expr, served)
+	}
+}
+
+func TestABlindStampGetsOneWarningAndIsCounted(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{})
+	e.ship(e.deployment("api", "1"))
+	const blind = `healthgate_unrecorded_rollouts_total{kind="ManagedResource",stamp="blind"}`
+	before := e.metric(blind)
+	expectOneWarning := func(o *outcome) {
+		t.Helper()
+		if o.denial != "" || len(o.warnings) != 1 || !strings.Contains(o.text(), "could not read what this update brings or replaces") {
+			t.Errorf("want one warning of a blind stamp, got:%s", o.text())
+		}
+	}
+	if expectOneWarning(e.patch(e.managedResource(), pointTo("later"), client.DryRunAll)); e.metric(blind) != before {
+		t.Error("a dry run is counted")
+	}
+	// First the new Secret is missing, and then the old one.
+	expectOneWarning(e.patch(e.managedResource(), pointTo("later")))
+	e.awaitCondition("ResourcesApplied", "False")
+	expectOneWarning(e.rollOut(e.deployment("api", "2")))
+	e.awaitApplied()
+
+	// The API server repeats admission if the resource manager writes at the same moment.
+	after := e.metric(blind)
+	if o := e.rollOut(e.deployment("api", "3")); o.text() != "\n" || after < before+2 || e.metric(blind) != after {
+		t.Errorf("the count went from %d to %d and %d, and a readable update got:%s", before, after, e.metric(blind), o.text())
 	}
 }
 
