@@ -110,7 +110,7 @@ func (b *breaker) startProbes() {
 	defer b.mutex.Unlock()
 	if b.stopProbes == nil && !b.closed {
 		var ctx context.Context
-		ctx, b.stopProbes = context.WithCancel(context.Background()) //nolint:gosec // reset calls it.
+		ctx, b.stopProbes = context.WithCancel(context.Background())
 		go b.probeUntilAnswered(ctx)
 	}
 }
