@@ -23,7 +23,7 @@ func main() {
 
 	// Garbage would otherwise double the memory that a large payload takes.
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(360 << 20)
+		debug.SetMemoryLimit(320 << 20)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

@@ -69,8 +69,10 @@ func NewBudget(size int64) *Budget {
 // Lease returns an empty lease, which can grow to three quarters of the budget and must be closed. The tenant is the
 // namespace of the object that it is for.
 func (b *Budget) Lease(priority Priority, tenant string) *Lease {
-	return &Lease{budget: b, priority: priority, tenant: tenant, limit: b.size / 4 * 3}
+	return &Lease{budget: b, priority: priority, tenant: tenant, limit: b.largestLease()}
 }
+
+func (b *Budget) largestLease() int64 { return b.size / 4 * 3 }
 
 // Stats returns a snapshot.
 func (b *Budget) Stats() Stats {

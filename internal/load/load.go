@@ -54,7 +54,8 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 		if peak := budget.takePeak(); peak >= leased || time.Since(leasedAt) > lingers {
 			leased, leasedAt = peak, time.Now()
 		}
-		limit := atRest + leased
+		// A single large allocation can overshoot the limit, so a full budget does not add all of its size.
+		limit := atRest + min(leased, budget.largestLease())
 		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
 			limit = max(limit, underLoad)
 		}

@@ -34,7 +34,7 @@ func CostOf(manifest *unstructured.Unstructured) Cost {
 		claims := documents.SizeOf(spec["volumeClaimTemplates"])
 		labelled += documents.SizeOf(spec["template"]).Bytes + claims.Bytes + claims.Parts*largestStruct
 	}
-	return Cost{Making: 2 * typed, Kept: labelled + 2*largestStruct}
+	return Cost{Making: 3 * typed, Kept: labelled + 2*largestStruct}
 }
 
 // AtOnce returns the most that is held while that many goroutines make requests, none of which costs more than this.
