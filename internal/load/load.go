@@ -43,6 +43,7 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 	var (
 		leased   int64
 		leasedAt time.Time
+		current  = atRest
 	)
 	for {
 		select {
@@ -59,7 +60,11 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
 			limit = max(limit, underLoad)
 		}
-		debug.SetMemoryLimit(limit)
+		// Setting it stops the world.
+		if limit != current {
+			debug.SetMemoryLimit(limit)
+			current = limit
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -64,8 +66,11 @@ func BenchmarkGrowth(b *testing.B) {
 				runtime.ReadMemStats(&start)
 				began := time.Now()
 				Kind.Review(env, r.old, r.mr).Stamp(b.Context())
-				Kind.Review(env, r.old, r.mr).Judge(b.Context())
+				verdict := Kind.Review(env, r.old, r.mr).Judge(b.Context())
 				took := time.Since(began)
+				if slices.ContainsFunc(verdict.Findings, func(f gate.Finding) bool { return f.Unchecked }) {
+					b.Fatalf("%d objects are not checked in full: %v", objects, verdict.Findings)
+				}
 				runtime.ReadMemStats(&end)
 				return took.Seconds() / float64(objects), float64(end.TotalAlloc-start.TotalAlloc) / float64(objects)
 			}
