@@ -68,8 +68,8 @@ func say(format string, args ...any) {
 	fmt.Printf(time.Now().Format(time.TimeOnly)+" "+format+"\n", args...)
 }
 
-// start gives a part a sandbox of its own, with healthgate in that one role. No controllers run, since they would
-// take more time than what is measured.
+// start gives a part a sandbox of its own, with healthgate in that one role. No controllers run, and the garden
+// is the lean one, since they would take more time than what is measured.
 func (b *bench) start(ctx context.Context, name, role string, parts ...sandbox.Part) (*sandbox.Sandbox, error) {
 	roles := sandbox.WithValues(fmt.Sprintf("roles: {seed: %t, garden: %t, remediation: false}", role == "seed", role == "garden"))
 	return sandbox.Start(ctx, b.programs, "bench-"+name, io.Discard, append(parts, roles, sandbox.WithValues(*values), (*sandbox.Sandbox).AddHealthgate)...)

@@ -90,7 +90,7 @@ func heldRollout(p *player) {
 }
 
 func heldUpgrade(p *player) {
-	shoot := fixture.Shoot("garden", "a")
+	shoot := fixture.QuietShoot(sandbox.DemoNamespace, "a")
 	report := func(failing ...gardencorev1beta1.ConditionType) {
 		p.do(func() error {
 			patch := client.MergeFrom(shoot.DeepCopy())
@@ -98,13 +98,13 @@ func heldUpgrade(p *player) {
 			return p.Client.Status().Patch(p.ctx, shoot, patch)
 		})
 	}
-	upgrade := []string{"patch", "shoot/a", "-n", "garden", "-p", `{"spec":{"kubernetes":{"version":"` + fixture.NextMinor + `"}}}`}
+	upgrade := []string{"patch", "shoot/a", "-n", shoot.Namespace, "-p", `{"spec":{"kubernetes":{"version":"` + fixture.NextMinor + `"}}}`}
 
 	p.act("3. An upgrade that cannot be undone")
 	p.tell("A Shoot's API server has been down for half an hour. No gardenlet runs here, so the demo writes that status.")
 	p.do(func() error { return p.Client.Create(p.ctx, shoot) })
 	report(gardencorev1beta1.ShootAPIServerAvailable)
-	p.run(answer{1, "UpgradeAllowed"}, "", "healthgate", "status", "shoot/a", "-n", "garden")
+	p.run(answer{1, "UpgradeAllowed"}, "", "healthgate", "status", "shoot/a", "-n", shoot.Namespace)
 
 	p.tell("Its upgrade to the next minor version is denied.")
 	p.run(answer{1, "unhealthy-upgrade"}, "", upgrade...)

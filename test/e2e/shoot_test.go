@@ -35,8 +35,9 @@ func setInPool(pool int, path, value string) string {
 }
 
 func TestAnUnhealthyShootIsUpgradedOnlyAfterItRecovers(t *testing.T) {
-	e := onShared(t, v1alpha1.PolicySpec{})
-	shoot := e.shoot(gardencorev1beta1.ShootEveryNodeReady)
+	e := inProject(t, v1alpha1.PolicySpec{})
+	shoot := e.quietShoot("a")
+	e.report(shoot, gardencorev1beta1.ShootEveryNodeReady)
 
 	e.expect(e.patch(shoot, minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
 	if event := e.awaitEvent("RolloutDenied"); event.InvolvedObject.Kind != "Shoot" {

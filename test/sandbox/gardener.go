@@ -57,8 +57,14 @@ var gardenAPIs = []schema.GroupVersion{
 const landscapePlugins = "DeletionConfirmation,ExtensionValidator,ManagedSeed,ManagedSeedShoot,ResourceReferenceManager,SeedValidator," +
 	"ShootDNS,ShootManagedSeed,ShootMutator,ShootQuotaValidator,ShootResourceReservation,ShootTolerationRestriction,ShootValidator"
 
-// AddGardenAPIs starts gardener-apiserver and aggregates it.
+// AddGardenAPIs is a lean garden: gardener-apiserver without landscapePlugins, and no controller. A Shoot may have any
+// namespace, version and machine, and stays as it was written. AddGarden is the real one.
 func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
+	return s.startGardenerAPIServer(ctx, "--disable-admission-plugins="+landscapePlugins)
+}
+
+// startGardenerAPIServer also aggregates it.
+func (s *Sandbox) startGardenerAPIServer(ctx context.Context, moreFlags ...string) error {
 	const name = "gardener-apiserver"
 	s.say(name)
 	port, portErr := FreePort()
@@ -67,11 +73,10 @@ func (s *Sandbox) AddGardenAPIs(ctx context.Context) error {
 	if err := errors.Join(portErr, servingErr, kubeconfigErr, s.EnsureNamespace(ctx, "garden")); err != nil {
 		return err
 	}
-	apiServer, err := s.launch(name, name, nil,
+	apiServer, err := s.launch(name, name, nil, append(moreFlags,
 		"--etcd-servers=http://"+address(s.etcdPort), "--bind-address="+loopback, fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile, "--cluster-identity=sandbox",
-		"--kubeconfig="+kubeconfig, "--authentication-kubeconfig="+kubeconfig, "--authorization-kubeconfig="+kubeconfig,
-		"--disable-admission-plugins="+landscapePlugins)
+		"--kubeconfig="+kubeconfig, "--authentication-kubeconfig="+kubeconfig, "--authorization-kubeconfig="+kubeconfig)...)
 	if err != nil {
 		return err
 	}

@@ -95,6 +95,9 @@ func (s *Sandbox) probeSeed(ctx context.Context) error {
 
 func (s *Sandbox) probeGarden(ctx context.Context) error {
 	shoot := fixture.Shoot(HealthgateNamespace, "probe")
+	if s.gardenControllers != nil {
+		shoot = fixture.QuietShoot(DemoNamespace, "probe")
+	}
 	if err := s.Client.Create(ctx, shoot.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -103,6 +104,9 @@ func (s *Sandbox) deleteAll(ctx context.Context, kind schema.GroupVersionKind) e
 	dropFinalizers := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
 	var errs []error
 	for _, obj := range objects {
+		if kind.Kind == "Shoot" {
+			errs = append(errs, client.IgnoreNotFound(s.allowDeletion(ctx, &obj)))
+		}
 		if len(obj.Finalizers) > 0 {
 			errs = append(errs, client.IgnoreNotFound(s.Client.Patch(ctx, obj.DeepCopy(), dropFinalizers)))
 		}
@@ -112,6 +116,14 @@ func (s *Sandbox) deleteAll(ctx context.Context, kind schema.GroupVersionKind) e
 		err = fmt.Errorf("%s %q is still there", kind.Kind, objects[0].Name)
 	}
 	return errors.Join(append(errs, err)...)
+}
+
+// allowDeletion satisfies two admission plugins. One wants a Shoot's deletion confirmed, and the other protects
+// gardenlet's finalizer while there is a last operation.
+func (s *Sandbox) allowDeletion(ctx context.Context, shoot client.Object) error {
+	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}},"status":{"lastOperation":null}}`, v1beta1constants.ConfirmationDeletion)
+	target := &gardencorev1beta1.Shoot{ObjectMeta: metav1.ObjectMeta{Namespace: shoot.GetNamespace(), Name: shoot.GetName()}}
+	return s.Client.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
 // listMetadata returns nothing for a kind that is not served.

@@ -37,6 +37,8 @@ type Sandbox struct {
 	etcdPrefix        string
 	resourceManager   *server
 	apiServer         *server
+	// gardenControllers is gardener-controller-manager. It is nil in a lean garden.
+	gardenControllers *server
 
 	// restartResourceManager starts another in the place of one that has ended.
 	restartResourceManager func(context.Context) error
@@ -60,7 +62,7 @@ type Part func(*Sandbox, context.Context) error
 
 // Everything is the whole sandbox, in the order in which it starts.
 var Everything = []Part{
-	(*Sandbox).AddSeedAPIs, (*Sandbox).AddMachineAPIs, (*Sandbox).AddGardenAPIs,
+	(*Sandbox).AddSeedAPIs, (*Sandbox).AddMachineAPIs, (*Sandbox).AddGarden,
 	(*Sandbox).AddControllers, (*Sandbox).AddShoot, (*Sandbox).AddHealthgate,
 }
 
