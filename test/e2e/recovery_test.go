@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/remediation"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
@@ -82,4 +83,23 @@ func TestADeletedPolicyIsRestoredByTheNextLeader(t *testing.T) {
 	e.expectWarningsOfTheBadRelease()
 	e.awaitRelease("bad", func(r releaseRow) bool { return r.Verdict == "Bad" })
 	e.at(metav1.NamespaceDefault).awaitEvent("PolicyRestored")
+}
+
+func TestManagedObjectsPassToThePolicyThatReplacesTheirOwner(t *testing.T) {
+	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddMachineAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
+	openShift{}.install(e)
+	for range 2 {
+		e.kubectl(0, "{apiVersion: healthgate.dev/v1alpha1, kind: HealthGatePolicy, metadata: {name: default}, spec: {remediation: {managed: true}}}",
+			"replace", "--force", "-f", "-")
+		policy := e.awaitPolicy(v1alpha1.ConditionValid, metav1.ConditionTrue, "")
+		for _, obj := range remediation.ManagedObjects() {
+			e.eventually(func() error {
+				err := e.Client.Get(t.Context(), client.ObjectKeyFromObject(obj), obj)
+				if err == nil && !metav1.IsControlledBy(obj, policy) {
+					return fmt.Errorf("the owners of %s are %v", obj.GetName(), obj.GetOwnerReferences())
+				}
+				return err
+			})
+		}
+	}
 }

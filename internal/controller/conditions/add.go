@@ -18,6 +18,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -33,6 +34,7 @@ func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs) 
 }
 
 func (r *reconciler) add(ctx context.Context, mgr manager.Manager, apis *controller.APIs) error {
+	metrics.OverdueWrites.WithLabelValues(r.kind.GVK.Kind) // An increase shows only if the series starts at zero.
 	for name, index := range r.kind.Indexes {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, r.kind.New(), name, index); err != nil {
 			return err
