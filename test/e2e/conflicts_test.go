@@ -98,7 +98,7 @@ func (e env) resourceManagerLog() []byte { return e.read(e.LogFile("gardener-res
 func (e env) versioned(version string) []string {
 	deployment := e.deployment("api", "1")
 	if version == "bad" {
-		deployment = strings.Replace(deployment, "replicas: 2", "replicas: -2", 1)
+		deployment = strings.Replace(deployment, "replicas: 2", "replicas: two", 1)
 	}
 	return []string{manifest("v1", "ConfigMap", e.ns, "slow", fmt.Sprintf("data: {version: %q}", version)), deployment}
 }
