@@ -60,9 +60,11 @@ func typo(p *player) {
 	p.rollOut(admitted, bad...)
 	p.until(answer{1, "NotFound"}, "get", "deployment/api", "-n", namespace)
 
-	p.tell("Now the good payload is back, and the gate is on.")
-	p.rollOut(admitted, good...)
+	// After a rollout that the gate has not seen, any update may be a rollback, and the next act could show no hold.
+	p.tell("Now the gate is on, and the story starts over with the good payload.")
+	p.run(answer{0, "deleted"}, "", "delete", "mr/addon", "-n", namespace)
 	p.setPolicy(v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: gracePeriod}})
+	p.rollOut(admitted, good...)
 	p.until(healthy, "healthgate", "health", "deployment/api", "mr/addon", "-n", namespace)
 
 	p.tell("The same typo is denied, and the Deployment keeps running.")
