@@ -63,6 +63,18 @@ metadata:
   labels: {app.kubernetes.io/name: healthgate}
 
 ---
+# Source: healthgate/templates/backup.yaml
+# The server keeps a copy of the policy here, for a replica that starts while the policy is deleted.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: healthgate-policy
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+  # A resource manager would otherwise empty it again.
+  annotations: {resources.gardener.cloud/ignore: "true"}
+
+---
 # Source: healthgate/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -140,6 +152,17 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: healthga
 subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
 
 ---
+# Source: healthgate/templates/backup.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: healthgate-policy
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+rules:
+- {apiGroups: [""], resources: [configmaps], resourceNames: [healthgate-policy], verbs: [get, patch]}
+
+---
 # Source: healthgate/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -153,6 +176,17 @@ rules:
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-certs], verbs: [get, patch]}
+
+---
+# Source: healthgate/templates/backup.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: healthgate-policy
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate-policy}
+subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
 
 ---
 # Source: healthgate/templates/rbac.yaml
@@ -309,6 +343,7 @@ spec:
     message: healthgate may send this only as a dry run
     expression: >-
       variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
+      variables.resource == "/configmaps" && variables.own == "healthgate-policy" ||
       variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
       variables.resource in ["/events", "events.k8s.io/events"] ||
       variables.resource in ["resources.gardener.cloud/managedresources", "extensions.gardener.cloud/clusters"] &&

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -153,6 +154,19 @@ func (e env) expectWarningsOfTheBadRelease() {
 	}
 }
 
+// restartAll replaces the replicas with one that has not seen the policy.
+func (e env) restartAll() {
+	e.Helper()
+	var stops sync.WaitGroup
+	errs := make([]error, len(e.Replicas()))
+	for i, replica := range e.Replicas() {
+		stops.Go(func() { errs[i] = replica.Stop() })
+	}
+	stops.Wait()
+	e.must(errors.Join(append(errs, e.StartHealthgate(e.Context(), e.freePort()))...))
+	e.leader()
+}
+
 func TestADeletedPolicyStaysInForceUntilItIsReplaced(t *testing.T) {
 	e := withSeedAPIs.takeTurn(t)
 	e.warnOfABadRelease()
@@ -163,6 +177,8 @@ func TestADeletedPolicyStaysInForceUntilItIsReplaced(t *testing.T) {
 			e.deletePolicy()
 			e.expectWarningsOfTheBadRelease()
 			e.expectText(e.at(metav1.NamespaceDefault).awaitEvent("PolicyDeleted").Message, `"warn"`)
+			e.restartAll()
+			e.expectWarningsOfTheBadRelease()
 			e.kubectl(0, warning, "create", "-f", "-")
 		},
 	} {

@@ -4,6 +4,7 @@ package policy
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -26,13 +27,15 @@ import (
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
-// Add adds the reconciler, and what every replica needs in order to outlast a deletion of the policy.
-func Add(mgr manager.Manager, server *controller.Server, remediationStatus *remediation.Status) error {
-	// The cache has not started, so this waits for nothing.
-	if err := rememberEveryVersion(context.Background(), mgr.GetCache(), server.Policies); err != nil {
-		return err
-	}
-	if err := ctrlmetrics.Registry.Register(missingGauge(server.Policies)); err != nil {
+// Add adds the reconciler, and what every replica needs in order to outlast a deletion of the policy. The
+// namespace is healthgate's own.
+func Add(mgr manager.Manager, server *controller.Server, namespace string, remediationStatus *remediation.Status) error {
+	if err := errors.Join(
+		addBackup(mgr, server, namespace),
+		// The cache has not started, so this waits for nothing.
+		rememberEveryVersion(context.Background(), mgr.GetCache(), server.Policies),
+		ctrlmetrics.Registry.Register(missingGauge(server.Policies)),
+	); err != nil {
 		return err
 	}
 	return builder.ControllerManagedBy(mgr).
