@@ -11,8 +11,8 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// remembered is how long, at least, a return to something that an object has left counts as a rollback.
-const remembered = 24 * time.Hour
+// Remembered is how long, at least, a return to something that an object has left counts as a rollback.
+const Remembered = 24 * time.Hour
 
 // mostDigests keeps a stamp's history under 8 KiB.
 const mostDigests = 512
@@ -50,7 +50,7 @@ func (h History) IsRollback(release v1alpha1.Release) bool {
 
 // Gap says why any update may be a rollback, if the history of the last 24 hours is incomplete.
 func (h History) Gap(now time.Time) string {
-	if now.Sub(h.unknownUntil()) > remembered {
+	if now.Sub(h.unknownUntil()) > Remembered {
 		return ""
 	}
 	return "not all rollouts of the last 24 hours are on record, so this may be a rollback"
@@ -108,7 +108,7 @@ func (h History) earlierAfter(change Change, unlisted []v1alpha1.Release, now ti
 	for _, e := range slices.Concat([]v1alpha1.Earlier{{Until: metav1.NewTime(now), Digests: leaving}}, h.Last.Earlier) {
 		for _, digest := range e.Digests {
 			switch {
-			case skip[digest], now.Sub(e.Until.Time) > remembered:
+			case skip[digest], now.Sub(e.Until.Time) > Remembered:
 			case room > 0:
 				earlier, skip[digest], room = withDigest(earlier, e.Until, digest), true, room-1
 			case e.Until.After(unknownUntil):
@@ -116,7 +116,7 @@ func (h History) earlierAfter(change Change, unlisted []v1alpha1.Release, now ti
 			}
 		}
 	}
-	if now.Sub(unknownUntil) <= remembered {
+	if now.Sub(unknownUntil) <= Remembered {
 		earlier = append(earlier, v1alpha1.Earlier{Until: metav1.NewTime(unknownUntil), Digests: []string{v1alpha1.RolledUnknown}})
 	}
 	return earlier

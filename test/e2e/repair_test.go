@@ -88,3 +88,14 @@ func TestARollbackPassesWhateverCameInBetween(t *testing.T) {
 	e.expect(o, "", "unhealthy-rollout")
 	e.expectText(o.text(), "may be a rollback")
 }
+
+func TestWhatHasNeverChangedIsHeldAfterARolloutThatTheGateMissed(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{Mode: v1alpha1.ModeOff})
+	e.ship(e.deployment("api", "1"), e.deployment("worker", "1"))
+	e.expectAdmitted(e.rollOut(e.deployment("api", "1"), e.deployment("worker", "2")))
+	e.awaitApplied()
+	e.awaitDeployment("worker", health.Healthy)
+	e.must(e.SetPolicy(t.Context(), noGrace))
+	e.crash("worker")
+	e.expect(e.rollOut(e.deployment("api", "2"), e.deployment("worker", "2")), "unhealthy-rollout", "")
+}

@@ -68,7 +68,7 @@ func withOwnersWayOut(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1
 	if owner, _ := env.Cluster.ShootOf(ctx, mr.Namespace); owner != nil && owner.Name != "" {
 		verdict.WayOut += "\n" + gate.Flaw("The Shoot's", owner, env.Now) +
 			"An override on the Shoot counts for the health and release rules too. In the garden, run: " + gate.OverrideCommand("shoot", owner) +
-			"\nIf the Shoot has Failed, then annotate it with gardener.cloud/operation=retry."
+			"\nThen annotate the Shoot with gardener.cloud/operation=reconcile, or with gardener.cloud/operation=retry if it has Failed."
 	}
 	return verdict
 }

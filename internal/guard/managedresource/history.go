@@ -1,6 +1,7 @@
 package managedresource
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/rollout"
+	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -32,6 +34,19 @@ func historyOf(mr *resourcesv1alpha1.ManagedResource, now time.Time) rollout.His
 		}
 	}
 	return history
+}
+
+// mayHaveRolledLately is false if the live workload shows that it has no recent template to return to, whatever the
+// stamp has missed: it has kept its template for a day, or has come with the ManagedResource and never changed.
+func mayHaveRolledLately(ctx context.Context, u *update, ref managedresources.Ref) bool {
+	const firstApply = 10 * time.Second
+	live, _ := u.Live(ctx, ref) // One that cannot be read is nil, and shows nothing.
+	if live == nil {
+		return true
+	}
+	since := workload.TemplateSince(live)
+	original := live.GetGeneration() == 1 && since.Before(u.Old.CreationTimestamp.Add(firstApply))
+	return since.IsZero() || !original && u.Now.Sub(since) <= rollout.Remembered
 }
 
 // templateDigest stands for the pods that a workload has as part of that ManagedResource.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/healthgate/healthgate/internal/rollout"
 )
 
-var timelines = flag.Uint("timelines", 30, "How many random histories to play")
+var timelines = flag.Uint64("timelines", 30, "How many random histories to play")
 
 // version is a payload: each workload's image and argument, and the injected labels.
 type version struct {
@@ -45,6 +46,8 @@ type timeline struct {
 	now       time.Time
 	current   version
 	downSince map[string]time.Time
+	// untouched holds the creation times of the workloads that are still in their first generation.
+	untouched map[string]time.Time
 	// healthy holds the payloads that were healthy, each with the last time at which it was.
 	healthy []datedVersion
 	log     []string
@@ -59,6 +62,8 @@ func newTimeline(t *testing.T, seed uint64) *timeline {
 	t.Helper()
 	l := &timeline{scenario: newScenario(t), random: rand.New(rand.NewPCG(seed, 12)), now: guardtest.Now, downSince: map[string]time.Time{}}
 	l.current, l.old.Generation, l.old.Status.ObservedGeneration = version{workloads: map[string][2]int{"a": {}, "b": {}, "c": {}, "d": {}}}, 1, 1
+	l.old.CreationTimestamp, l.untouched = metav1.NewTime(l.now), map[string]time.Time{"a": l.now, "b": l.now, "c": l.now, "d": l.now}
+	l.now = l.now.Add(time.Minute)
 	return l
 }
 
@@ -69,7 +74,12 @@ func (l *timeline) review(next version) *guard.Review {
 		if since, down := l.downSince[name]; down {
 			state = downFor(guardtest.Now.Sub(since))
 		}
-		l.before, l.Live = append(l.before, l.current.manifest(name)), append(l.Live, l.current.manifest(name)+state)
+		live := l.current.manifest(name) + state
+		if created, ok := l.untouched[name]; ok {
+			live = strings.NewReplacer("metadata: {name", "metadata: {generation: 1, creationTimestamp: '"+created.Format(time.RFC3339)+"', name",
+				"status: {", "status: {observedGeneration: 1, ").Replace(live)
+		}
+		l.before, l.Live = append(l.before, l.current.manifest(name)), append(l.Live, live)
 	}
 	for _, name := range next.names() {
 		l.after = append(l.after, next.manifest(name))
@@ -121,6 +131,13 @@ func (l *timeline) rollOut(next version, gateIs string) {
 		encoded, _ := json.Marshal(stamp)
 		l.old.Annotations[v1alpha1.AnnotationRollout] = string(encoded)
 	}
+	for name, w := range next.workloads {
+		if before, existed := l.current.workloads[name]; !existed {
+			l.untouched[name] = l.now
+		} else if w != before || next.label != l.current.label {
+			delete(l.untouched, name)
+		}
+	}
 	l.current, l.log = next, append(l.log, fmt.Sprintf("%s: %v, the gate is %s", l.now.Format(time.Stamp), next, gateIs))
 	l.old.Generation++
 	l.old.Status.ObservedGeneration, l.old.Status.Conditions[0].LastTransitionTime = l.old.Generation, metav1.NewTime(l.now)
@@ -165,7 +182,7 @@ func TestAReturnToAPayloadThatWasHealthyWithinADayIsNeverDenied(t *testing.T) {
 		},
 		"a return without the generation": func(l *timeline, _ *version) { l.old.Generation = rollout.StampOn(l.old).Generation + 1 },
 	}
-	for seed := range uint64(*timelines) {
+	for seed := range *timelines {
 		l := newTimeline(t, seed)
 		for range 20 {
 			if l.step(); len(l.healthy) == 0 {
@@ -205,9 +222,21 @@ func TestAGapInTheHistoryClosesAfterADay(t *testing.T) {
 	}
 	expect(0, held)
 	l.rollOut(with("a", 1), "away")
+	expect(time.Minute, held) // "c" has never changed, so it has nothing to return to.
+	delete(l.untouched, "c")
 	expect(2*time.Hour, warned+": not all rollouts of the last 24 hours are on record")
 	l.rollOut(with("b", 1), "on")
 	expect(21*time.Hour, warned)
 	l.rollOut(with("b", 2), "on")
 	expect(2*time.Hour, held)
+}
+
+func TestADeploymentThatHasNotRolledForADayHasNothingToReturnTo(t *testing.T) {
+	rolledAgo := func(d time.Duration) func(*scenario) {
+		return func(r *scenario) {
+			r.old.Generation, r.old.Status.ObservedGeneration = 5, 5
+			r.Live[0] = strings.Replace(r.Live[0], "status: {", "status: {conditions: [{type: Progressing, reason: NewReplicaSetAvailable, lastUpdateTime: '"+guardtest.Ago(d)+"'}], ", 1)
+		}
+	}
+	judgeVariants(t, heldRollout, []variant{{"25 hours", rolledAgo(25 * time.Hour), held}, {"23 hours", rolledAgo(23 * time.Hour), warned + ": may be a rollback"}})
 }

@@ -52,6 +52,9 @@ func possibleCure(ctx context.Context, u *update) string {
 			return "the change to " + describe(u.New, change.Ref()) + " may be the cure"
 		}
 	}
+	if !slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool { return mayHaveRolledLately(ctx, u, ref) }) {
+		return ""
+	}
 	return u.History().Gap(u.Now)
 }
 

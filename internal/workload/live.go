@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -38,4 +39,22 @@ func LastSuccess(live *unstructured.Unstructured) time.Time {
 		return time.Time{}
 	}
 	return cmp.Or(cronJob.Status.LastSuccessfulTime, &cronJob.CreationTimestamp).Time
+}
+
+// TemplateSince returns a time since which a workload's pod template has not changed, or zero if it does not say.
+func TemplateSince(live *unstructured.Unstructured) time.Time {
+	if live.GetGeneration() == 1 {
+		return live.GetCreationTimestamp().Time
+	}
+	var deployment appsv1.Deployment
+	if live.GroupVersionKind().GroupKind() != kinds.Deployment || kinds.Unmarshal(live, &deployment) != nil {
+		return time.Time{}
+	}
+	for _, c := range deployment.Status.Conditions {
+		// The controller updates this condition for each rollout, but not for scaling.
+		if c.Type == appsv1.DeploymentProgressing && c.Reason == "NewReplicaSetAvailable" {
+			return c.LastUpdateTime.Time
+		}
+	}
+	return time.Time{}
 }
