@@ -29,6 +29,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller/registration"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/roles"
 	"github.com/healthgate/healthgate/internal/version"
 	"github.com/healthgate/healthgate/managedresources"
 	"github.com/healthgate/healthgate/webhooks"
@@ -106,12 +107,17 @@ func run(ctx context.Context, o *options) error {
 	} else if err != nil {
 		return err
 	}
+	if o.registration.Roles.Has(roles.Seed) || o.registration.Roles.Has(roles.Garden) {
+		if err := mgr.Add(namespaceWatch{mgr.GetCache()}); err != nil {
+			return err
+		}
+	}
 	const documentCacheBytes = 512 << 10
 	server := &controller.Server{
 		Client:    client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
 		Cache:     mgr.GetCache(),
 		Direct:    direct,
-		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots)},
+		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots), Watched: mgr.GetCache()},
 		Recorder:  mgr.GetEventRecorder("healthgate"),
 		Policies:  &policy.Source{Reader: mgr.GetCache()},
 		Documents: managedresources.NewCache(documentCacheBytes),

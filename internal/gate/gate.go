@@ -38,7 +38,7 @@ type Update interface {
 }
 
 // Judge runs the rules in their order, and decides what becomes of their findings. Whatever can soften a finding is
-// read only if there is one.
+// asked for only if there is one.
 func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u U) Verdict {
 	rulesCtx, cancel := LeaveTimeToDecide(ctx)
 	defer cancel()

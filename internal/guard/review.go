@@ -8,6 +8,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/internal/roles"
 )
 
 // Update is one creation or update of a guarded object. Its methods only read, and share what they have read.
@@ -25,13 +26,16 @@ type Update interface {
 type Review struct {
 	kind         *Kind
 	env          *Env
+	ahead        *readAhead
 	old, updated client.Object
 	update       parallel.Lazy[Update]
 }
 
 // Review starts the review of an update, or of a creation if old is nil.
 func (k *Kind) Review(env *Env, old, updated client.Object) *Review {
-	return &Review{kind: k, env: env, old: old, updated: updated}
+	own, ahead := *env, &readAhead{Cluster: env.Cluster}
+	own.Cluster = ahead
+	return &Review{kind: k, env: &own, ahead: ahead, old: old, updated: updated}
 }
 
 // read returns nil if there is nothing to judge.
@@ -54,6 +58,9 @@ func (r *Review) Stamp(ctx context.Context) *v1alpha1.Rollout {
 
 // Judge gives the verdict, and has no side effect.
 func (r *Review) Judge(ctx context.Context) gate.Verdict {
+	if r.env.Policy.Mode != v1alpha1.ModeOff {
+		r.ahead.start(ctx, r.updated.GetNamespace(), r.kind.Role == roles.Seed)
+	}
 	rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
 	defer cancel()
 	if u := r.read(rulesCtx); u != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
@@ -50,6 +51,8 @@ type Cluster struct {
 	Self plan.Target
 	// Shoots is nil if they cannot be reached.
 	Shoots Shoots
+	// Watched answers for a namespace if Reader does not, so that a denial never hangs on one read. It may be nil.
+	Watched client.Reader
 }
 
 // Get returns the object, or nil if it or its kind does not exist.
@@ -82,6 +85,14 @@ func (c Cluster) Secret(ctx context.Context, namespace, name string) (*corev1.Se
 // NamespaceLabels implements guard.Cluster.
 func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
 	namespace, err := Get[corev1.Namespace](ctx, c.Reader, "", name)
+	if err != nil && c.Watched != nil {
+		// A cache answers at once, unless it has yet to sync.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 50*time.Millisecond)
+		defer cancel()
+		if watched, _ := Get[corev1.Namespace](ctx, c.Watched, "", name); watched != nil {
+			return watched.Labels, nil
+		}
+	}
 	if namespace == nil {
 		return nil, err
 	}
