@@ -41,6 +41,14 @@ func controlPlaneDownSince(shoot *gardencorev1beta1.Shoot) (since time.Time) {
 	return since
 }
 
+// downSinceAnnotation returns the value for that annotation, which is empty while the control plane is up.
+func downSinceAnnotation(shoot *gardencorev1beta1.Shoot) string {
+	if since := controlPlaneDownSince(shoot); !since.IsZero() {
+		return since.UTC().Format(time.RFC3339)
+	}
+	return ""
+}
+
 // NodesAreFailing reports whether EveryNodeReady is False, or would be without gardenlet's pardon.
 func NodesAreFailing(shoot *gardencorev1beta1.Shoot) bool {
 	state := health.FindCondition(shoot.Status.Conditions, gardencorev1beta1.ShootEveryNodeReady).Status

@@ -48,6 +48,7 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	}
 	report := reportOn(ctx, env, shoot)
 	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
+	annotations[v1alpha1.AnnotationControlPlaneDownSince] = downSinceAnnotation(shoot)
 	return guard.Refresh{Activity: activityOn(shoot), Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
 		status.PatchConditions("conditions", present, shoot.Status.Conditions),
 		report.Patch("constraints", shoot.Status.Constraints, true),
@@ -75,8 +76,9 @@ func injectStatus(ctx context.Context, env *guard.Env, stored, request client.Ob
 	return slices.Concat(
 		report.Patch("constraints", submitted.Status.Constraints, hasStatus),
 		status.PatchAnnotations(submitted.Annotations, map[string]string{
-			v1alpha1.AnnotationHealth:  status.Annotation(report.State),
-			v1alpha1.AnnotationRollout: shoot.Annotations[v1alpha1.AnnotationRollout],
+			v1alpha1.AnnotationHealth:                status.Annotation(report.State),
+			v1alpha1.AnnotationControlPlaneDownSince: downSinceAnnotation(shoot),
+			v1alpha1.AnnotationRollout:               shoot.Annotations[v1alpha1.AnnotationRollout],
 		}),
 	)
 }
