@@ -12,7 +12,7 @@ import (
 // A write waits until its object has not changed for one of these times.
 const (
 	// shortWait lets the object's controller go first, since it reacts to the same events as healthgate.
-	shortWait = time.Second
+	shortWait = time.Second / 2
 	// pickUpWait is for a controller that needs a few requests before its first write. It is also long enough that a
 	// controller which has not retried by then has a backoff of five seconds or more, and so is between two attempts.
 	pickUpWait = 3 * time.Second
