@@ -8,7 +8,6 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 
 	"github.com/healthgate/healthgate/internal/guard"
-	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -24,17 +23,13 @@ func Preview(ctx context.Context, env *guard.Env, old, mr *resourcesv1alpha1.Man
 		return slices.Concat(managedresources.Diff(p.Before.Payload, nothing), managedresources.Diff(nothing, p.After.Payload)), nil, nil
 	}
 	changes = p.Changes
-	for _, obj := range p.After.Objects {
-		change := managedresources.Change{Old: p.Before.Find(obj.Ref()), New: obj}
-		if !plan.MayRestart(change) || obj.Equal(change.Old) && !p.Relabels() {
-			continue
-		}
+	for _, change := range p.RestartCandidates() {
 		live, err := p.Live(ctx, change.Old.Ref())
 		if err != nil {
 			live = change.Old.Unstructured
 		}
 		if live != nil && p.Restarts(change, live) {
-			if restarted = append(restarted, obj.Ref()); obj.Equal(change.Old) {
+			if restarted = append(restarted, change.Ref()); change.New.Equal(change.Old) {
 				changes = append(changes, change)
 			}
 		}

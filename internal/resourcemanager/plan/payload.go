@@ -37,7 +37,9 @@ func (p *Payload) Stalls() bool {
 // HasDocument reports whether the payload has a document with the same bytes, whether or not it parses.
 func (p *Payload) HasDocument(document managedresources.Source) bool {
 	// The final line break depends on whether another document follows.
-	content := func(source managedresources.Source) digest { return sha256.Sum256(bytes.TrimRight(source.Bytes, "\r\n")) }
+	content := func(source managedresources.Source) digest {
+		return sha256.Sum256(bytes.TrimRight(source.Bytes, "\r\n"))
+	}
 	return p.documents.Get(func() map[digest]bool {
 		documents := map[digest]bool{}
 		for _, obj := range p.Objects {

@@ -28,15 +28,12 @@ func (p *Plan) RestartCandidates() (candidates []managedresources.Change) {
 			changes = append(changes, managedresources.Change{Old: p.Before.Find(obj.Ref()), New: obj})
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(changes), func(change managedresources.Change) bool { return !MayRestart(change) })
+	return slices.DeleteFunc(slices.Clone(changes), func(change managedresources.Change) bool {
+		return change.Old == nil || change.New == nil || !resourcemanager.Reconciles(change.New) || !FollowsTemplate(change.New)
+	})
 }
 
-// MayRestart reports whether the change is an update of a workload whose pods follow its template.
-func MayRestart(change managedresources.Change) bool {
-	return change.Old != nil && change.New != nil && resourcemanager.Reconciles(change.New) && FollowsTemplate(change.New)
-}
-
-// Restarts reports whether a change for which MayRestart holds replaces the pods of the live workload.
+// Restarts reports whether one of the RestartCandidates replaces the pods of the live workload.
 func (p *Plan) Restarts(change managedresources.Change, live *unstructured.Unstructured) bool {
 	sent, typeErr := p.Apply(change.New, live).Request()
 	if typeErr != nil {
