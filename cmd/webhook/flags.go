@@ -66,7 +66,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	own := flags.String("own-managed-resource", "", "NAMESPACE/NAME of the ManagedResource that deploys healthgate, which is never judged")
 	qps := flags.Float64("shoot-qps", float64(live.DefaultShootOptions.QPS), "Requests per second to each shoot")
 	flags.IntVar(&o.shoots.Burst, "shoot-burst", live.DefaultShootOptions.Burst, "Burst of requests to each shoot")
-	flags.DurationVar(&o.shoots.Timeout, "shoot-timeout", live.DefaultShootOptions.Timeout, "How long a shoot may take to answer before it counts as down")
+	flags.DurationVar(&o.shoots.Timeout, "shoot-timeout", live.DefaultShootOptions.Timeout, "How long a shoot may take to answer a request or a probe")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one replica at a time run the reconcilers")
 	flags.TextVar(&o.logLevel, "log-level", zapcore.InfoLevel, "One of debug, info and error")
 	flags.StringVar(&o.logFormat, "log-format", "json", "One of json and console")

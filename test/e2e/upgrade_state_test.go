@@ -99,7 +99,7 @@ func storeVerdict(e env) func() {
 	awaitHealthy(fleet)
 	return func() {
 		// Once this is proven, the new leader has written evidence of its own.
-		e.expectAdmitted(withoutConflicts(e.rollOut(e.deployment("dns", "fixed"))))
+		e.expectAdmitted(e.rollOut(e.deployment("dns", "fixed")))
 		e.awaitRelease("fixed", func(r releaseRow) bool { return r.Verdict == string(v1alpha1.ReleaseProven) })
 
 		expectKept(e, "the evidence", before, e.awaitRelease("broken", func(releaseRow) bool { return true }))
@@ -108,7 +108,7 @@ func storeVerdict(e env) func() {
 		}) {
 			e.Errorf("status.releases lacks the verdict: %+v", records)
 		}
-		e.expect(withoutConflicts(e.tryRollOut(e.deployment("dns", "broken"))), knownBad, "")
+		e.expect(e.tryRollOut(e.deployment("dns", "broken")), knownBad, "")
 	}
 }
 
@@ -119,7 +119,7 @@ func storeWayBack(e env) func() {
 	before := e.stampOn(e.managedResource())
 	return func() {
 		expectKept(e, "a ManagedResource's stamp", before, e.stampOn(e.managedResource()))
-		e.expectAdmitted(withoutConflicts(e.tryRollOut(e.deployment("dns", "broken"))))
+		e.expectAdmitted(e.tryRollOut(e.deployment("dns", "broken")))
 	}
 }
 
@@ -199,8 +199,8 @@ func storePause(p platform) func(env) func() {
 	}
 }
 
-// withoutConflicts drops the warning that a dry run met a Deployment while its controller wrote to it, which any
-// rollout that closely follows another may get.
+// withoutConflicts drops a warning that a released server may give on a rollout that closely follows another: that a dry
+// run met a Deployment while its controller wrote to it.
 func withoutConflicts(o *outcome) *outcome {
 	o.warnings = slices.DeleteFunc(o.warnings, func(warning string) bool { return strings.Contains(warning, "409 Conflict") })
 	return o
