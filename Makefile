@@ -42,7 +42,7 @@ test-e2e:
 LONG_TESTS = $(shell grep -l '^//go:build long' test/e2e/*_test.go | xargs sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' | paste -sd '|' -)
 
 test-long: ## Run the end-to-end tests in files with the build tag "long"
-	go -C test test -tags long -count=1 -timeout=60m -v ./e2e -run '^($(or $(LONG_TESTS),$(error no test has the build tag "long")))$$'
+	go -C test test -tags long -count=1 -timeout=90m -v ./e2e -run '^($(or $(LONG_TESTS),$(error no test has the build tag "long")))$$'
 
 FUZZTIME ?= 5m
 
@@ -62,12 +62,14 @@ bench-releases: ## Roll broken and good releases through 250 clusters
 lint: $(TOOLS)/golangci-lint ## Lint all code
 	$(TOOLS)/golangci-lint run ./...
 	cd test && ../$(TOOLS)/golangci-lint run ./...
+	cd test/sandbox/machines && ../../../$(TOOLS)/golangci-lint run ./...
 	cd tools && ../$(TOOLS)/golangci-lint run ./...
 
 vet:
 	go vet ./...
 	go -C test vet ./...
-	go -C test vet -tags long ./e2e
+	go -C test vet -tags long ./e2e ./sandbox
+	go -C test/sandbox/machines vet ./...
 	go -C tools vet ./...
 
 PLAIN_YAML = { echo '\# Generated from the chart by "make generate".' && \
@@ -94,6 +96,7 @@ verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale
 	go -C test mod tidy -diff
 	go -C tools mod tidy -diff
 	go -C test/bench/gatekeeper mod tidy -diff
+	go -C test/sandbox/machines mod tidy -diff
 
 $(TOOLS)/golangci-lint $(TOOLS)/controller-gen: tools/go.mod tools/go.sum
 	go -C tools build -o ../$(TOOLS)/ tool

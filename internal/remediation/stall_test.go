@@ -44,13 +44,14 @@ func (s setup) withNode(name, ready string, age time.Duration) []string {
 	}
 }
 
-func yielding(upgrade string, age time.Duration, machine string) state {
-	return state{record: encode(v1alpha1.Pause{Upgrade: upgrade, Since: metav1.NewTime(noon.Add(-age)), YieldsTo: machine})}
+// yielding is a pause that yields to the machine "m".
+func yielding(upgrade string, age time.Duration) state {
+	return state{record: encode(v1alpha1.Pause{Upgrade: upgrade, Since: metav1.NewTime(noon.Add(-age)), YieldsTo: "m"})}
 }
 
 func TestAPauseYieldsToAMachineThatStallsTheUpgrade(t *testing.T) {
 	for _, s := range setups {
-		running, yielded := held(s.upgrade, time.Hour), yielding(s.upgrade, time.Hour, "m")
+		running, yielded := held(s.upgrade, time.Hour), yielding(s.upgrade, time.Hour)
 		down := func(age time.Duration) []string { return s.withNode("m", "Unknown", age) }
 		dead := down(defaultMaxStall)
 		edited := func(machine string) []string { return append([]string{machine}, dead[1:]...) }
@@ -65,13 +66,13 @@ func TestAPauseYieldsToAMachineThatStallsTheUpgrade(t *testing.T) {
 			"still down":                   {dead, "", yielded, yielded, ""},
 			"back":                         {s.withNode("m", "True", time.Hour), "", yielded, running, Paused},
 			"being replaced":               {edited(withMetadata(dead[0], deleting)), "", yielded, running, Paused},
-			"down before the upgrade":      {down(2 * startLag), "", state{}, yielding(s.upgrade, 0, "m"), Yielded},
+			"down before the upgrade":      {down(2 * startLag), "", state{}, yielding(s.upgrade, 0), Yielded},
 			"down as the upgrade began":    {down(time.Second), "", state{}, held(s.upgrade, 0), Paused},
 			"another target's":             {edited(strings.Replace(dead[0], "pool: a", "pool: b", 1)), "", running, running, ""},
 			"another one reboots":          {slices.Concat(dead, s.withNode("other", "Unknown", time.Minute)), "", yielded, running, Paused},
 			"another one is healthy":       {slices.Concat(dead, s.withNode("other", "True", time.Minute)), "", running, yielded, Yielded},
 			"two are down":                 {slices.Concat(dead, s.withNode("other", "Unknown", time.Hour)), "", running, yielded, Yielded},
-			"maxPause ends it":             {dead, "", yielding(s.upgrade, maxPause, "m"), expired(s.upgrade, maxPause), Expired},
+			"maxPause ends it":             {dead, "", yielding(s.upgrade, maxPause), expired(s.upgrade, maxPause), Expired},
 			"an unreadable source":         {dead, parse(t, s.upgrading[0]).GetKind(), running, yielded, Yielded},
 			"unreadable machines: pausing": {dead, "Machine", state{}, held(s.upgrade, 0), Paused},
 			"unreadable machines: yielded": {dead, "Machine", yielded, yielded, ""},
@@ -166,5 +167,5 @@ func TestAMachineSetYieldsWithItsMachineDeployment(t *testing.T) {
 		return obj
 	}
 	plan := s.cluster(t, slices.Concat(s.upgrading, s.withNode("m", "Unknown", time.Hour)), owner).plan(t, enabled(), noon)
-	checkApply(t, plan, machineSet(running), nil, machineSet(yielding(s.upgrade, time.Hour, "m")), Yielded)
+	checkApply(t, plan, machineSet(running), nil, machineSet(yielding(s.upgrade, time.Hour)), Yielded)
 }

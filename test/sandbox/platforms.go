@@ -31,21 +31,31 @@ func (s *Sandbox) AddMachineAPIs(ctx context.Context) error {
 
 // AddClusterAPI installs its CRDs in one version alone, since no webhook runs that would convert between them.
 func (s *Sandbox) AddClusterAPI(version string) error {
-	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true, Paths: []string{
-		s.inModule(clusterAPIModule, "controlplane/kubeadm/config/crd/bases/controlplane.cluster.x-k8s.io_kubeadmcontrolplanes.yaml"),
-	}}
+	paths := []string{"controlplane/kubeadm/config/crd/bases/controlplane.cluster.x-k8s.io_kubeadmcontrolplanes.yaml"}
 	for _, resource := range []string{"clusters", "machinedeployments", "machinehealthchecks", "machines"} {
-		options.Paths = append(options.Paths, s.inModule(clusterAPIModule, "core/config/crd/bases", "cluster.x-k8s.io_"+resource+".yaml"))
+		paths = append(paths, "core/config/crd/bases/cluster.x-k8s.io_"+resource+".yaml")
+	}
+	crds, err := s.clusterAPICRDs(version, paths...)
+	if err == nil {
+		_, err = envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: crdPatience})
+	}
+	return err
+}
+
+// clusterAPICRDs reads files or folders of Cluster API's module, and keeps one version of each CRD.
+func (s *Sandbox) clusterAPICRDs(version string, paths ...string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true}
+	for _, path := range paths {
+		options.Paths = append(options.Paths, s.inModule(clusterAPIModule, path))
 	}
 	if err := envtest.ReadCRDFiles(&options); err != nil {
-		return err
+		return nil, err
 	}
 	for _, crd := range options.CRDs {
 		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name != version })
 		crd.Spec.Versions[0].Storage = true
 	}
-	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{CRDs: options.CRDs, MaxTime: crdPatience})
-	return err
+	return options.CRDs, nil
 }
 
 // AddCertManagerAPIs installs cert-manager's CRDs. Its controllers do not run.
