@@ -36,7 +36,7 @@ type Meter struct {
 // Expansion returns the number of bytes that the document's aliases stand for, capped at a terabyte.
 func (m *Meter) Expansion(d *Document) (int64, error) {
 	if d.json || d.err != nil || !mayUseAliases(d.Bytes) {
-		return 0, nil //nolint:nilerr // Parse reports a document's own error.
+		return 0, nil // Parse reports a document's own error.
 	}
 	m.bytes, m.tokens = m.bytes+len(d.Bytes), m.tokens+d.Tokens()
 	if m.bytes > MaxAliasedBytes || m.tokens > MaxAliasedTokens {
