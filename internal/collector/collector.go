@@ -83,7 +83,7 @@ func (c Collector) countPauses(ctx context.Context, values chan<- prometheus.Met
 	}
 	var held, oldest float64
 	for _, p := range paused {
-		if !p.Expired {
+		if !p.Expired && p.YieldsTo == "" {
 			held, oldest = held+1, max(oldest, time.Since(p.Since.Time).Seconds())
 		}
 	}

@@ -42,6 +42,7 @@ func TestTheLeaderCountsWatchedKindsAndHeldPauses(t *testing.T) {
 	f := controllertest.New(t,
 		controllertest.HealthCheck("held", &v1alpha1.Pause{Since: metav1.NewTime(time.Now().Add(-2 * time.Hour))}),
 		controllertest.HealthCheck("expired", &v1alpha1.Pause{Since: metav1.NewTime(time.Now().Add(-9 * time.Hour)), Expired: true}),
+		controllertest.HealthCheck("yielded", &v1alpha1.Pause{Since: metav1.NewTime(time.Now().Add(-3 * time.Hour)), YieldsTo: "machine-a"}),
 		controllertest.HealthCheck("running", nil),
 	)
 	for namespace, annotations := range map[string]map[string]string{

@@ -33,7 +33,7 @@ var (
 	PausedObjects = defineForLeader("healthgate_paused_objects", "Objects whose remediation is paused.")
 	PauseAge      = defineForLeader("healthgate_pause_age_seconds", "Age of the oldest pause that is held, or 0.")
 	PauseChanges  = counter(defineForLeader("healthgate_pause_changes_total",
-		"Objects whose remediation was `paused`, `resumed`, or resumed because the pause `expired`.", "platform", "change"))
+		"Objects whose remediation was `paused`, `resumed`, or resumed because the pause `expired` or `yielded` to a machine that is down.", "platform", "change"))
 )
 
 // Definition describes a metric. Those above that are only a Definition are computed at each scrape.

@@ -18,7 +18,7 @@ func (r *reconciler) reportRemediation(ctx context.Context, policy *v1alpha1.Hea
 	problems := append(r.remediation.Problems(), unlisted...)
 	held := 0
 	for i, p := range paused {
-		if paused[i].Until = metav1.NewTime(p.Since.Add(inForce.Remediation.MaxPause.Duration)).Rfc3339Copy(); !p.Expired {
+		if paused[i].Until = metav1.NewTime(p.Since.Add(inForce.Remediation.MaxPause.Duration)).Rfc3339Copy(); !p.Expired && p.YieldsTo == "" {
 			held++
 		}
 	}
