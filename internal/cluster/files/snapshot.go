@@ -24,6 +24,7 @@ import (
 type Snapshot struct {
 	objects []Object
 	byName  map[objectName]Object
+	byKind  map[schema.GroupKind][]Object
 	defined map[schema.GroupKind]kinds.Definition
 	below   client.Reader
 }
@@ -36,7 +37,7 @@ type objectName struct {
 // New stores the objects as an API server would, in the given namespace if they need one and name none. Of two with
 // the same name the later counts. below may be nil.
 func New(objects []Object, namespace string, below client.Reader) *Snapshot {
-	s := &Snapshot{objects: objects, byName: map[objectName]Object{}, defined: map[schema.GroupKind]kinds.Definition{}, below: below}
+	s := &Snapshot{objects: objects, byName: map[objectName]Object{}, byKind: map[schema.GroupKind][]Object{}, defined: map[schema.GroupKind]kinds.Definition{}, below: below}
 	for _, obj := range objects {
 		if definition, ok := kinds.DefinitionIn(obj.Unstructured); ok {
 			s.defined[definition.GroupKind()] = definition
@@ -52,7 +53,7 @@ func New(objects []Object, namespace string, below client.Reader) *Snapshot {
 		if kind == kinds.Secret {
 			foldStringData(obj.Unstructured)
 		}
-		s.byName[objectName{kind, client.ObjectKeyFromObject(obj)}] = obj
+		s.byName[objectName{kind, client.ObjectKeyFromObject(obj)}], s.byKind[kind] = obj, append(s.byKind[kind], obj)
 	}
 	return s
 }
@@ -123,7 +124,7 @@ func (s *Snapshot) List(ctx context.Context, into client.ObjectList, opts ...cli
 	options := (&client.ListOptions{}).ApplyOptions(opts)
 
 	var list unstructured.UnstructuredList
-	for _, obj := range s.objects {
+	for _, obj := range s.byKind[kind] {
 		if s.byName[objectName{kind, client.ObjectKeyFromObject(obj)}] == obj && (options.Namespace == "" || options.Namespace == obj.GetNamespace()) &&
 			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(obj.GetLabels()))) {
 			list.Items = append(list.Items, *obj.Unstructured)
