@@ -47,8 +47,9 @@ test-long: ## Run the end-to-end tests in files with the build tag "long"
 FUZZTIME ?= 5m
 
 .PHONY: fuzz
-fuzz: ## Fuzz the payload and the AdmissionReview paths
+fuzz: ## Fuzz the payload, the Brotli and the AdmissionReview paths
 	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./managedresources -run '^$$' -fuzz FuzzBrotli -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 .PHONY: bench bench-releases

@@ -35,7 +35,7 @@ func TestCheckGivesTheWebhooksVerdictAndWritesNothing(t *testing.T) {
 	if secrets := e.kubectl(0, "", "get", "secrets", "-o", "name"); strings.Count(secrets, "\n") != 1 || len(result.Findings) != 1 {
 		t.Fatalf("want one Secret and one finding, got %s and %+v", secrets, result)
 	}
-	e.expectText(e.rollOut(invalid...).denial, result.Findings[0].Message, "spec.ports[0].port is invalid (must be between 1 and 65535, inclusive)")
+	e.expectText(e.rollOut(invalid...).denial, result.Findings[0].Message, "spec.ports[0].port is invalid (must be from 1 to 65535)")
 }
 
 func TestAnOverrideLetsADeniedUpdateThrough(t *testing.T) {

@@ -153,7 +153,7 @@ func (l *timeline) step() {
 	case dice < 25:
 		l.rollOut(l.someChange(), "on")
 	default:
-		l.rollOut(l.someChange(), []string{"overridden", "overridden", "away", "away", "too slow"}[dice-25])
+		l.rollOut(l.someChange(), []string{"overridden", "overridden", "away", "away", "too slow"}[l.random.IntN(5)])
 	}
 	l.now = l.now.Add([]time.Duration{10 * time.Minute, 10 * time.Minute, time.Hour, 5 * time.Hour, 15 * time.Hour}[l.random.IntN(5)])
 	if len(l.downSince) == 0 {
