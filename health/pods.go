@@ -82,7 +82,7 @@ type podSummary struct {
 // pods returns the workload's active pods, and of a large workload only the first 1,000.
 // With onlyNew it leaves out the old ones where a label tells them apart.
 func (w *podOwner) pods(ctx context.Context, target client.Reader, onlyNew bool) (pods []podSummary, _ error) {
-	const pageSize, pages = 100, 10
+	const pageSize, pages = 50, 20
 	selector, err := metav1.LabelSelectorAsSelector(w.Spec.Selector)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/cluster/live"
 )
 
 type healthCommand struct {
@@ -110,6 +111,10 @@ func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healt
 	if err != nil {
 		return nil, err
 	}
+	pods, err := live.NewTarget(conn.config)
+	if err != nil {
+		return nil, err
+	}
 	var rows []healthRow
 	for _, arg := range args {
 		obj, err := c.resolve(conn, arg)
@@ -122,7 +127,7 @@ func (c *healthCommand) fromCluster(ctx context.Context, args []string) ([]healt
 		case err != nil:
 			return nil, err
 		default:
-			rows = append(rows, c.row(obj, health.WithPods(ctx, conn, obj, policy.Assess(obj, c.now))))
+			rows = append(rows, c.row(obj, health.WithPods(ctx, pods.Reader(), obj, policy.Assess(obj, c.now))))
 		}
 	}
 	return rows, nil

@@ -24,7 +24,7 @@ func HasPodStuckOn(ctx context.Context, reader client.Reader, live *unstructured
 	}
 	pods := &unstructured.UnstructuredList{}
 	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	if reader.List(ctx, pods, client.InNamespace(live.GetNamespace()), client.MatchingLabels(selector), client.Limit(100)) != nil {
+	if reader.List(ctx, pods, client.InNamespace(live.GetNamespace()), client.MatchingLabels(selector), client.Limit(50)) != nil {
 		return false
 	}
 	for i := range pods.Items {

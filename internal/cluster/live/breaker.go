@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
 	"sync"
 	"time"
 
@@ -78,7 +79,11 @@ func (b *breaker) send(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
+	limit := int64(maxResponse)
+	if path.Base(req.URL.Path) == "pods" {
+		limit = maxPodsResponse
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit))
 	if err != nil {
 		return nil, err
 	}

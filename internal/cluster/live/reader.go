@@ -14,6 +14,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // Reader returns the target as a reader of unstructured objects, for checks.
@@ -63,6 +65,9 @@ func (r reader) List(ctx context.Context, into client.ObjectList, opts ...client
 	encoded, err := r.read(ctx, gvk, options.Namespace, func(request *rest.Request) *rest.Request {
 		return request.SpecificallyVersionedParams(options.AsListOptions(), metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	})
+	if err == nil && gvk.GroupKind() == kinds.Pod {
+		encoded, err = trimPods(encoded)
+	}
 	if err != nil {
 		return err
 	}
