@@ -6,8 +6,10 @@ package guard
 type Activity int
 
 const (
-	// AtRest means that the controller has nothing left to report.
+	// AtRest means that the controller has nothing left to report, unless it is reacting to the same event as healthgate.
 	AtRest Activity = iota
+	// Done means that it has already reported what healthgate has found.
+	Done
 	// Starting means that it has yet to take up a change, and will write as soon as it does.
 	Starting
 	// Working means that it has a result to write, which may take long.

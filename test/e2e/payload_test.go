@@ -18,7 +18,7 @@ import (
 
 func TestADenialIsReportedEverywhere(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{})
-	e.ship(e.deployment("api", "1"))
+	e.shipAndSettle(e.deployment("api", "1"))
 	const denials = `healthgate_decisions_total{action="deny",dry_run="false",rule="payload-undecodable"}`
 	before := e.metric(denials)
 
@@ -52,7 +52,7 @@ func TestKubectlShowsWarnings(t *testing.T) {
 
 func TestADryRunGetsTheSameVerdictAndWritesNothing(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{})
-	e.ship(e.deployment("api", "1"))
+	e.shipAndSettle(e.deployment("api", "1"))
 	var before, after appsv1.Deployment
 	e.must(e.Client.Get(t.Context(), e.key("api"), &before))
 

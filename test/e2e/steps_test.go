@@ -168,6 +168,14 @@ func (e env) ship(documents ...string) {
 	e.awaitAddon(health.Healthy)
 }
 
+// shipAndSettle also waits for healthgate's last write. The API server retries a request that meets a write, and a test
+// that counts would then see it twice.
+func (e env) shipAndSettle(documents ...string) {
+	e.Helper()
+	e.ship(documents...)
+	e.awaitAnnotation(e.managedResource(), "healthy")
+}
+
 func (e env) awaitAddon(want health.State) {
 	e.Helper()
 	e.await(e.Client, resourcesv1alpha1.SchemeGroupVersion.String(), "ManagedResource", addon, want)

@@ -66,6 +66,8 @@ func (w *waits) remaining(obj client.Object, activity guard.Activity, now time.T
 
 func lengthOfWait(activity guard.Activity, attemptEnded bool) time.Duration {
 	switch {
+	case activity == guard.Done:
+		return 0
 	case activity == guard.AtRest:
 		return shortWait
 	case activity == guard.Starting, activity == guard.Retrying && attemptEnded:

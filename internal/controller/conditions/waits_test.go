@@ -37,6 +37,9 @@ func TestAWriteWaitsForTheObjectsController(t *testing.T) {
 	changeSpec := func(obj client.Object) { obj.SetGeneration(obj.GetGeneration() + 1) }
 	updatedShoot := controllertest.Shoot("a", gardencorev1beta1.ConditionTrue)
 	changeSpec(updatedShoot)
+	settled := reported(2, "True", "ApplySucceeded", "Checked").(*resourcesv1alpha1.ManagedResource)
+	settled.Status.Conditions[1].Status = "True"
+	settled.Status.Conditions = append(settled.Status.Conditions, gardencorev1beta1.Condition{Type: resourcesv1alpha1.ResourcesProgressing, Status: "False"})
 
 	for name, c := range map[string]struct {
 		obj client.Object
@@ -45,8 +48,9 @@ func TestAWriteWaitsForTheObjectsController(t *testing.T) {
 		changing time.Duration
 		want     time.Duration
 	}{
-		"applied and checked":     {obj: reported(2, "True", "ApplySucceeded", "Checked"), want: time.Second},
-		"not decoded":             {obj: reported(2, "False", "DecodingFailed", pending), want: time.Second},
+		"applied and checked":     {obj: reported(2, "True", "ApplySucceeded", "Checked"), want: time.Second / 2},
+		"known to be healthy":     {obj: settled},
+		"not decoded":             {obj: reported(2, "False", "DecodingFailed", pending), want: time.Second / 2},
 		"not taken up":            {obj: reported(0, "", "", ""), want: 3 * time.Second},
 		"a new spec":              {obj: reported(1, "True", "ApplySucceeded", "Checked"), want: time.Minute},
 		"being applied":           {obj: reported(2, "Progressing", "ApplyProgressing", pending), want: time.Minute},

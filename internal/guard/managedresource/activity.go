@@ -11,10 +11,13 @@ import (
 
 // activityOn covers the three controllers of the resource manager that update a ManagedResource's status: the one that
 // applies, and the two that check health and progress once it has succeeded.
-func activityOn(mr *resourcesv1alpha1.ManagedResource) guard.Activity {
-	applied := health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied)
+func activityOn(mr *resourcesv1alpha1.ManagedResource, found health.State) guard.Activity {
+	condition := func(typ gardencorev1beta1.ConditionType) gardencorev1beta1.Condition {
+		return health.FindCondition(mr.Status.Conditions, typ)
+	}
+	applied := condition(resourcesv1alpha1.ResourcesApplied)
 	isPending := func(typ gardencorev1beta1.ConditionType) bool {
-		return health.FindCondition(mr.Status.Conditions, typ).Reason == resourcesv1alpha1.ConditionChecksPending
+		return condition(typ).Reason == resourcesv1alpha1.ConditionChecksPending
 	}
 	switch {
 	case resourcemanager.Ignores(mr):
@@ -27,6 +30,9 @@ func activityOn(mr *resourcesv1alpha1.ManagedResource) guard.Activity {
 		return guard.Retrying
 	case !resourcemanager.IsApplied(mr), isPending(resourcesv1alpha1.ResourcesHealthy), isPending(resourcesv1alpha1.ResourcesProgressing):
 		return guard.Working
+	case found == health.Healthy && condition(resourcesv1alpha1.ResourcesHealthy).Status == gardencorev1beta1.ConditionTrue &&
+		condition(resourcesv1alpha1.ResourcesProgressing).Status == gardencorev1beta1.ConditionFalse:
+		return guard.Done
 	default:
 		return guard.AtRest
 	}

@@ -15,7 +15,7 @@ import (
 func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refresh, error) {
 	mr := fromObject(obj)
 	report := reportOn(ctx, env, mr)
-	return guard.Refresh{Activity: activityOn(mr), Recheck: report.Recheck, Patches: status.Patches{
+	return guard.Refresh{Activity: activityOn(mr, report.State), Recheck: report.Recheck, Patches: status.Patches{
 		Status: report.Patch("conditions", mr.Status.Conditions, !reflect.ValueOf(mr.Status).IsZero()),
 		Object: status.PatchAnnotations(mr.Annotations, map[string]string{v1alpha1.AnnotationHealth: status.Annotation(report.State)}),
 	}}, nil
