@@ -35,6 +35,7 @@ var exceptions = []exception{
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.Labels", "its objects are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.OwnerReferences", "its objects are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", `"app.kubernetes.io/managed-by"`, "its objects are read directly"},
+	{"internal/controller/policy/backup.go", `"policy.json"`, "the ConfigMap is read directly"},
 	{"internal/controller/registration/reconciler.go", "ObjectMeta.OwnerReferences", "webhook configurations keep their metadata"},
 	{"internal/controller/registration/reconciler.go", `"cert-manager.io/inject-ca-from"`, "webhook configurations keep their metadata"},
 	{"internal/controller/remediation/add.go", "ObjectMeta.Labels", "watches of metadata keep all labels"},

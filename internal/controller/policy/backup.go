@@ -16,6 +16,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 // The chart brings the ConfigMap, so that the backup ends with the installation.
@@ -78,7 +79,7 @@ func (b backup) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.R
 func (b backup) save(ctx context.Context, last *v1alpha1.HealthGatePolicy) error {
 	saved := withSpecInForce(last)
 	for _, record := range last.Status.Releases {
-		if record.Verdict == v1alpha1.ReleaseBad {
+		if releases.Summarize(record, saved.Spec.Releases).Verdict == v1alpha1.ReleaseBad {
 			saved.Status.Releases = append(saved.Status.Releases, record)
 		}
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
 	"github.com/healthgate/healthgate/internal/controller/remediation"
+	"github.com/healthgate/healthgate/internal/guard/guardtest"
 )
 
-var badRelease = []v1alpha1.ReleaseRecord{{Name: "a", Verdict: v1alpha1.ReleaseBad}}
+var badRelease = guardtest.BadRelease(v1alpha1.ReleaseID{Image: "a"})
 
 // withABadRelease returns a reconciler that has seen the specs in turn, and a Bad release on record.
 func withABadRelease(t *testing.T, specs ...v1alpha1.PolicySpec) (*controllertest.Fixture, *reconciler) {
