@@ -27,24 +27,25 @@ func (o *object) rollOut(after time.Duration, change Change) History {
 	return HistoryOf(o)
 }
 
-func images(n int, tag string) (list []v1alpha1.Release) {
-	for i := range n {
+// images are more than a stamp lists by name.
+func images(tag string) (list []v1alpha1.Release) {
+	for i := range 100 {
 		list = append(list, v1alpha1.Release{To: fmt.Sprint("Deployment/a/w", i), Image: "app:" + tag})
 	}
 	return list
 }
 
-func bump(n int, from, to string) Change {
-	return Change{Replaced: images(n, from), Brought: images(n, to)}
+func bump(from, to string) Change {
+	return Change{Replaced: images(from), Brought: images(to)}
 }
 
 func TestEveryImageThatWasLeftWithinADayIsARollback(t *testing.T) {
 	o := newObject()
-	o.rollOut(0, bump(100, "1", "2"))
+	o.rollOut(0, bump("1", "2"))
 	o.rollOut(time.Hour, Change{})
-	history := o.rollOut(time.Hour, bump(100, "2", "3"))
+	history := o.rollOut(time.Hour, bump("2", "3"))
 	for tag, want := range map[string]bool{"1": true, "2": true, "3": false, "4": false} {
-		for _, image := range images(100, tag) {
+		for _, image := range images(tag) {
 			if history.IsRollback(image) != want {
 				t.Fatalf("%v: want %t", image, want)
 			}
@@ -54,8 +55,8 @@ func TestEveryImageThatWasLeftWithinADayIsARollback(t *testing.T) {
 		t.Error(gap)
 	}
 
-	o.rollOut(time.Hour, bump(100, "3", "1"))
-	if history = o.rollOut(time.Hour, bump(100, "1", "2")); history.IsRollback(images(100, "1")[99]) || history.IsRollback(images(100, "3")[99]) {
+	o.rollOut(time.Hour, bump("3", "1"))
+	if history = o.rollOut(time.Hour, bump("1", "2")); history.IsRollback(images("1")[99]) || history.IsRollback(images("3")[99]) {
 		t.Error("a second try of what a rollback has taken back counts as a rollback")
 	}
 }

@@ -1,9 +1,10 @@
 package managedresource
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -13,51 +14,54 @@ import (
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 )
 
-// slowCluster takes a while to read a namespace and its Cluster.
-type slowCluster struct {
+// timelyCluster answers for a namespace and its Cluster only until the context ends, and reports each answer.
+type timelyCluster struct {
 	guard.Cluster
-	namespace, shoot time.Duration
+	shootErr error
+	answered chan struct{}
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
+func (c timelyCluster) answer(ctx context.Context) error {
+	err := ctx.Err()
+	c.answered <- struct{}{}
+	return err
 }
 
-func (c slowCluster) NamespaceLabels(ctx context.Context, _ string) (map[string]string, error) {
-	return nil, sleep(ctx, c.namespace)
+func (c timelyCluster) NamespaceLabels(ctx context.Context, _ string) (map[string]string, error) {
+	return nil, c.answer(ctx)
 }
 
-func (c slowCluster) ShootOf(ctx context.Context, _ string) (*gardencorev1beta1.Shoot, error) {
-	return nil, sleep(ctx, c.shoot)
+func (c timelyCluster) ShootOf(ctx context.Context, _ string) (*gardencorev1beta1.Shoot, error) {
+	return nil, cmp.Or(c.answer(ctx), c.shootErr)
 }
 
 func TestAProofIsNotDroppedBecauseTheDryRunsUsedUpTheTime(t *testing.T) {
 	for name, c := range map[string]struct {
-		shoot time.Duration
-		want  string
+		shootErr error
+		want     string
 	}{
-		"all reads are slow": {time.Second, "deny payload-undecodable, deny unhealthy-rollout, warn object-invalid"},
+		"both are read first": {nil, "deny payload-undecodable, deny unhealthy-rollout, warn object-invalid"},
 		// It may say that the Shoot is waking up, and a hold then strands it. A defect is a defect all the same.
-		"the Cluster never comes": {time.Hour, "deny payload-undecodable, warn unhealthy-rollout, warn object-invalid"},
+		"the Cluster cannot be read": {errors.New("refused"), "deny payload-undecodable, warn unhealthy-rollout, warn object-invalid"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
-				defer cancel()
-				r := heldRollout(t)
-				adding("a: [")(r)
-				r.DryRun = func(*unstructured.Unstructured, bool) error {
-					time.Sleep(1500 * time.Millisecond)
-					return context.DeadlineExceeded
+			ctx, endReview := context.WithCancel(t.Context())
+			defer endReview()
+			r, answered := heldRollout(t), make(chan struct{}, 10)
+			adding("a: [")(r)
+			r.DryRun = func(*unstructured.Unstructured, bool) error {
+				for range 2 {
+					select {
+					case <-answered:
+					case <-time.After(10 * time.Second):
+					}
 				}
-				env := r.withSecrets()
-				env.Cluster = slowCluster{env.Cluster, time.Second, c.shoot}
-				guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(ctx), c.want)
-			})
+				endReview()
+				return context.DeadlineExceeded
+			}
+			env := r.withSecrets()
+			env.Cluster = timelyCluster{env.Cluster, c.shootErr, answered}
+			guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(ctx), c.want)
 		})
 	}
 }

@@ -38,6 +38,9 @@ func TestAFalseCheckHoldsARestart(t *testing.T) {
 	judgeVariants(t, dbIsDown, []variant{
 		{"down", func(*scenario) {}, held + `: DatabaseUp has been False for 60m (Deployment "db" in namespace "default": 0 of 1 replica available)`},
 		{"a blip", func(r *scenario) { r.Live[1] = deployment("db", "1") + downFor(time.Minute) }, ""},
+		{"one pod of ten", func(r *scenario) {
+			r.Live[1] = deployment("db", "1") + "\n  replicas: 10" + strings.Replace(downFor(time.Hour), "{", "{availableReplicas: 9, ", 1)
+		}, warned + ": nine tenths"},
 		{"past maxHold", func(r *scenario) { r.Live[1] = deployment("db", "1") + downFor(7*time.Hour) }, warned},
 		{"dated by our condition", missing("HealthGateUnhealthy"), held},
 		{"another writer's condition dates nothing", missing("Theirs"), ""},

@@ -36,20 +36,23 @@ type liveHealth struct {
 
 // assess takes the result of reading one of the ManagedResource's workloads from its target.
 func assess(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, live *unstructured.Unstructured, err error) (h liveHealth) {
+	var hasOwnDate bool
 	switch {
 	case err != nil:
 		h.State, h.err = health.Unknown, err
 	case live == nil:
 		h.State, h.Message = health.Unhealthy, "it is missing"
 	default:
-		h.Status = WithPods(ctx, env, mr, live, workload.Assess(env.Policy, live, env.Now))
+		own := workload.Assess(env.Policy, live, env.Now)
+		h.Status, hasOwnDate = WithPods(ctx, env, mr, live, own), !own.Since.IsZero()
 		h.failingSince, h.mostlyUp = workload.LastSuccess(live), workload.IsMostlyUp(live)
 	}
 	if h.State != health.Unhealthy {
 		return liveHealth{Status: h.Status, err: h.err}
 	}
-	if h.Since.IsZero() {
-		h.Since = reportedUnhealthySince(mr)
+	if !hasOwnDate {
+		// A pod's date may be too late: without a readiness probe, it turns Ready at each restart.
+		h.Since = status.Earliest(h.Since, reportedUnhealthySince(mr))
 	}
 	h.failingSince = status.Earliest(h.failingSince, h.Since)
 	return h

@@ -1,7 +1,6 @@
 package managedresource
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -17,36 +16,39 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// History implements guard.ReleaseUpdate.
-func (u *update) History() rollout.History { return historyOf(u.Old, u.Now) }
+// applyTime is how long the resource manager takes to apply a payload, as a rule.
+const applyTime = 10 * time.Second
 
-// historyOf notices by the generation that a rollout has passed while healthgate was off, away or not yet installed.
-func historyOf(mr *resourcesv1alpha1.ManagedResource, now time.Time) rollout.History {
-	history, stamped := rollout.HistoryOf(mr), int64(1)
+// History implements guard.ReleaseUpdate.
+func (u *update) History() rollout.History { return historyOf(u.Old, u.Before.Mutable, u.Now) }
+
+// historyOf notices a rollout that has passed while healthgate was off, away or not yet installed, and one that came by
+// an edit of a mutable Secret.
+func historyOf(mr *resourcesv1alpha1.ManagedResource, mutable bool, now time.Time) rollout.History {
+	history, stamped, stampedAt := rollout.HistoryOf(mr), int64(1), mr.CreationTimestamp.Time
 	if rollout.BelongsTo(history.Last, mr) {
-		stamped = history.Last.Generation + 1
+		stamped, stampedAt = history.Last.Generation+1, history.Last.At.Time
 	}
-	if mr.Generation > stamped {
-		// The resource manager takes ResourcesApplied through Progressing for each new payload, which dates the last one.
-		history.Unseen = health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied).LastTransitionTime.Time
-		if !resourcemanager.IsApplied(mr) || history.Unseen.IsZero() {
-			history.Unseen = now
-		}
+	// The resource manager takes ResourcesApplied through Progressing for each new payload, which dates the last one.
+	applied := health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied).LastTransitionTime.Time
+	switch {
+	case mr.Generation > stamped && (!resourcemanager.IsApplied(mr) || applied.IsZero()):
+		history.Unseen = now
+	case mr.Generation > stamped, mutable && !stampedAt.IsZero() && applied.Sub(stampedAt) > applyTime:
+		history.Unseen = applied
 	}
 	return history
 }
 
-// mayHaveRolledLately is false if the live workload shows that it has no recent template to return to, whatever the
-// stamp has missed: it has kept its template for a day, or has come with the ManagedResource and never changed.
-func mayHaveRolledLately(ctx context.Context, u *update, ref managedresources.Ref) bool {
-	const firstApply = 10 * time.Second
-	live, _ := u.Live(ctx, ref) // One that cannot be read is nil, and shows nothing.
+// mayHaveRolledLately is false if a live workload shows that it has no recent template to return to, whatever the stamp
+// has missed: it has kept its template for a day, or has come with the ManagedResource and never changed.
+func mayHaveRolledLately(mr *resourcesv1alpha1.ManagedResource, live *unstructured.Unstructured, now time.Time) bool {
 	if live == nil {
 		return true
 	}
 	since := workload.TemplateSince(live)
-	original := live.GetGeneration() == 1 && since.Before(u.Old.CreationTimestamp.Add(firstApply))
-	return since.IsZero() || !original && u.Now.Sub(since) <= rollout.Remembered
+	original := live.GetGeneration() == 1 && since.Before(mr.CreationTimestamp.Add(applyTime))
+	return since.IsZero() || !original && now.Sub(since) <= rollout.Remembered
 }
 
 // templateDigest stands for the pods that a workload has as part of that ManagedResource.

@@ -119,7 +119,7 @@ func (l *timeline) rollOut(next version, gateIs string) {
 	}
 	var stamp *v1alpha1.Rollout
 	switch review := l.review(next); {
-	case gateIs == "away":
+	case gateIs == "away", gateIs == "passed by an edit of the Secret":
 	case gateIs == "too slow":
 		stamp = rollout.BlindStamp(l.now)
 	case !review.Judge(l.Context()).Allowed():
@@ -138,8 +138,11 @@ func (l *timeline) rollOut(next version, gateIs string) {
 			delete(l.untouched, name)
 		}
 	}
+	relabels := next.label != l.current.label
 	l.current, l.log = next, append(l.log, fmt.Sprintf("%s: %v, the gate is %s", l.now.Format(time.Stamp), next, gateIs))
-	l.old.Generation++
+	if gateIs != "passed by an edit of the Secret" || relabels {
+		l.old.Generation++
+	}
 	l.old.Status.ObservedGeneration, l.old.Status.Conditions[0].LastTransitionTime = l.old.Generation, metav1.NewTime(l.now)
 	maps.DeleteFunc(l.downSince, func(name string, _ time.Time) bool { return !slices.Contains(next.names(), name) })
 }
@@ -153,7 +156,7 @@ func (l *timeline) step() {
 	case dice < 25:
 		l.rollOut(l.someChange(), "on")
 	default:
-		l.rollOut(l.someChange(), []string{"overridden", "overridden", "away", "away", "too slow"}[l.random.IntN(5)])
+		l.rollOut(l.someChange(), []string{"overridden", "passed by an edit of the Secret", "away", "away", "too slow"}[l.random.IntN(5)])
 	}
 	l.now = l.now.Add([]time.Duration{10 * time.Minute, 10 * time.Minute, time.Hour, 5 * time.Hour, 15 * time.Hour}[l.random.IntN(5)])
 	if len(l.downSince) == 0 {
@@ -180,7 +183,9 @@ func TestAReturnToAPayloadThatWasHealthyWithinADayIsNeverDenied(t *testing.T) {
 			stamp.Earlier = slices.DeleteFunc(stamp.Earlier, func(e v1alpha1.Earlier) bool { return e.Digests[0] != v1alpha1.RolledUnknown })
 			guardtest.SetStamp(t, l.old, &stamp)
 		},
-		"a return without the generation": func(l *timeline, _ *version) { l.old.Generation = rollout.StampOn(l.old).Generation + 1 },
+		"a return without the signs of an unseen rollout": func(l *timeline, _ *version) {
+			l.old.Generation, l.old.Status.Conditions[0].LastTransitionTime = rollout.StampOn(l.old).Generation+1, l.old.CreationTimestamp
+		},
 	}
 	for seed := range *timelines {
 		l := newTimeline(t, seed)

@@ -52,10 +52,13 @@ func possibleCure(ctx context.Context, u *update) string {
 			return "the change to " + describe(u.New, change.Ref()) + " may be the cure"
 		}
 	}
-	if !slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool { return mayHaveRolledLately(ctx, u, ref) }) {
-		return ""
+	for _, ref := range restartedWorkloads(ctx, u) {
+		// One that cannot be read is nil, and so rules out nothing.
+		if live, _ := u.Live(ctx, ref); mayHaveRolledLately(u.Old, live, u.Now) {
+			return u.History().Gap(u.Now)
+		}
 	}
-	return u.History().Gap(u.Now)
+	return ""
 }
 
 // touchedWorkloads returns the keys of the workloads that the update adds, changes or removes, or of which it does

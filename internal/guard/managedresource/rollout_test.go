@@ -137,6 +137,11 @@ func TestAWorkloadThatIsMostlyUpOrKeepsFailingHoldsNothing(t *testing.T) {
 		{"9 replicas of 10", sibling("apps/v1 StatefulSet", "spec: {replicas: 10}\nstatus: {readyReplicas: 9}"), warned + ": nine tenths"},
 		{"8 replicas of 9", sibling("apps/v1 StatefulSet", "spec: {replicas: 9}\nstatus: {readyReplicas: 8}"), held},
 		{"a stuck rollout whose old pods serve", sibling("apps/v1 Deployment", "status: {availableReplicas: 1, conditions: [{type: Progressing, status: 'False'}]}"), warned + ": nine tenths"},
+		{"a pod that was Ready between two crashes", func(r *scenario) {
+			sibling("apps/v1 StatefulSet", "spec: {selector: {matchLabels: {app: worker}}}")(r)
+			r.Live = append(r.Live, guardtest.Object("v1 Pod", "worker-0, labels: {app: worker}",
+				"status: {phase: Running, conditions: [{type: Ready, status: 'False', lastTransitionTime: '"+guardtest.Ago(time.Minute)+"'}]}"))
+		}, held},
 		{"a CronJob that has just begun to fail", cronJob(2 * time.Hour), held},
 		{"one that has failed for days", cronJob(72 * time.Hour), warned + ": for 3d, which is longer than maxHold"},
 		{"one that has never succeeded", func(r *scenario) {
@@ -264,6 +269,7 @@ func TestAShootInTransitionIsNotHeld(t *testing.T) {
 		{"key rotation", rotation("serviceAccountKey: {phase: Completing}"), warned + ": key is being rotated"},
 		{"failing nodes", shoot("status: {conditions: [{type: EveryNodeReady, status: 'False'}]}"), warned + ": nodes are not all ready"},
 		{"pardoned nodes", shoot("status: {conditions: [{type: EveryNodeReady, status: Progressing}]}"), warned},
+		{"nodes that are scaling", shoot("status: {conditions: [{type: EveryNodeReady, status: Progressing, reason: NodesScalingUp}]}"), held},
 		{"another fault", shoot("status: {conditions: [{type: EveryNodeReady, status: 'True'}, {type: ControlPlaneHealthy, status: 'False'}]}"), held},
 		{"between the phases", rotation("certificateAuthorities: {phase: Prepared}"), held},
 	})

@@ -5,14 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/text"
+	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -52,11 +58,36 @@ func checkDependencyUnhealthy(ctx context.Context, u *update) []gate.Finding {
 			if len(unread) > 0 {
 				finding.Downgrade(describe(u.New, unread[0].Ref()) + " could not be read, and the update may be its repair")
 			}
+			if failsOnlyOnMostlyUp(ctx, u.Env, u.Old, result) {
+				finding.Downgrade(mostlyUp)
+			}
 			finding.Downgrade(possibleCure(ctx, u))
 			findings = append(findings, finding)
 		}
 	}
 	return findings
+}
+
+// failsOnlyOnMostlyUp reports whether all checks that a result fails on look at workloads that are mostly up.
+func failsOnlyOnMostlyUp(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, result health.Result) bool {
+	assess := func(live *unstructured.Unstructured, _ time.Time) health.Status {
+		if workload.IsMostlyUp(live) {
+			return health.Status{State: health.Healthy}
+		}
+		return health.Status{State: health.Unknown}
+	}
+	var again []health.Check
+	for _, check := range env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr) {
+		if !slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.Name == check.Name && o.State != health.Healthy }) {
+			continue
+		}
+		if !workload.RunsPods(check.Ref.GroupKind()) {
+			return false
+		}
+		probe := health.ObjectProbe(check.Ref.GroupVersionKind, client.ObjectKey{Namespace: check.Ref.Namespace, Name: check.Ref.Name}, assess)
+		again = append(again, health.Check{Target: check.Target, Probe: probe})
+	}
+	return len(again) > 0 && env.Cluster.RunChecks(ctx, health.Subject{Object: mr}, again, env.Now)[0].State() == health.Healthy
 }
 
 // changesChecked reports whether the update changes an object that a failing check looks at, which makes it a repair.

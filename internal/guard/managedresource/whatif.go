@@ -35,17 +35,24 @@ func whatIfRestarted(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.
 type restart struct {
 	*guard.Env
 	mr        *resourcesv1alpha1.ManagedResource
-	unhealthy parallel.Lazy[[]workloadHealth]
+	workloads parallel.Lazy[survey]
+}
+
+// survey is what the workloads that can be read tell.
+type survey struct {
+	// unhealthy are without their manifests.
+	unhealthy []workloadHealth
+	// someUnchanged is set if the restart of a healthy one cannot be a rollback.
+	someUnchanged bool
 }
 
 // Exemption implements gate.Update.
 func (r *restart) Exemption(ctx context.Context, of gate.Class) string {
-	return exemption(ctx, r.Env, r.mr.Namespace, of, unhealthySince(r.mr, r.unhealthyWorkloads(ctx), runChecks(ctx, r.Env, r.mr)))
+	return exemption(ctx, r.Env, r.mr.Namespace, of, unhealthySince(r.mr, r.survey(ctx).unhealthy, runChecks(ctx, r.Env, r.mr)))
 }
 
-// unhealthyWorkloads returns those that can be read and are unhealthy, without their manifests.
-func (r *restart) unhealthyWorkloads(ctx context.Context) []workloadHealth {
-	return r.unhealthy.Get(func() (unhealthy []workloadHealth) {
+func (r *restart) survey(ctx context.Context) survey {
+	return r.workloads.Get(func() (found survey) {
 		target, err := r.Cluster.Target(ctx, r.mr)
 		if err != nil {
 			target = plan.Unreachable(err)
@@ -53,15 +60,23 @@ func (r *restart) unhealthyWorkloads(ctx context.Context) []workloadHealth {
 		for _, w := range inspect(ctx, r.Env, r.mr).workloads {
 			live, err := target.Get(ctx, w.Ref)
 			if h := assess(ctx, r.Env, r.mr, live, err); h.State == health.Unhealthy {
-				unhealthy = append(unhealthy, workloadHealth{liveHealth: h})
+				found.unhealthy = append(found.unhealthy, workloadHealth{liveHealth: h})
+			} else if h.State == health.Healthy && !mayHaveRolledLately(r.mr, live, r.Now) {
+				found.someUnchanged = true
 			}
 		}
-		return unhealthy
+		return found
 	})
 }
 
-func (r *restart) isMostlyUp(ctx context.Context) bool {
-	unhealthy := r.unhealthyWorkloads(ctx)
+// isMostlyUp reports whether a False condition is only about workloads that are mostly up.
+func (r *restart) isMostlyUp(ctx context.Context, typ gardencorev1beta1.ConditionType) bool {
+	if typ != v1alpha1.ConditionWorkloadsHealthy {
+		return slices.ContainsFunc(runChecks(ctx, r.Env, r.mr), func(result health.Result) bool {
+			return result.ConditionType == typ && failsOnlyOnMostlyUp(ctx, r.Env, r.mr, result)
+		})
+	}
+	unhealthy := r.survey(ctx).unhealthy
 	return len(unhealthy) > 0 && !slices.ContainsFunc(unhealthy, func(w workloadHealth) bool { return !w.mostlyUp })
 }
 
@@ -73,10 +88,12 @@ func byConditions(actual rule, bearsOnRule func(gardencorev1beta1.ConditionType)
 				continue
 			}
 			finding := gate.Finding{Field: string(c.Type), Message: text.OneLine(c.Message) + "."}
-			if c.Type == v1alpha1.ConditionWorkloadsHealthy && r.isMostlyUp(ctx) {
+			if r.isMostlyUp(ctx, c.Type) {
 				finding.Downgrade(mostlyUp)
 			}
-			finding.Downgrade(historyOf(r.mr, r.Now).Gap(r.Now))
+			if !r.survey(ctx).someUnchanged {
+				finding.Downgrade(historyOf(r.mr, false, r.Now).Gap(r.Now))
+			}
 			findings = append(findings, finding)
 		}
 		return findings

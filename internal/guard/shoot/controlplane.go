@@ -1,6 +1,7 @@
 package shoot
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,12 +22,18 @@ func isPardonedOutage(c gardencorev1beta1.Condition) bool {
 	return c.Type == gardencorev1beta1.ShootAPIServerAvailable && c.Status == gardencorev1beta1.ConditionProgressing && slices.Contains(apiServerFailures, c.Reason)
 }
 
+// ControlPlaneHealthy also covers much that a new node does not need. Only its reason and message tell.
+var (
+	// These are an extension's report, and the state of a ManagedResource in the control plane's namespace.
+	sideReasons = regexp.MustCompile(`UnhealthyReport$|^(Apply|Decoding|Deletion)|^(OutdatedStatus|ProgressingRolloutStuck|MissingManagedResourceCondition|CannotReadSecret)$`)
+	// These are an autoscaler, an object of such a ManagedResource, which is named with its namespace, and etcd's backup.
+	sideMessages = regexp.MustCompile(`^Deployment "(cluster-autoscaler"|vpa-)|^\w+ "[^"]*/[^"]+" is unhealthy|^Required \w+ "|: backup for etcd `)
+)
+
 // keepsNodesOut reports whether the condition, when it is False, is about something that a new node needs.
-// ControlPlaneHealthy also covers the autoscalers, and whatever an extension reports.
 func keepsNodesOut(c gardencorev1beta1.Condition) bool {
-	aboutAutoscaler := strings.HasPrefix(c.Message, `Deployment "cluster-autoscaler"`) || strings.HasPrefix(c.Message, `Deployment "vpa-`)
 	return c.Type == gardencorev1beta1.ShootAPIServerAvailable ||
-		c.Type == gardencorev1beta1.ShootControlPlaneHealthy && !strings.HasSuffix(c.Reason, "UnhealthyReport") && !aboutAutoscaler
+		c.Type == gardencorev1beta1.ShootControlPlaneHealthy && !sideReasons.MatchString(c.Reason) && !sideMessages.MatchString(c.Message)
 }
 
 // controlPlaneDownSince returns when the present outage of the control plane began, or zero. Each of gardenlet's
@@ -49,10 +56,11 @@ func downSinceAnnotation(shoot *gardencorev1beta1.Shoot) string {
 	return ""
 }
 
-// NodesAreFailing reports whether EveryNodeReady is False, or would be without gardenlet's pardon.
+// NodesAreFailing reports whether EveryNodeReady is False, or would be without gardenlet's pardon. Everyday scaling
+// makes it Progressing too.
 func NodesAreFailing(shoot *gardencorev1beta1.Shoot) bool {
-	state := health.FindCondition(shoot.Status.Conditions, gardencorev1beta1.ShootEveryNodeReady).Status
-	return state == gardencorev1beta1.ConditionFalse || state == gardencorev1beta1.ConditionProgressing
+	c := health.FindCondition(shoot.Status.Conditions, gardencorev1beta1.ShootEveryNodeReady)
+	return c.Status == gardencorev1beta1.ConditionFalse || c.Status == gardencorev1beta1.ConditionProgressing && !strings.HasPrefix(c.Reason, "NodesScaling")
 }
 
 // IsDown reports whether the Shoot is Unhealthy, or would be without gardenlet's pardon of its API server.

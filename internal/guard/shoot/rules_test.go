@@ -162,6 +162,11 @@ func TestWhatHoldsANodeRoll(t *testing.T) {
 		{"etcd", controlPlane("EtcdUnhealthy", ""), denied},
 		{"the machine controller", controlPlane("DeploymentUnhealthy", `Deployment "machine-controller-manager" is unhealthy`), denied},
 		{"an autoscaler", controlPlane("DeploymentUnhealthy", `Deployment "vpa-recommender" is unhealthy`), warned},
+		{"etcd's backup", controlPlane("EtcdUnhealthy", `Etcd extension resource "etcd-main" is unhealthy: backup for etcd "etcd-main" is reported as unready: a`), warned},
+		{"a missing Deployment", controlPlane("DeploymentMissing", "Missing required deployments: [kube-scheduler]"), denied},
+		{"an add-on's Deployment", controlPlane("DeploymentUnhealthy", `Deployment "shoot--demo--a/cert-controller" is unhealthy: a`), warned},
+		{"an add-on's missing one", controlPlane("DeploymentMissing", `Required Deployment "a" in namespace "b" is missing`), warned},
+		{"an add-on that cannot be applied", controlPlane("ApplyFailed", ""), warned},
 		{"an extension's report", controlPlane("ControlPlaneUnhealthyReport", ""), warned},
 		{"a pardoned outage", resized(func(u *upgrade) {
 			u.old.Status.Conditions[0].Status, u.old.Status.Conditions[0].Reason = "Progressing", "APIServerDown"

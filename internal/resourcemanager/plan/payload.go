@@ -15,6 +15,8 @@ type Payload struct {
 	*managedresources.Payload
 	// Missing names the Secrets that do not exist.
 	Missing []string
+	// Mutable is set if one of its Secrets can be edited in place.
+	Mutable bool
 	Err     error
 
 	documents parallel.Lazy[map[digest]bool]

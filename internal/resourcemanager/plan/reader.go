@@ -108,7 +108,8 @@ func (r *Reader) payload(ctx context.Context, mr *resourcesv1alpha1.ManagedResou
 	if err != nil {
 		return unreadPayload(missing, err)
 	}
-	return &Payload{Payload: decoded, Missing: missing}
+	mutable := slices.ContainsFunc(secrets, func(secret *corev1.Secret) bool { return secret.Immutable == nil || !*secret.Immutable })
+	return &Payload{Payload: decoded, Missing: missing, Mutable: mutable}
 }
 
 // secretsOf returns those that a ManagedResource refers to, and the names of those that do not exist. It stops once
