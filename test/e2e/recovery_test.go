@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -59,9 +60,12 @@ func TestConditionsAppearThoughTheResourceManagerNeverAppliesAnUpdate(t *testing
 	e.crash("api")
 	e.awaitCondition(workloadsHealthy, "False")
 	e.awaitAnnotation(e.managedResource(), "unhealthy")
-	if e.metric(`healthgate_overdue_writes_total{kind="ManagedResource"}`) == 0 {
-		t.Error("the end of the wait was not counted")
-	}
+	e.eventually(func() error {
+		if e.metric(`healthgate_overdue_writes_total{kind="ManagedResource"}`) == 0 {
+			return errors.New("the end of the wait was not counted")
+		}
+		return nil
+	})
 }
 
 func TestADeletedPolicyIsRestoredByTheNextLeader(t *testing.T) {
