@@ -7,6 +7,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/gardener/gardener/pkg/utils/managedresources"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -22,10 +23,13 @@ type Operation struct {
 	Seed      client.Client
 }
 
-// Deploy writes a ManagedResource for the seed and its Secret, as Gardener's components do.
+// Deploy writes a ManagedResource for the seed and its Secret, as Gardener's components do. A write of its status in
+// between would fail their step. That is retried here, so that a Shoot's lastErrors hold only what a test has caused.
 func (o Operation) Deploy(ctx context.Context, name string, documents ...string) error {
 	payload := map[string][]byte{"data.yaml": []byte(strings.Join(documents, "---\n"))}
-	return managedresources.CreateForSeed(ctx, o.Seed, o.Namespace, name, false, payload)
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		return managedresources.CreateForSeed(ctx, o.Seed, o.Namespace, name, false, payload)
+	})
 }
 
 // waitTimeout is how long most of Gardener's components wait for their ManagedResource.
