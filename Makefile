@@ -79,18 +79,23 @@ PLAIN_YAML = { echo '\# Generated from the chart by "make generate".' && \
 # These tests own the golden messages, the rule IDs in the API, and the manual's tables of rules, flags and metrics.
 GENERATORS = go test -p 1 ./internal/guard/registry ./internal/metrics ./cmd/webhook ./internal/cli -run 'Generated|Cases'
 
+# One run over both would take the stamp's type Release for a second version of the kind.
+API_PACKAGES := api/v1alpha1 api/releases/v1alpha1
+
 .PHONY: generate verify
 generate: $(TOOLS)/controller-gen ## Write the generated files
 	$(GENERATORS) -update
-	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir=manifests/chart/crds
+	for api in $(API_PACKAGES); do $(TOOLS)/controller-gen object crd paths=./$$api output:crd:dir=manifests/chart/crds || exit; done
 	$(PLAIN_YAML) > manifests/healthgate.yaml
 
 verify: $(TOOLS)/controller-gen ## Fail if a generated file or a go.mod is stale, or a released name is gone
 	$(GENERATORS)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
-	$(TOOLS)/controller-gen object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
-	$(PLAIN_YAML) | diff -u manifests/healthgate.yaml - && \
-	diff -ru manifests/chart/crds "$$fresh/crds" && diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
+	(for api in $(API_PACKAGES); do \
+		$(TOOLS)/controller-gen object crd paths=./$$api output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
+		diff -u $$api/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || exit; \
+	done) && \
+	$(PLAIN_YAML) | diff -u manifests/healthgate.yaml - && diff -ru manifests/chart/crds "$$fresh/crds" || \
 	{ echo "Generated files are stale. Run: make generate"; exit 1; }
 	go -C tools run ./compat
 	go mod tidy -diff

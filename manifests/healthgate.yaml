@@ -84,6 +84,7 @@ metadata:
 rules:
 - {apiGroups: [healthgate.dev], resources: [healthgatepolicies], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [healthgate.dev], resources: [healthgatepolicies/status], verbs: [patch]}
+- {apiGroups: [healthgate.dev], resources: [releases], verbs: [get, list, watch, create, update, delete]}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   verbs: [create]

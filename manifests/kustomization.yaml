@@ -2,4 +2,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - chart/crds/healthgate.dev_healthgatepolicies.yaml
+- chart/crds/healthgate.dev_releases.yaml
 - healthgate.yaml

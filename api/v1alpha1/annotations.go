@@ -62,7 +62,7 @@ type Earlier struct {
 // RolledUnknown means that healthgate could not tell what a rollout changed.
 const RolledUnknown = "*"
 
-// Release is an image or version that a rollout gave to one part of an object.
+// Release is an image, version or change of configuration that a rollout gave to one part of an object.
 type Release struct {
 	// To is a workload or a worker pool, named as in Rollout.Rolled. It is empty for a Shoot's control plane.
 	To string `json:"to,omitempty"`
@@ -70,4 +70,10 @@ type Release struct {
 	Image string `json:"image,omitempty"`
 	// Kubernetes is a Kubernetes version.
 	Kubernetes string `json:"kubernetes,omitempty"`
+	// Configuration is the hash of a change to a pod template, or to the ConfigMaps that it uses, and Fields lists the
+	// paths that it touches.
+	Configuration string `json:"configuration,omitempty"`
+	Fields        string `json:"fields,omitempty"`
+	// As is the workload's name without its pool, version and random suffix, if that differs from the one in To.
+	As string `json:"as,omitempty"`
 }

@@ -11,6 +11,8 @@ const (
 	ConditionValid = "Valid"
 	// ConditionDryRunsAvailable on the policy says whether the server has the rights for dry runs in its own cluster.
 	ConditionDryRunsAvailable = "DryRunsAvailable"
+	// ConditionReleasesComplete on the policy is False for a day after a bound has cost evidence on releases.
+	ConditionReleasesComplete = "ReleasesComplete"
 	// ConditionRemediationAvailable on the policy says whether remediation is being paused for upgrades.
 	ConditionRemediationAvailable = "RemediationAvailable"
 	// ConditionRemediationProgressing on the policy says whether a pause is held now.

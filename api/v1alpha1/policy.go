@@ -55,7 +55,7 @@ type PolicyStatus struct {
 	// +listType=atomic
 	Paused []PausedObject `json:"paused,omitempty"`
 
-	// Releases holds the evidence for the rule known-bad-release.
+	// Releases sums up the 50 Releases that matter most.
 	// +optional
 	// +listType=atomic
 	Releases []ReleaseRecord `json:"releases,omitempty"`
@@ -131,6 +131,9 @@ func (s *PolicySpec) Default() {
 	}
 	if s.Releases.MinBroken == 0 {
 		s.Releases.MinBroken = 3
+	}
+	if s.Releases.WatchFor == nil {
+		s.Releases.WatchFor = &metav1.Duration{Duration: 24 * time.Hour}
 	}
 	if s.Remediation.Enabled == nil {
 		s.Remediation.Enabled = new(true)

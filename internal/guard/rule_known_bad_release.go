@@ -42,6 +42,8 @@ type Release struct {
 	ID v1alpha1.ReleaseID
 	// Object is for the finding, and Text names the release in its message.
 	Object, Text string
+	// Returns is set for a configuration that gives a workload a pod template which it has had lately.
+	Returns bool
 }
 
 // checkReleases gives only counts in its messages, because the other clusters may be other tenants'.

@@ -10,10 +10,17 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-// InManagedResource identifies an image. It drops the workload's namespace, which differs between clusters.
-func InManagedResource(name string, release v1alpha1.Release) v1alpha1.ReleaseID {
+// InManagedResource identifies an image or a configuration of a component, which is what ManagedResources of the same
+// purpose are called in every cluster.
+func InManagedResource(component string, release v1alpha1.Release) v1alpha1.ReleaseID {
+	kind, name, _ := strings.Cut(WorkloadOf(release), "/")
+	return v1alpha1.ReleaseID{ManagedResource: component, Workload: kind + "/" + cmp.Or(release.As, name), Image: release.Image, Configuration: release.Configuration}
+}
+
+// WorkloadOf returns Kind/name. It drops the workload's namespace, which differs between clusters.
+func WorkloadOf(release v1alpha1.Release) string {
 	kind, _, _ := strings.Cut(release.To, "/")
-	return v1alpha1.ReleaseID{ManagedResource: name, Workload: kind + "/" + release.To[strings.LastIndex(release.To, "/")+1:], Image: release.Image}
+	return kind + "/" + release.To[strings.LastIndex(release.To, "/")+1:]
 }
 
 // OnProvider identifies a Shoot's version, whichever pool gets it.

@@ -24,6 +24,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
@@ -31,8 +32,8 @@ import (
 // Scheme has every kind that healthgate reads as a Go type.
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme, gardencorev1beta1.AddToScheme,
-		extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme, seedmanagementv1alpha1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme, releasesv1alpha1.AddToScheme,
+		gardencorev1beta1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme, seedmanagementv1alpha1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }()

@@ -287,7 +287,7 @@ spec:
                 description: Releases tunes the rule known-bad-release.
                 properties:
                   maxUnproven:
-                    description: MaxUnproven caps how many clusters may be on a release
+                    description: MaxUnproven caps how many projects may be on a release
                       that has no proven rollout yet. 0 is no cap.
                     format: int32
                     maximum: 50
@@ -295,12 +295,20 @@ spec:
                     type: integer
                   minBroken:
                     default: 3
-                    description: MinBroken is in how many projects a release must
-                      have broken a cluster before it is denied.
+                    description: MinBroken is in how many projects, at least, a release
+                      must have failed before it is held.
                     format: int32
                     maximum: 50
                     minimum: 1
                     type: integer
+                  watchFor:
+                    default: 24h
+                    description: WatchFor is how long after a rollout a failure may
+                      still count against its release.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 24h, and not negative
+                      rule: duration(self) >= duration('0s')
                 type: object
               remediation:
                 default: {}
@@ -475,15 +483,22 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               releases:
-                description: Releases holds the evidence for the rule known-bad-release.
+                description: Releases sums up the 50 Releases that matter most.
                 items:
-                  description: ReleaseRecord is the evidence on one release.
+                  description: ReleaseRecord is the evidence on one release. In a
+                    policy's status it is the summary of a Release if it has counts.
                   properties:
                     archive:
                       description: Archive sums up the others.
                       properties:
+                        broken:
+                          description: Broken counts those that were broken.
+                          format: int32
+                          type: integer
                         projects:
-                          description: Projects holds the first 100 of their projects.
+                          description: Projects holds up to 100 projects in which
+                            the release was proven when its record moved out of the
+                            policy.
                           items:
                             type: string
                           type: array
@@ -492,15 +507,20 @@ spec:
                           description: Proven counts those that were proven.
                           format: int32
                           type: integer
+                        unlisted:
+                          description: Unlisted counts all for which the list had
+                            no room.
+                          format: int32
+                          type: integer
                         until:
                           description: Until is the time of the latest among them.
-                            No rollout up to then is taken up again.
+                            A new leader takes up no rollout until then.
                           format: date-time
                           type: string
                       type: object
                     cleared:
                       description: Cleared discards the evidence of the rollouts that
-                        had broken by then.
+                        had failed by then.
                       properties:
                         at:
                           format: date-time
@@ -512,6 +532,65 @@ spec:
                       - at
                       - reason
                       type: object
+                    configuration:
+                      description: Configuration is the hash of a change to a pod
+                        template, or to the ConfigMaps that it uses.
+                      type: string
+                    counts:
+                      description: ReleaseCounts counts clusters by outcome, and the
+                        projects that they belong to.
+                      properties:
+                        broken:
+                          format: int32
+                          type: integer
+                        brokenProjects:
+                          format: int32
+                          type: integer
+                        crashing:
+                          description: Crashing are those, of any outcome but Broken,
+                            whose pods crash or cannot pull.
+                          format: int32
+                          type: integer
+                        pending:
+                          format: int32
+                          type: integer
+                        proven:
+                          format: int32
+                          type: integer
+                        provenProjects:
+                          format: int32
+                          type: integer
+                      required:
+                      - broken
+                      - brokenProjects
+                      - crashing
+                      - pending
+                      - proven
+                      - provenProjects
+                      type: object
+                    fields:
+                      description: Fields lists the paths that a change of configuration
+                        touches.
+                      type: string
+                    heldIn:
+                      description: HeldIn limits the verdicts Bad and Failing to the
+                        clusters in any of these segments.
+                      items:
+                        description: Segment describes a cluster. With only one field
+                          set, it stands for all clusters that have that trait.
+                        properties:
+                          architecture:
+                            description: Architecture lists those of the worker pools,
+                              with commas.
+                            type: string
+                          kubernetes:
+                            description: Kubernetes is a minor version.
+                            type: string
+                          provider:
+                            type: string
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     image:
                       description: Image is a container image, or a machine image
                         as name:version.
@@ -523,8 +602,9 @@ spec:
                       format: date-time
                       type: string
                     managedResource:
-                      description: ManagedResource and Workload (Kind/name) are set
-                        for a container image.
+                      description: |-
+                        ManagedResource and Workload (Kind/name) are set for a container image or a configuration. Their names are
+                        without pools, versions and random suffixes.
                       type: string
                     name:
                       description: Name is how denials and the command line call it.
@@ -533,30 +613,55 @@ spec:
                       description: Provider is set for a version of a Shoot.
                       type: string
                     rollouts:
-                      description: Rollouts are those that are recent, pending or
-                        broken.
+                      description: Rollouts are all of them, or a sample. A summary
+                        has only enough to show why a release is held.
                       items:
                         description: ReleaseRollout is one cluster's rollout of a
                           release.
                         properties:
+                          architecture:
+                            description: Architecture lists those of the worker pools,
+                              with commas.
+                            type: string
                           at:
                             description: At, Before and Generation are from the object's
-                              Rollout.
+                              Rollout. Before is "Absent" if it was created on the
+                              release.
                             format: date-time
                             type: string
+                          baseline:
+                            description: Baseline is how many of 1,000 clusters without
+                              the release had failed since At, when it broke or became
+                              final.
+                            format: int32
+                            type: integer
                           before:
                             type: string
                           brokenAt:
-                            description: BrokenAt is when it was found broken.
                             format: date-time
                             type: string
+                          crashing:
+                            description: Crashing is set while its pods crash or cannot
+                              pull.
+                            type: boolean
+                          failedAt:
+                            description: FailedAt is when it began to fail, and BrokenAt
+                              when it was found broken.
+                            format: date-time
+                            type: string
+                          final:
+                            description: Final is set once watchFor has passed.
+                            type: boolean
                           generation:
                             format: int64
                             type: integer
                           inOutage:
-                            description: InOutage is set if clusters without the release
-                              failed at the same time.
+                            description: InOutage is set if it broke while that was
+                              a tenth or more.
                             type: boolean
+                          kubernetes:
+                            description: Kubernetes is a minor version.
+                            type: string
                           left:
                             description: Left is set if the cluster no longer runs
                               the release.
@@ -571,6 +676,8 @@ spec:
                           project:
                             description: Project is a hash of the project's namespace.
                             type: string
+                          provider:
+                            type: string
                           since:
                             format: date-time
                             type: string
@@ -578,6 +685,17 @@ spec:
                             description: State is the health that the leader has seen
                               Since that time. It is empty until the release has arrived.
                             type: string
+                          superseded:
+                            description: Superseded is set if a later change of configuration
+                              may have undone this one.
+                            type: boolean
+                          to:
+                            description: To is the workload, as Kind/name.
+                            type: string
+                          worked:
+                            description: Worked is set once the cluster has been healthy
+                              on the release.
+                            type: boolean
                         required:
                         - at
                         - before
@@ -590,6 +708,14 @@ spec:
                     verdict:
                       description: Verdict is what the leader last concluded.
                       type: string
+                    with:
+                      description: |-
+                        With names the releases that came in the same updates as this one wherever it failed. An update that lacks one
+                        of them is not held.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     workload:
                       type: string
                   required:
