@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -33,7 +35,7 @@ func (s *Sandbox) simulatePods(ctx context.Context) error {
 	s.onStop(cancel)
 	start := func(obj any) {
 		if pod, ok := obj.(*corev1.Pod); ok && len(pod.Status.ContainerStatuses) == 0 {
-			_ = s.setPodStatus(ctx, pod.DeepCopy(), !hasBrokenImage(pod)) // The next resync tries again.
+			_ = s.setPodStatus(ctx, pod.DeepCopy(), faultOf) // The next resync tries again.
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
@@ -46,11 +48,28 @@ func (s *Sandbox) simulatePods(ctx context.Context) error {
 	return nil
 }
 
-func hasBrokenImage(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
-		_, tag, _ := strings.Cut(c.Image[strings.LastIndex(c.Image, "/")+1:], ":")
-		return strings.Contains(tag, "broken")
-	})
+// The reasons for which a container waits.
+const (
+	crashLoop    = "CrashLoopBackOff"
+	cannotPull   = "ImagePullBackOff"
+	initializing = "PodInitializing"
+)
+
+// faultOf returns why a container will not run, or nothing. The words "missing" and "broken" stand for real faults.
+func faultOf(c corev1.Container) string {
+	_, tag, _ := strings.Cut(c.Image[strings.LastIndex(c.Image, "/")+1:], ":")
+	settings := slices.Concat([]string{tag}, c.Command, c.Args)
+	for _, variable := range c.Env {
+		settings = append(settings, variable.Value)
+	}
+	switch {
+	case strings.Contains(tag, "missing"):
+		return cannotPull
+	case slices.ContainsFunc(settings, func(s string) bool { return strings.Contains(s, "broken") }):
+		return crashLoop
+	default:
+		return ""
+	}
 }
 
 // SetPodsWorking makes the pods with the label app=NAME crash, or recover, without touching their workload.
@@ -59,31 +78,65 @@ func (s *Sandbox) SetPodsWorking(ctx context.Context, namespace, app string, wor
 	if err := s.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": app}); err != nil {
 		return err
 	}
+	fault := crashLoop
+	if working {
+		fault = ""
+	}
 	for i := range pods.Items {
-		if err := s.setPodStatus(ctx, &pods.Items[i], working); err != nil {
+		if err := s.setPodStatus(ctx, &pods.Items[i], func(corev1.Container) string { return fault }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Sandbox) setPodStatus(ctx context.Context, pod *corev1.Pod, working bool) error {
-	patch, now := client.MergeFrom(pod.DeepCopy()), metav1.Now()
-	phase, ready := corev1.PodRunning, corev1.ConditionFalse
-	var state corev1.ContainerState
-	switch {
-	case !working:
-		state.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}
-	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
-		state.Running, ready = &corev1.ContainerStateRunning{StartedAt: now}, corev1.ConditionTrue
-	default:
-		state.Terminated, phase = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}, corev1.PodSucceeded
-	}
-	pod.Status.Phase, pod.Status.ContainerStatuses = phase, nil
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready, LastTransitionTime: now}}
-	for _, c := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses,
-			corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: ready == corev1.ConditionTrue, State: state})
-	}
+func (s *Sandbox) setPodStatus(ctx context.Context, pod *corev1.Pod, fault func(corev1.Container) string) error {
+	patch := client.MergeFrom(pod.DeepCopy())
+	runContainers(pod, fault, metav1.Now())
 	return client.IgnoreNotFound(s.Client.Status().Patch(ctx, pod, patch))
+}
+
+// runContainers sets the status that a kubelet would report. Init containers start in order, and one with a fault
+// keeps all later containers waiting.
+func runContainers(pod *corev1.Pod, fault func(corev1.Container) string, now metav1.Time) {
+	start := func(c corev1.Container, waitsFor string, keepsRunning bool) corev1.ContainerStatus {
+		status := corev1.ContainerStatus{Name: c.Name, Image: c.Image}
+		switch reason := cmp.Or(waitsFor, fault(c)); {
+		case reason != "":
+			status.State.Waiting = &corev1.ContainerStateWaiting{Reason: reason}
+		case keepsRunning:
+			status.State.Running, status.Ready = &corev1.ContainerStateRunning{StartedAt: now}, true
+		default:
+			status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}
+		}
+		return status
+	}
+
+	var inits, containers []corev1.ContainerStatus
+	var waitsFor string
+	for _, c := range pod.Spec.InitContainers {
+		status := start(c, waitsFor, ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways)
+		if status.Ready = status.State.Waiting == nil; !status.Ready {
+			waitsFor = initializing
+		}
+		inits = append(inits, status)
+	}
+	phase, ready := corev1.PodSucceeded, corev1.ConditionFalse
+	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
+		phase, ready = corev1.PodRunning, corev1.ConditionTrue
+	}
+	for _, c := range pod.Spec.Containers {
+		status := start(c, waitsFor, pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
+		if waiting := status.State.Waiting; waiting != nil {
+			// A pod is Pending until each of its containers has started once.
+			if ready = corev1.ConditionFalse; waiting.Reason != crashLoop {
+				phase = corev1.PodPending
+			} else if phase != corev1.PodPending {
+				phase = corev1.PodRunning
+			}
+		}
+		containers = append(containers, status)
+	}
+	pod.Status.Phase, pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = phase, inits, containers
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready, LastTransitionTime: now}}
 }
