@@ -176,6 +176,7 @@ rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [healthgate], verbs: [get, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-stamp-key], verbs: [get]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-certs], verbs: [get, patch]}
 
 ---
@@ -344,6 +345,7 @@ spec:
     message: healthgate may send this only as a dry run
     expression: >-
       variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
+      variables.resource == "/secrets" && variables.own == "healthgate-stamp-key" && object.type == "Opaque" && oldObject == null ||
       variables.resource == "/configmaps" && variables.own == "healthgate-policy" ||
       variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
       variables.resource in ["/events", "events.k8s.io/events"] ||

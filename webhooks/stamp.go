@@ -57,6 +57,10 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 			record.Passed = old.GetResourceVersion()
 		}
 	}
+	// A dry run's stamp tells of a rollout that never was. The stored object is named, since the submitted one may lack a UID.
+	if !r.isDryRun() {
+		record.Signature = r.env.Signer.Signature(old, *record)
+	}
 
 	encoded, err := json.Marshal(record)
 	if err != nil {
@@ -73,11 +77,11 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	return admission.Patched("", patch...), nil
 }
 
-// patchStamp sets the annotations if there is room for them. If not, it sees to it that the submitted stamp does not
-// make the API server skip the validating webhook.
+// patchStamp sets the annotations if there is room for them. If not, it removes a stamp that the writer has put there,
+// which could make the API server skip the validating webhook, or be a signed one from an earlier rollout.
 func patchStamp(old, updated client.Object, wanted map[string]string) (_ status.Patch, fits bool) {
 	present := updated.GetAnnotations()
-	if fits = status.AnnotationsFit(present, wanted); !fits && rollout.HasPassed(old, updated) {
+	if fits = status.AnnotationsFit(present, wanted); !fits && hasNewStamp(old, updated) {
 		wanted = map[string]string{v1alpha1.AnnotationRollout: ""}
 	}
 	return status.PatchAnnotations(present, wanted), fits

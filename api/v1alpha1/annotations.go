@@ -50,6 +50,9 @@ type Rollout struct {
 	// Passed is the resourceVersion that the rollout replaced, if no rule had a finding. It tells the API server to skip
 	// the validating webhook for that one request, and means nothing once it is stored.
 	Passed string `json:"passed,omitempty"`
+	// Signature proves that the webhook wrote At, Before, Generation and Brought for this object. Without it, the stamp
+	// is no evidence on releases.
+	Signature string `json:"signature,omitempty"`
 }
 
 // Earlier is what an object ran until some time.

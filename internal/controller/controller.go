@@ -23,6 +23,7 @@ import (
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/roles"
+	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -40,6 +41,7 @@ type Server struct {
 	Policies  *policy.Source
 	Documents *managedresources.Cache
 	Load      *load.Monitor
+	Signer    *rollout.Signer
 	// Own is the ManagedResource that deploys healthgate, if any.
 	Own   types.NamespacedName
 	Roles roles.Set
@@ -47,7 +49,7 @@ type Server struct {
 
 // Env returns the environment for judging and reporting now, with reads that bypass the cache.
 func (s *Server) Env(p *policy.Policy) *guard.Env {
-	return &guard.Env{Cluster: s.Cluster, Policy: p, Now: time.Now(), Own: s.Own, Documents: s.Documents}
+	return &guard.Env{Cluster: s.Cluster, Policy: p, Now: time.Now(), Own: s.Own, Documents: s.Documents, Signer: s.Signer}
 }
 
 // Options returns those of a controller with that many workers.

@@ -9,6 +9,7 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -21,9 +22,10 @@ type Env struct {
 
 	// Own is the ManagedResource that deploys healthgate, if any. It is never judged.
 	Own types.NamespacedName
-	// Admissions and Documents belong to one replica of the server, and are nil elsewhere.
+	// Admissions, Documents and Signer belong to one replica of the server, and are nil elsewhere.
 	Admissions *releases.Admissions
 	Documents  *managedresources.Cache
+	Signer     *rollout.Signer
 	// WhatIf is set for an update that nobody has made. Its findings go into a condition, so they hold no running clock.
 	WhatIf bool
 }

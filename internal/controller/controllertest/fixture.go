@@ -25,6 +25,7 @@ import (
 	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/guard/guardtest"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
 )
@@ -60,6 +61,7 @@ func New(t *testing.T, objects ...client.Object) *Fixture {
 		Client: counted, Cache: cache, Direct: counted,
 		Cluster:  lookup.Cluster{Reader: api, Self: files.New(nil, "default", nil).Cluster().Self},
 		Recorder: &events.FakeRecorder{Events: f.events}, Policies: &policy.Source{Reader: cache}, Load: &load.Monitor{},
+		Signer: guardtest.Signer(),
 	}
 	return f
 }

@@ -3,7 +3,6 @@ package guardtest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -57,7 +56,7 @@ func (w *World) Env(secrets ...*corev1.Secret) *guard.Env {
 	if errs != nil {
 		w.Fatal(errs)
 	}
-	return &guard.Env{Cluster: cluster, Policy: compiled, Now: Now}
+	return &guard.Env{Cluster: cluster, Policy: compiled, Now: Now, Signer: Signer()}
 }
 
 type reader struct {
@@ -133,14 +132,14 @@ func BadRelease(id v1alpha1.ReleaseID) []v1alpha1.ReleaseRecord {
 	return []v1alpha1.ReleaseRecord{record}
 }
 
-// SetStamp makes a stamp, which must not be nil, the only annotation of an object.
+// SetStamp signs a stamp, which must not be nil, and makes it the only annotation of an object.
 func SetStamp(t *testing.T, obj metav1.Object, stamp *v1alpha1.Rollout) {
 	t.Helper()
-	encoded, err := json.Marshal(stamp)
-	if err != nil || stamp == nil {
-		t.Fatalf("the rollout has the stamp %v: %v", stamp, err)
+	if stamp == nil {
+		t.Fatal("the rollout has no stamp")
 	}
-	obj.SetAnnotations(map[string]string{v1alpha1.AnnotationRollout: string(encoded)})
+	obj.SetAnnotations(nil)
+	SignStamp(obj, *stamp)
 }
 
 // SomeOf picks at least one index.

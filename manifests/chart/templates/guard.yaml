@@ -35,6 +35,7 @@ spec:
     message: healthgate may send this only as a dry run
     expression: >-
       variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
+      variables.resource == "/secrets" && variables.own == "healthgate-stamp-key" && object.type == "Opaque" && oldObject == null ||
       variables.resource == "/configmaps" && variables.own == "healthgate-policy" ||
       variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
       variables.resource in ["/events", "events.k8s.io/events"] ||

@@ -97,8 +97,15 @@ rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [healthgate], verbs: [get, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-{{- if eq .Values.certificates.source "builtIn" }}
+{{- $stamps := or (has "seed" $roles) (has "garden" $roles) }}
+{{- $issues := eq .Values.certificates.source "builtIn" }}
+{{- if or $stamps $issues }}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
+{{- if $stamps }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-stamp-key], verbs: [get]}
+{{- end }}
+{{- if $issues }}
 - {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-certs], verbs: [get, patch]}
 {{- end }}
 ---
