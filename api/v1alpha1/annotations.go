@@ -38,8 +38,10 @@ type Rollout struct {
 	Before string `json:"before"`
 	// Generation is the object's generation before it.
 	Generation int64 `json:"generation,omitempty"`
-	// Brought lists the images and versions that it introduced.
+	// Brought lists the images, versions and changes of configuration that it introduced.
 	Brought []Release `json:"brought,omitempty"`
+	// Omitted counts those for which Brought had no room.
+	Omitted int `json:"omitted,omitempty"`
 	// Left lists those to which a return is a rollback.
 	Left []Release `json:"left,omitempty"`
 	// Earlier holds all else that the object has left in the last 24 hours, and to which a return is a rollback too.

@@ -18,7 +18,7 @@ type Update interface {
 	HasFinding(context.Context) bool
 	// Stamp returns nil if the update rolls nothing out, or is a creation.
 	Stamp(context.Context) *v1alpha1.Rollout
-	// Releases returns the images and versions that it brings. A creation has none.
+	// Releases returns the images, versions and changes of configuration that it brings.
 	Releases() []Release
 }
 
@@ -93,7 +93,7 @@ func (r *Review) IsClean(ctx context.Context) bool {
 // cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.
 func (r *Review) cappedReleases(ctx context.Context) (records []v1alpha1.ReleaseRecord) {
 	u := r.read(ctx)
-	if u == nil || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
+	if u == nil || r.old == nil || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
 		return nil
 	}
 	for _, release := range u.Releases() {

@@ -30,6 +30,9 @@ func KnownBadRelease[U ReleaseUpdate](parts func(U) (*Env, client.Object)) gate.
 		Description: "The update brings an image or version that has [broken other clusters](releases.md), or that `maxUnproven` clusters are trying already",
 		Check: func(ctx context.Context, u U) []gate.Finding {
 			env, old := parts(u)
+			if old.GetName() == "" {
+				return nil // A creation has nothing to fall back on.
+			}
 			return checkReleases(ctx, env, old, u)
 		},
 	}
@@ -42,6 +45,8 @@ type Release struct {
 	ID v1alpha1.ReleaseID
 	// Object is for the finding, and Text names the release in its message.
 	Object, Text string
+	// FullImage is a container image as the payload has it. Image is cut if it is very long.
+	FullImage string
 	// Returns is set for a configuration that gives a workload a pod template which it has had lately.
 	Returns bool
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,8 +15,14 @@ import (
 // Remembered is how long, at least, a return to something that an object has left counts as a rollback.
 const Remembered = 24 * time.Hour
 
-// mostDigests keeps a stamp's history under 8 KiB.
-const mostDigests = 512
+// These keep a stamp's history under 12 KiB. Changes of configuration have room of their own, so that they never cause
+// a gap in the record of images and pod templates, which would soften the health rules.
+const (
+	mostDigests       = 512
+	mostChangeDigests = 256
+	// changeMark starts the digest of a change of configuration.
+	changeMark = "~"
+)
 
 // Digest stands for one configuration of a workload or pool. It is short, and gives away no value of a payload.
 func Digest(part string, configuration []byte) string {
@@ -23,7 +30,20 @@ func Digest(part string, configuration []byte) string {
 	return fmt.Sprintf("%x", sum[:5])
 }
 
+func isConfiguration(r v1alpha1.Release) bool { return r.Configuration != "" }
+
+// has compares releases without the fields that only describe them.
+func has(list []v1alpha1.Release, release v1alpha1.Release) bool {
+	return slices.ContainsFunc(list, func(r v1alpha1.Release) bool {
+		r.Fields, r.As = release.Fields, release.As
+		return r == release
+	})
+}
+
 func releaseDigest(r v1alpha1.Release) string {
+	if isConfiguration(r) {
+		return changeMark + Digest(r.To, []byte(r.Configuration))
+	}
 	return Digest(r.To, fmt.Appendf(nil, "%q %q", r.Image, r.Kubernetes))
 }
 
@@ -45,7 +65,7 @@ func (h History) Had(digest string) bool {
 
 // IsRollback reports whether the release is one that the object has left.
 func (h History) IsRollback(release v1alpha1.Release) bool {
-	return slices.Contains(h.Last.Left, release) || h.Had(releaseDigest(release))
+	return has(h.Last.Left, release) || h.Had(releaseDigest(release))
 }
 
 // Gap says why any update may be a rollback, if the history of the last 24 hours is incomplete.
@@ -74,15 +94,16 @@ func (h History) unknownUntil() time.Time {
 // rollouts just before it have left, and those that it supersedes. What a rollback itself replaces is in neither list,
 // or a second try of the broken release would pass as a rollback too.
 func (h History) rollbackTargets(change Change) (left, superseded []v1alpha1.Release) {
-	touches := func(list []v1alpha1.Release, part string) bool {
-		return slices.ContainsFunc(list, func(r v1alpha1.Release) bool { return r.To == part })
+	// A workload's images and its configuration each have a history of their own.
+	touches := func(list []v1alpha1.Release, part v1alpha1.Release) bool {
+		return slices.ContainsFunc(list, func(r v1alpha1.Release) bool { return r.To == part.To && isConfiguration(r) == isConfiguration(part) })
 	}
 	rolledBack := slices.DeleteFunc(slices.Clone(change.Brought), func(r v1alpha1.Release) bool { return !h.IsRollback(r) })
-	left = slices.DeleteFunc(slices.Clone(change.Replaced), func(r v1alpha1.Release) bool { return touches(rolledBack, r.To) })
+	left = slices.DeleteFunc(slices.Clone(change.Replaced), func(r v1alpha1.Release) bool { return touches(rolledBack, r) })
 	for _, r := range h.Last.Left {
 		switch {
-		case slices.Contains(change.Brought, r), slices.Contains(left, r):
-		case change.wasHealthy() && touches(change.Brought, r.To):
+		case has(change.Brought, r), has(left, r):
+		case change.wasHealthy() && touches(change.Brought, r):
 			superseded = append(superseded, r)
 		default:
 			left = append(left, r)
@@ -104,11 +125,15 @@ func (h History) earlierAfter(change Change, unlisted []v1alpha1.Release, now ti
 
 	// Go from the newest to the oldest, so that each digest gets its latest time, and the oldest are the ones to go.
 	var earlier []v1alpha1.Earlier
-	room, unknownUntil := mostDigests, h.unknownUntil()
+	room, changeRoom, unknownUntil := mostDigests, mostChangeDigests, h.unknownUntil()
 	for _, e := range slices.Concat([]v1alpha1.Earlier{{Until: metav1.NewTime(now), Digests: leaving}}, h.Last.Earlier) {
 		for _, digest := range e.Digests {
 			switch {
 			case skip[digest], now.Sub(e.Until.Time) > Remembered:
+			case strings.HasPrefix(digest, changeMark):
+				if changeRoom > 0 {
+					earlier, skip[digest], changeRoom = withDigest(earlier, e.Until, digest), true, changeRoom-1
+				}
 			case room > 0:
 				earlier, skip[digest], room = withDigest(earlier, e.Until, digest), true, room-1
 			case e.Until.After(unknownUntil):

@@ -3,6 +3,7 @@ package rollout
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -74,5 +75,48 @@ func TestTheHistoryIsBoundedAndSaysWhenItHasOverflowed(t *testing.T) {
 	}
 	if history := o.rollOut(25*time.Hour, Change{}); len(history.Last.Earlier) > 0 {
 		t.Errorf("a day later it still holds %v", history.Last.Earlier)
+	}
+}
+
+func configurations(hash string, count int) (list []v1alpha1.Release) {
+	for i := range count {
+		list = append(list, v1alpha1.Release{To: fmt.Sprint("Deployment/a/w", i), Configuration: hash})
+	}
+	return list
+}
+
+func TestConfigurationsLeaveTheHistoryOfImagesAsItIs(t *testing.T) {
+	plain, mixed := newObject(), newObject()
+	for i, step := range []Change{bump("1", "2"), {}, bump("2", "3"), bump("3", "1"), {}, bump("1", "2"), bump("2", "4")} {
+		want := plain.rollOut(time.Minute, step)
+		// The second change of configuration is the revert of the first.
+		forth, back := fmt.Sprint(i), fmt.Sprint(i+1)
+		if i > 1 {
+			forth, back = fmt.Sprint("to", i), fmt.Sprint("from", i)
+		}
+		step.Brought, step.Replaced = append(configurations(forth, 100), step.Brought...), append(configurations(back, 100), step.Replaced...)
+		got := mixed.rollOut(time.Minute, step)
+		for _, image := range slices.Concat(images("1"), images("2"), images("3")) {
+			if got.IsRollback(image) != want.IsRollback(image) || has(got.Last.Left, image) != has(want.Last.Left, image) {
+				t.Fatalf("step %d: they differ on %v", i, image)
+			}
+		}
+		if gap := got.Gap(mixed.now); gap != want.Gap(plain.now) {
+			t.Fatalf("step %d: the gap is %q", i, gap)
+		}
+		for _, revert := range configurations(back, 100) {
+			if revert.Fields, revert.As = "args", "w"; got.IsRollback(revert) == (i == 1) {
+				t.Fatalf("step %d: %v is a rollback: %t", i, revert, i == 1)
+			}
+		}
+	}
+}
+
+func TestAStampCountsWhatItHasNoRoomFor(t *testing.T) {
+	for workloads, omitted := range map[int]int{64: 0, 70: 12} {
+		stamp := newObject().rollOut(0, Change{Brought: append(images("2")[:workloads], configurations("a", workloads)...)}).Last
+		if len(stamp.Brought) != 128 || stamp.Omitted != omitted {
+			t.Errorf("%d workloads: it lists %d and omits %d", workloads, len(stamp.Brought), stamp.Omitted)
+		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // Change is what an update rolls out, and the health of the object that it meets.
 type Change struct {
-	// Brought are the images and versions that it introduces, and Replaced those that they take the place of.
+	// Brought are the releases that it introduces, and Replaced those that would undo them.
 	Brought, Replaced []v1alpha1.Release
 	// Rolled names the workloads or pools that it touches.
 	Rolled []string
@@ -29,10 +29,16 @@ type Change struct {
 
 func (c Change) wasHealthy() bool { return c.Before == health.Healthy }
 
+// These keep the stamp below the 256 KiB that all annotations share.
+const (
+	// most bounds Rolled, and in Left the configurations and the other releases each.
+	most = 64
+	// mostBrought has room for an image and a configuration of each workload in Rolled.
+	mostBrought = 2 * most
+)
+
 // NewStamp returns the stamp for a change of the stored object.
 func NewStamp(old metav1.Object, history History, change Change, now time.Time) *v1alpha1.Rollout {
-	// This keeps the stamp far below the 256 KiB that all annotations share.
-	const most = 64
 	rolled := slices.Clone(change.Rolled)
 	if !change.wasHealthy() {
 		rolled = append(rolled, SuspectsOf(old, change.UnhealthySince)...)
@@ -42,12 +48,26 @@ func NewStamp(old metav1.Object, history History, change Change, now time.Time) 
 		rolled = []string{v1alpha1.RolledUnknown}
 	}
 	left, superseded := history.rollbackTargets(change)
-	listed := min(len(left), most)
+	listed, unlisted := cutLeft(left)
+	brought := min(len(change.Brought), mostBrought)
 	return &v1alpha1.Rollout{
 		At: metav1.NewTime(now), Before: string(change.Before), Generation: old.GetGeneration(),
-		Brought: change.Brought[:min(len(change.Brought), most)], Left: left[:listed], Rolled: rolled,
-		Earlier: history.earlierAfter(change, slices.Concat(left[listed:], superseded), now),
+		Brought: change.Brought[:brought], Omitted: len(change.Brought) - brought, Left: listed, Rolled: rolled,
+		Earlier: history.earlierAfter(change, slices.Concat(unlisted, superseded), now),
 	}
+}
+
+// cutLeft counts configurations apart, so that neither they nor images can crowd out the other.
+func cutLeft(left []v1alpha1.Release) (listed, unlisted []v1alpha1.Release) {
+	counts := map[bool]int{}
+	for _, r := range left {
+		if counts[isConfiguration(r)]++; counts[isConfiguration(r)] <= most {
+			listed = append(listed, r)
+		} else {
+			unlisted = append(unlisted, r)
+		}
+	}
+	return listed, unlisted
 }
 
 // BlindStamp records a rollout whose content is not known. Any update may then be its revert.

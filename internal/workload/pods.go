@@ -28,12 +28,23 @@ var podSpecPaths = map[schema.GroupKind][]string{
 // podSpec returns a workload's pod spec, or as much of it as is valid.
 func podSpec(obj *unstructured.Unstructured) *corev1.PodSpec {
 	var spec corev1.PodSpec
-	path := podSpecPaths[obj.GroupVersionKind().GroupKind()]
-	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
-	if content, ok := value.(map[string]any); ok && path != nil {
+	if _, content := Template(obj); content != nil {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(content, &spec) // object-invalid reports this.
 	}
 	return &spec
+}
+
+// Template returns the metadata and the spec of a workload's pods, as the manifest has them. They must not be changed.
+func Template(obj *unstructured.Unstructured) (metadata, spec map[string]any) {
+	path := podSpecPaths[obj.GroupVersionKind().GroupKind()]
+	if path == nil {
+		return nil, nil
+	}
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path[:len(path)-1]...)
+	template, _ := value.(map[string]any)
+	metadata, _ = template["metadata"].(map[string]any)
+	spec, _ = template["spec"].(map[string]any)
+	return metadata, spec
 }
 
 // Images returns the images of a workload's containers, sorted and once each.

@@ -1,44 +1,109 @@
 package managedresource
 
 import (
+	"context"
 	"slices"
+	"sync"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/configuration"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// Releases implements guard.Update. A creation is not held for its images, since it has nothing to fall back on.
-func (u *update) Releases() (list []guard.Release) {
-	if u.Creates || !u.Complete() {
+// Releases implements guard.Update. The images come first. A creation has no configurations, since those are changes.
+func (u *update) Releases() []guard.Release {
+	if !u.Complete() {
 		return nil
 	}
-	brought, _ := changedImages(u)
-	for _, release := range brought {
-		id := releases.InManagedResource(componentOf(u.New), release)
-		list = append(list, guard.Release{Release: release, ID: id, Object: release.To, Text: "an image for " + text.Word(id.Workload)})
+	images, _ := changedImages(u)
+	list := slices.Concat(images, u.configurations().brought)
+	for i := range list {
+		r := &list[i]
+		r.ID, r.Object = releases.InManagedResource(componentOf(u.New), r.Release), r.To
+		if r.Text = "an image for " + text.Word(r.ID.Workload); r.Configuration != "" {
+			r.Text = "a change to " + r.Fields + " of " + text.Word(r.ID.Workload)
+		}
 	}
 	return list
 }
 
 // changedImages returns the images that the update gives to workloads, and those that it takes from them.
-func changedImages(u *update) (brought, replaced []v1alpha1.Release) {
-	onlyIn := func(obj, other *managedresources.Object) (only []v1alpha1.Release) {
+func changedImages(u *update) (brought []guard.Release, replaced []v1alpha1.Release) {
+	imagesOf := func(obj *managedresources.Object) []string {
 		if obj == nil {
 			return nil
 		}
-		for _, image := range workload.Images(obj.Unstructured) {
-			if other == nil || !slices.Contains(workload.Images(other.Unstructured), image) {
-				only = append(only, v1alpha1.Release{To: key(obj.Ref()), Image: text.Shorten(image)})
-			}
-		}
-		return only
+		return workload.Images(obj.Unstructured)
 	}
 	for _, change := range u.Changes {
-		brought, replaced = append(brought, onlyIn(change.New, change.Old)...), append(replaced, onlyIn(change.Old, change.New)...)
+		before, after := imagesOf(change.Old), imagesOf(change.New)
+		for _, image := range after {
+			if _, kept := slices.BinarySearch(before, image); !kept {
+				release := v1alpha1.Release{To: key(change.New.Ref()), Image: text.Shorten(image), As: aliasOf(u.New, change.New)}
+				brought = append(brought, guard.Release{Release: release, FullImage: image})
+			}
+		}
+		for _, image := range before {
+			if _, kept := slices.BinarySearch(after, image); !kept {
+				replaced = append(replaced, v1alpha1.Release{To: key(change.Old.Ref()), Image: text.Shorten(image)})
+			}
+		}
 	}
 	return brought, replaced
+}
+
+// configurations are the changes that an update makes to workloads, and those that would undo them.
+type configurations struct {
+	brought []guard.Release
+	reverts []v1alpha1.Release
+}
+
+func changedConfigurations(ctx context.Context, u *update) (found configurations) {
+	names := sync.OnceValue(func() configuration.Names {
+		// Without the Shoot, a change that mentions it gets a hash of its own. That holds nothing, here or elsewhere.
+		shoot, _ := u.Cluster.ShootOf(ctx, u.New.Namespace)
+		return ownNames(u.New, shoot)
+	})
+	forth, back := configuration.Compare(u.Before.Payload, u.After.Payload, names), configuration.Compare(u.After.Payload, u.Before.Payload, names)
+	history := sync.OnceValue(u.History)
+	for _, w := range reconfigurable(u) {
+		own := poolOfWorkload(u.New, w.New).names()
+		change := forth.Of(w.Old, w.New, own)
+		if change.Hash == "" {
+			continue
+		}
+		to, template := key(w.Ref()), templateDigest(u.New, w.New)
+		found.brought = append(found.brought, guard.Release{
+			Release: v1alpha1.Release{To: to, Configuration: change.Hash, Fields: change.Fields, As: aliasOf(u.New, w.New)},
+			Returns: plan.FollowsTemplate(w.New) && template != templateDigest(u.Old, w.Old) && history().Had(template),
+		})
+		if revert := back.Of(w.New, w.Old, own); revert.Hash != "" {
+			found.reverts = append(found.reverts, v1alpha1.Release{To: to, Configuration: revert.Hash})
+		}
+	}
+	return found
+}
+
+// reconfigurable returns the workloads of both payloads that have changed, or all of them if a ConfigMap has.
+func reconfigurable(u *update) (workloads []managedresources.Change) {
+	changed, configMapChanged := map[*managedresources.Object]bool{}, false
+	for _, change := range u.Changes {
+		changed[change.New], configMapChanged = true, configMapChanged || change.Ref().Kind == "ConfigMap"
+	}
+	for _, obj := range u.After.Objects {
+		ref := obj.Ref()
+		if !changed[obj] && !configMapChanged || !workload.RunsPods(ref.GroupKind()) {
+			continue
+		}
+		if old := u.Before.Find(ref); old != nil && u.After.Find(ref) == obj && resourcemanager.Reconciles(obj) {
+			workloads = append(workloads, managedresources.Change{Old: old, New: obj})
+		}
+	}
+	return workloads
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/workload"
@@ -25,7 +26,8 @@ func isRepair(ctx context.Context, u *update, unhealthy []workloadHealth) bool {
 func isRollback(ctx context.Context, u *update) bool {
 	history := u.History()
 	brought, _ := changedImages(u)
-	return slices.ContainsFunc(brought, history.IsRollback) || slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool {
+	wasLeft := func(image guard.Release) bool { return history.IsRollback(image.Release) }
+	return slices.ContainsFunc(brought, wasLeft) || slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool {
 		return history.Had(templateDigest(u.New, u.After.Find(ref)))
 	})
 }

@@ -20,7 +20,11 @@ func (u *update) Stamp(ctx context.Context) *v1alpha1.Rollout {
 		return nil
 	}
 	change := rollout.Change{Rolled: touchedWorkloads(u), Configurations: leftTemplates(u), Before: stateBefore(ctx, u), UnhealthySince: u.UnhealthySince(ctx)}
-	change.Brought, change.Replaced = changedImages(u)
+	for _, release := range u.Releases() {
+		change.Brought = append(change.Brought, release.Release)
+	}
+	_, change.Replaced = changedImages(u)
+	change.Replaced = append(change.Replaced, u.configurations().reverts...)
 	return rollout.NewStamp(u.Old, u.History(), change, u.Now)
 }
 

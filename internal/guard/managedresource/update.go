@@ -2,6 +2,7 @@ package managedresource
 
 import (
 	"context"
+	"sync"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,6 +28,8 @@ type update struct {
 	workloads    parallel.Lazy[[]workloadHealth]
 	restarted    parallel.Lazy[[]managedresources.Ref]
 	checkResults parallel.Lazy[[]health.Result]
+	// configurations may read the Shoot, within the time of the review that has made the update.
+	configurations func() configurations
 }
 
 func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
@@ -34,7 +37,9 @@ func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) 
 	if !isJudged(env, mr) || !startsRollout(old, mr) {
 		return nil
 	}
-	return &update{Env: env, Plan: newPlan(ctx, env, old, mr), Creates: old == nil}
+	u := &update{Env: env, Plan: newPlan(ctx, env, old, mr), Creates: old == nil}
+	u.configurations = sync.OnceValue(func() configurations { return changedConfigurations(ctx, u) })
+	return u
 }
 
 func isJudged(env *guard.Env, mr *resourcesv1alpha1.ManagedResource) bool {
