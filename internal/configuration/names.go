@@ -40,7 +40,7 @@ func (n Names) inKey(key string) string {
 // write replaces whole words only, and never looks at a replacement again. The writer must be one that cannot fail.
 func (n Names) write(w io.Writer, text, opening, closing string) {
 	written := 0
-	for i := 0; i < len(text); i++ {
+	for i := range len(text) {
 		if i < written || isAlphanumeric(text, i-1) {
 			continue
 		}

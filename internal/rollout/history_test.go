@@ -87,7 +87,7 @@ func configurations(hash string, count int) (list []v1alpha1.Release) {
 
 func TestConfigurationsLeaveTheHistoryOfImagesAsItIs(t *testing.T) {
 	plain, mixed := newObject(), newObject()
-	for i, step := range []Change{bump("1", "2"), {}, bump("2", "3"), bump("3", "1"), {}, bump("1", "2"), bump("2", "4")} {
+	for i, step := range []Change{bump("1", "2"), {}, bump("2", "3"), bump("3", "1"), {}, bump("1", "2"), bump("2", "4"), {}, {}} {
 		want := plain.rollOut(time.Minute, step)
 		// The second change of configuration is the revert of the first.
 		forth, back := fmt.Sprint(i), fmt.Sprint(i+1)
