@@ -118,6 +118,16 @@ func TestEachRoleRunsOnItsOwnRightsAlone(t *testing.T) {
 	})
 }
 
+func TestItMayMakeTheKeyForStampsWithEveryCertificateSource(t *testing.T) {
+	e := withSeedAPIs.takeTurn(t)
+	for _, source := range []string{"builtIn", "certManager", "files"} {
+		e.must(e.Install(t.Context(), "roles: {seed: false}", "certificates: {secretName: mine, source: "+source+"}"))
+		e.system().kubectl(0, "", "create", "secret", "generic", "healthgate-stamp-key", asHealthgate)
+		e.system().kubectl(0, "", "get", "secret", "healthgate-stamp-key", asHealthgate)
+		e.must(e.Client.Delete(t.Context(), ownSecret("healthgate-stamp-key")))
+	}
+}
+
 func TestItsAccountCanOnlyPretendToWrite(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{})
 	e.ship(e.deployment("api", "1"))
@@ -125,6 +135,7 @@ func TestItsAccountCanOnlyPretendToWrite(t *testing.T) {
 	for _, write := range [][]string{
 		{"create", "configmap", "a"},
 		{"create", "secret", "generic", "healthgate-certs"},
+		{"create", "secret", "generic", "healthgate-stamp-key"},
 		{"create", "namespace", "new"},
 		{"create", "deployment", "new", "--image=a"},
 		{"replace", "-f", e.tempFile(e.deployment("api", "2"))},
@@ -134,8 +145,12 @@ func TestItsAccountCanOnlyPretendToWrite(t *testing.T) {
 		e.expectText(e.kubectl(1, "", append(write, asHealthgate)...), refusal)
 	}
 	// This would get it the token of another account.
-	token := manifest("v1", "Secret", sandbox.HealthgateNamespace, "healthgate-certs", "  annotations: {kubernetes.io/service-account.name: default}\ntype: kubernetes.io/service-account-token")
-	e.expectText(e.system().kubectl(1, token, "create", "-f", "-", asHealthgate), refusal, "Forbidden")
+	for _, name := range []string{"healthgate-certs", "healthgate-stamp-key"} {
+		token := manifest("v1", "Secret", sandbox.HealthgateNamespace, name, "  annotations: {kubernetes.io/service-account.name: default}\ntype: kubernetes.io/service-account-token")
+		e.expectText(e.system().kubectl(1, token, "create", "-f", "-", asHealthgate), refusal, "Forbidden")
+	}
+	otherKey := manifest("v1", "Secret", sandbox.HealthgateNamespace, "healthgate-stamp-key", "stringData: {key: other}")
+	e.expectText(e.system().kubectl(1, otherKey, "replace", "-f", "-", asHealthgate), refusal)
 
 	for _, right := range []string{"list secrets", "watch secrets", "patch shoots", "update shoots", "create pods", "delete deployments", "create clusterrolebindings", "update validatingadmissionpolicies"} {
 		if e.can(right) {
@@ -201,10 +216,11 @@ func TestItGuardsAVirtualGardenFromAnotherCluster(t *testing.T) {
 	e.must(e.AwaitGate(t.Context(), true))
 	e.awaitGuarded("shoots")
 	e.expect(e.patch(e.shoot(gardencorev1beta1.ShootSystemComponentsHealthy), minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
+	e.awaitReadable(ownSecret("healthgate-stamp-key"))
 
 	var secrets corev1.SecretList
 	e.must(host.Client.List(t.Context(), &secrets))
-	if slices.ContainsFunc(secrets.Items, func(s corev1.Secret) bool { return s.Name == "healthgate-certs" }) || (env{T: t, Sandbox: host}).can("list shoots.core.gardener.cloud") {
+	if slices.ContainsFunc(secrets.Items, func(s corev1.Secret) bool { return strings.HasPrefix(s.Name, "healthgate-") }) || (env{T: t, Sandbox: host}).can("list shoots.core.gardener.cloud") {
 		t.Error("it has state or rights in the cluster that hosts it")
 	}
 	e.helmUninstall(host)
