@@ -5,14 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
-)
 
-// stuckReasons are the kubelet's reasons for a waiting container that more waiting does not cure.
-var stuckReasons = []string{
-	"CrashLoopBackOff", "CreateContainerConfigError", "CreateContainerError", "ErrImageNeverPull", "ErrImagePull",
-	"ImagePullBackOff", "InvalidImageName", "RunContainerError",
-}
+	"github.com/healthgate/healthgate/internal/pods"
+)
 
 // A Pod is unhealthy when it has failed, cannot be scheduled or started, or runs without being ready.
 func pod(p *corev1.Pod) Status {
@@ -47,14 +42,9 @@ func pod(p *corev1.Pod) Status {
 // stuckContainer finds a container that crashes or cannot start.
 func stuckContainer(p *corev1.Pod) (_ Status, found bool) {
 	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		reason, ended := ptr.Deref(c.State.Waiting, corev1.ContainerStateWaiting{}).Reason, cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
-		// Between two back-offs a crashing container runs, or has just ended. Its pod must not seem to recover each time.
-		const looping = 3
-		if reason == "" && !c.Ready && c.RestartCount >= looping && ended != nil && ended.ExitCode != 0 {
-			reason = "CrashLoopBackOff"
-		}
-		switch {
-		case !slices.Contains(stuckReasons, reason):
+		fault, reason := pods.FaultOf(c)
+		switch ended := pods.LastEnd(c); {
+		case fault == 0:
 		case ended != nil && ended.Reason == "OOMKilled":
 			return is(Unhealthy, reason, "is in %s (container %q, OOMKilled)", reason, c.Name), true
 		case ended != nil:

@@ -59,6 +59,7 @@ func (a api) kinds() []schema.GroupVersionKind {
 }
 
 var (
+	onCreate         = []admissionregistrationv1.OperationType{admissionregistrationv1.Create}
 	onUpdate         = []admissionregistrationv1.OperationType{admissionregistrationv1.Update}
 	onCreateOrUpdate = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
 )
@@ -68,6 +69,9 @@ var hooks = func() (all []hook) {
 		validate := validateHook(kind)
 		validate.failsOpenIn = kind.FailsOpenIn
 		all = append(all, validate, stampHook(kind), injectHook(kind))
+		if !kind.JudgesCreation {
+			all = append(all, creationHook(kind))
+		}
 	}
 	return slices.Concat(all, []hook{policyHook}, pauseHooks())
 }()

@@ -12,7 +12,7 @@ import (
 	"github.com/healthgate/healthgate/internal/rollout"
 )
 
-// validateHook is the only hook that denies or warns about a guarded object. The API server skips it for an update
+// validateHook is the only hook that denies or warns about an update. The API server skips it for an update
 // that the stamp hook has found clean, unless it fails closed: then only its own answer may let an update in.
 func validateHook(kind *guard.Kind) hook {
 	h := hook{
@@ -30,6 +30,14 @@ func validateHook(kind *guard.Kind) hook {
 		h.operations = onCreateOrUpdate
 	}
 	return h
+}
+
+// creationHook warns about a new object of a kind whose creations are never denied. So it always fails open.
+func creationHook(kind *guard.Kind) hook {
+	return hook{
+		api: oneVersion(kind.GVK, kind.Resource, kind.Role), prefix: "new", operations: onCreate,
+		handle: func(ctx context.Context, r request) (admission.Response, error) { return validate(ctx, r, kind) },
+	}
 }
 
 func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Response, error) {

@@ -22,6 +22,39 @@ type Releases struct {
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 24h, and not negative"
 	WatchFor *metav1.Duration `json:"watchFor,omitempty"`
+
+	// Blocked lists what is denied whatever the evidence says.
+	// +optional
+	Blocked *Blocks `json:"blocked,omitempty"`
+}
+
+// Blocks is a list of blocked images and versions. Releases points to it, and so can still be compared with ==.
+//
+// +listType=atomic
+// +kubebuilder:validation:MaxItems=200
+type Blocks []Block
+
+// Block names an image or a Kubernetes version. In both, * stands for any text.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.image) != has(self.kubernetes)",message="set either image or kubernetes"
+type Block struct {
+	// Image is a container image by its tag or digest, or a machine image as name:version.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Image string `json:"image,omitempty"`
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Kubernetes string `json:"kubernetes,omitempty"`
+	// Provider limits the entry to the Shoots of one provider type.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Provider string `json:"provider,omitempty"`
+	// Reason is shown to whoever is denied.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason"`
 }
 
 // ReleaseID is what makes two clusters' rollouts the same release.

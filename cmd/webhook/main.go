@@ -27,6 +27,7 @@ import (
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/controller/registration"
+	"github.com/healthgate/healthgate/internal/controller/releases"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/roles"
@@ -126,6 +127,10 @@ func run(ctx context.Context, o *options) error {
 		Roles:     o.registration.Roles,
 	}
 	go server.Load.RaiseMemoryLimit(ctx, o.rushMemoryMiB<<20, load.Memory)
+	releasesSynced, err := releases.Follow(ctx, mgr, server)
+	if err != nil {
+		return err
+	}
 	webhooks.Serve(mgr, server, o.registration)
 	if err := errors.Join(
 		mgr.Add(listener.keeper),
@@ -133,7 +138,7 @@ func run(ctx context.Context, o *options) error {
 		addControllers(mgr, server, o.namespace, &controller.APIs{Kinds: self.Kinds}, registration.Config{
 			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
 		}),
-		addProbes(mgr, o, listener, policies.HasSynced),
+		addProbes(mgr, o, listener, func() bool { return policies.HasSynced() && releasesSynced() }),
 		addMetrics(listener.keeper),
 	); err != nil {
 		return err

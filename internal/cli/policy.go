@@ -10,11 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 var policyKind = v1alpha1.GroupVersion.WithKind("HealthGatePolicy")
@@ -25,7 +28,7 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 	case file == "" && cluster == nil:
 		return policy.InForce(nil), nil
 	case file == "":
-		current, err := (&policy.Source{Reader: cluster}).Current(ctx)
+		current, err := o.currentPolicy(ctx, cluster)
 		if apierrors.IsForbidden(err) {
 			fmt.Fprintln(o.ErrOut, "note: you may not read the HealthGatePolicy, so the defaults apply")
 			return policy.InForce(nil), nil
@@ -41,6 +44,24 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 		return nil, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", file, v1alpha1.GroupVersion, len(objects))
 	}
 	return policyIn(objects[0])
+}
+
+// currentPolicy returns the cluster's policy with the evidence on releases, as the server has it.
+func (o *options) currentPolicy(ctx context.Context, cluster client.Reader) (*policy.Policy, error) {
+	source := &policy.Source{Reader: cluster}
+	if _, err := source.Current(ctx); err != nil {
+		return nil, err
+	}
+	var list releasesv1alpha1.ReleaseList
+	if err := cluster.List(ctx, &list); apierrors.IsForbidden(err) {
+		fmt.Fprintln(o.ErrOut, "note: you may not list Releases, so only those in the policy's summary count")
+	} else if err != nil && !lookup.IsAbsent(err) {
+		return nil, err
+	}
+	for i := range list.Items {
+		source.SetRecord(list.Items[i].Name, releases.RecordOf(&list.Items[i]))
+	}
+	return source.Current(ctx)
 }
 
 // checkPolicies refuses a state whose policy would not be in force.

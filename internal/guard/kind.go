@@ -78,7 +78,7 @@ type Kind struct {
 	Resource string
 
 	Rules []gate.RuleInfo
-	// JudgesCreation is set if the rules apply to a new object too.
+	// JudgesCreation is set if the rules may deny a new object too. If not, it can only get warnings.
 	JudgesCreation bool
 	// Read returns an update as the rules see it, or nil if it cannot start a rollout. old is nil for a creation.
 	Read func(ctx context.Context, env *Env, old, updated client.Object) Update
@@ -95,9 +95,9 @@ type Kind struct {
 	// stored object. hasStatus says whether the request has the field "status".
 	InjectStatus func(ctx context.Context, env *Env, stored, submitted client.Object, hasStatus bool) status.Patch
 
-	// Member describes an object as evidence on releases. Peers returns only its field Peers, which is cheaper.
-	Member func(*Env, client.Object) releases.Member
-	Peers  func(client.Object) v1alpha1.ReleaseID
+	// Member describes an object as evidence on releases, and Observe tells how it does on one that it has taken.
+	Member  func(context.Context, *Env, client.Object) releases.Member
+	Observe func(context.Context, *Env, client.Object, releases.Question) releases.Observation
 	// HasRelease reports whether a release is one for objects of this kind.
 	HasRelease func(v1alpha1.ReleaseID) bool
 

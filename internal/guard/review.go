@@ -18,8 +18,8 @@ type Update interface {
 	HasFinding(context.Context) bool
 	// Stamp returns nil if the update rolls nothing out, or is a creation.
 	Stamp(context.Context) *v1alpha1.Rollout
-	// Releases returns the images, versions and changes of configuration that it brings.
-	Releases() []Release
+
+	ReleaseUpdate
 }
 
 // Review is one request under review. It reads nothing until it is asked something.
@@ -72,8 +72,8 @@ func (r *Review) Judge(ctx context.Context) gate.Verdict {
 // Admit gives the verdict on a request that will be stored if it is allowed, and then counts it towards maxUnproven.
 func (r *Review) Admit(ctx context.Context) gate.Verdict {
 	verdict := r.Judge(ctx)
-	capped, object := r.cappedReleases(ctx), NameOf(r.updated)
-	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.Reserve(capped, object, int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
+	capped := r.cappedReleases(ctx)
+	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.Reserve(capped, applicantOf(ctx, r.read(ctx)), int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
 		return verdict
 	}
 	// Another request may have taken the last place since the rule looked, so ask the rule again.
@@ -93,12 +93,13 @@ func (r *Review) IsClean(ctx context.Context) bool {
 // cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.
 func (r *Review) cappedReleases(ctx context.Context) (records []v1alpha1.ReleaseRecord) {
 	u := r.read(ctx)
-	if u == nil || r.old == nil || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
+	if u == nil || r.old == nil || r.env.Policy.Releases.MaxUnproven == 0 || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
 		return nil
 	}
+	history := u.History()
 	for _, release := range u.Releases() {
-		if e := evidenceOn(r.env, r.old, release); e.capped {
-			records = append(records, e.record)
+		if e := evidenceOn(r.env, r.old, history, release); e.capped {
+			records = append(records, e.ReleaseRecord)
 		}
 	}
 	return records

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -21,7 +22,7 @@ var Modes = []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeWarn, v1alpha1.Mo
 // Policy is a spec with its defaults filled in and its expressions compiled. It does not change.
 type Policy struct {
 	v1alpha1.PolicySpec
-	// Records is the evidence on releases from the policy's status.
+	// Records is the evidence on releases: that of the Release objects, and what the policy's status has besides.
 	Records []v1alpha1.ReleaseRecord
 
 	checks []check
@@ -47,6 +48,12 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 	c.atLeast(path.Child("releases", "watchFor"), p.Releases.WatchFor.Duration, 0)
 	c.upTo(path.Child("releases", "minBroken"), p.Releases.MinBroken, 50)
 	c.upTo(path.Child("releases", "maxUnproven"), p.Releases.MaxUnproven, 50)
+	for i, block := range ptr.Deref(p.Releases.Blocked, nil) {
+		at := path.Child("releases", "blocked").Index(i)
+		if c.require(at.Child("reason"), block.Reason); (block.Image == "") == (block.Kubernetes == "") {
+			c.errs = append(c.errs, field.Required(at, "set either image or kubernetes"))
+		}
+	}
 
 	for i, spec := range p.Checks {
 		p.checks = append(p.checks, c.check(path.Child("checks").Index(i), spec))

@@ -2,7 +2,9 @@ package policy
 
 import (
 	"context"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,8 +24,13 @@ type Source struct {
 	// last is the policy as it was last seen, or nil if there has never been one.
 	last *v1alpha1.HealthGatePolicy
 
+	// records are those of the Release objects, by name.
+	records map[string]v1alpha1.ReleaseRecord
+
 	compiled     *Policy
 	compiledFrom *v1alpha1.HealthGatePolicy
+	// recordsChanged is set if compiled has older ones.
+	recordsChanged bool
 }
 
 // Current returns the policy in force. A cluster that has never had one gets the defaults.
@@ -38,17 +45,40 @@ func (s *Source) Current(ctx context.Context) (*Policy, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch from := s.compiledFrom; {
-	case from != nil && from.UID == stored.UID && from.ResourceVersion == stored.ResourceVersion:
+	case from != nil && from.UID == stored.UID && from.ResourceVersion == stored.ResourceVersion && !s.recordsChanged:
+		return s.compiled, nil
 	case from != nil && equality.Semantic.DeepEqual(from.Spec, stored.Spec) && equality.Semantic.DeepEqual(from.Status.LastValid, stored.Status.LastValid):
 		// The evidence on releases changes far more often than the expressions.
-		next := *s.compiled
-		next.Records = stored.Status.Releases
-		s.compiled = &next
+		s.compiled = new(*s.compiled)
 	default:
 		s.compiled = InForce(stored)
 	}
-	s.compiledFrom = stored
+	s.compiled.Records, s.compiledFrom, s.recordsChanged = s.recordsWith(stored.Status.Releases), stored, false
 	return s.compiled, nil
+}
+
+// SetRecord notes the present version of a Release object, or with nil that it is deleted.
+func (s *Source) SetRecord(name string, record *v1alpha1.ReleaseRecord) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.records == nil {
+		s.records = map[string]v1alpha1.ReleaseRecord{}
+	}
+	if delete(s.records, name); record != nil {
+		s.records[name] = *record
+	}
+	s.recordsChanged = true
+}
+
+// recordsWith adds those records of a policy's status that have no object, as before the leader has migrated them.
+func (s *Source) recordsWith(inStatus []v1alpha1.ReleaseRecord) []v1alpha1.ReleaseRecord {
+	records := slices.AppendSeq(make([]v1alpha1.ReleaseRecord, 0, len(s.records)), maps.Values(s.records))
+	for _, record := range inStatus {
+		if _, found := s.records[record.Name]; !found {
+			records = append(records, record)
+		}
+	}
+	return records
 }
 
 // Last returns the stored policy as Remember does, or else the one that was deleted, or else nil.

@@ -20,29 +20,35 @@ const (
 )
 
 // Admissions are the rollouts of unproven releases that one replica has admitted lately. The leader's records show a
-// rollout only some seconds later, and maxUnproven must hold meanwhile. The zero value is ready to use.
+// rollout only a moment later, and maxUnproven must hold meanwhile. The zero value is ready to use.
 type Admissions struct {
 	mutex sync.Mutex
 	at    map[admission]time.Time
 }
 
-type admission struct{ release, object string }
+// Applicant is an object that would take a release.
+type Applicant struct{ Object, Project string }
 
-// HasRoom reports whether fewer than limit other objects are on the release. On nil Admissions, only the record counts.
-func (a *Admissions) HasRoom(record v1alpha1.ReleaseRecord, object string, limit int, now time.Time) bool {
+type admission struct {
+	release v1alpha1.ReleaseID
+	Applicant
+}
+
+// HasRoom reports whether maxUnproven lets the applicant take the release. On nil Admissions, only the record counts.
+func (a *Admissions) HasRoom(record v1alpha1.ReleaseRecord, applicant Applicant, limit int, now time.Time) bool {
 	if a == nil {
 		a = &Admissions{}
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	return a.others(record, object, now) < limit
+	return a.hasRoom(record, applicant, limit, now)
 }
 
-// Reserve counts the object as being on all of the releases, unless one of them has no room.
-func (a *Admissions) Reserve(records []v1alpha1.ReleaseRecord, object string, limit int, now time.Time) bool {
+// Reserve counts the applicant as being on all of the releases, unless one of them has no room.
+func (a *Admissions) Reserve(records []v1alpha1.ReleaseRecord, applicant Applicant, limit int, now time.Time) bool {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if slices.ContainsFunc(records, func(record v1alpha1.ReleaseRecord) bool { return a.others(record, object, now) >= limit }) {
+	if slices.ContainsFunc(records, func(record v1alpha1.ReleaseRecord) bool { return !a.hasRoom(record, applicant, limit, now) }) {
 		return false
 	}
 	if a.at == nil {
@@ -50,24 +56,31 @@ func (a *Admissions) Reserve(records []v1alpha1.ReleaseRecord, object string, li
 	}
 	maps.DeleteFunc(a.at, func(_ admission, at time.Time) bool { return now.Sub(at) > recordedWithin })
 	for _, record := range records {
-		a.at[admission{record.Name, object}] = now
+		a.at[admission{record.ReleaseID, applicant}] = now
 	}
 	return true
 }
 
-// others counts the objects besides the given one that are on the release, by the record or by an admission.
-func (a *Admissions) others(record v1alpha1.ReleaseRecord, object string, now time.Time) int {
-	on, stamped := sets.New[string](), map[string]time.Time{}
-	for _, r := range record.Rollouts {
-		if stamped[r.Object] = r.At.Time; !r.Left && r.Outcome != v1alpha1.OutcomeNone && !isCleared(record, r) {
-			on.Insert(r.Object)
+// hasRoom counts projects for a project's first cluster, so that no tenant uses up the places of the others. For its
+// further ones it counts clusters, so that a large project is protected too.
+func (a *Admissions) hasRoom(record v1alpha1.ReleaseRecord, applicant Applicant, limit int, now time.Time) bool {
+	clusters, projects, stamped := sets.New[string](), sets.New[string](), map[string]time.Time{}
+	for i := range record.Rollouts {
+		r := &record.Rollouts[i]
+		if stamped[r.Object] = r.At.Time; !r.Left && r.Outcome != v1alpha1.OutcomeNone && !isCleared(record.Cleared, r) {
+			clusters.Insert(clusterOf(record.ReleaseID, r.Object))
+			projects.Insert(r.Project)
 		}
 	}
 	// An admission that this record shows stays in the map, since the next caller's record may be older.
 	for key, at := range a.at {
-		if key.release == record.Name && now.Sub(at) <= recordedWithin && at.Sub(stamped[key.object]) >= stampedWithin {
-			on.Insert(key.object)
+		if key.release == record.ReleaseID && now.Sub(at) <= recordedWithin && at.Sub(stamped[key.Object]) >= stampedWithin {
+			clusters.Insert(clusterOf(record.ReleaseID, key.Object))
+			projects.Insert(hash(key.Project))
 		}
 	}
-	return on.Delete(object).Len()
+	if projects.Has(hash(applicant.Project)) {
+		return clusters.Has(clusterOf(record.ReleaseID, applicant.Object)) || clusters.Len() < limit
+	}
+	return projects.Len() < limit
 }

@@ -1,4 +1,5 @@
-// Package releases keeps the evidence on the images and versions that rollouts bring, and draws verdicts from it.
+// Package releases keeps the evidence on the images, versions and configurations that rollouts bring, and draws
+// verdicts from it.
 package releases
 
 import (
@@ -6,6 +7,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
@@ -28,9 +31,23 @@ func OnProvider(provider string, release v1alpha1.Release) v1alpha1.ReleaseID {
 	return v1alpha1.ReleaseID{Provider: provider, Image: release.Image, Kubernetes: release.Kubernetes}
 }
 
-// Name returns a short name for a release. It is a hash, so that a denial gives away no image of a payload.
+func peersOf(id v1alpha1.ReleaseID) v1alpha1.ReleaseID {
+	return v1alpha1.ReleaseID{ManagedResource: id.ManagedResource, Provider: id.Provider}
+}
+
+// Name returns a name for a release that is valid for an object. It ends in a hash, so that a denial gives away no
+// image of a payload.
 func Name(id v1alpha1.ReleaseID) string {
-	return cmp.Or(id.ManagedResource, id.Provider) + "-" + hash(id.ManagedResource, id.Workload, id.Provider, id.Image, id.Kubernetes)
+	parts := []string{id.ManagedResource, id.Workload, id.Provider, id.Image, id.Kubernetes}
+	if id.Configuration != "" {
+		parts = append(parts, id.Configuration)
+	}
+	suffix := "-" + hash(parts...)
+	// There must be room for a second hash, which tells two releases apart whose first is the same.
+	if name := cmp.Or(id.ManagedResource, id.Provider) + suffix; len(validation.IsDNS1123Subdomain(name+suffix)) == 0 {
+		return name
+	}
+	return "release" + suffix
 }
 
 func hash(parts ...string) string {
@@ -38,11 +55,23 @@ func hash(parts ...string) string {
 	return fmt.Sprintf("%x", sum[:5])
 }
 
+// Describe returns the image, the version or the changed fields.
+func Describe(record v1alpha1.ReleaseRecord) string {
+	switch {
+	case record.Configuration != "":
+		return "a change to " + record.Fields
+	case record.Image != "":
+		return record.Image
+	default:
+		return "Kubernetes " + record.Kubernetes
+	}
+}
+
 // Find returns the record of a release, which is empty if there is none.
 func Find(records []v1alpha1.ReleaseRecord, id v1alpha1.ReleaseID) v1alpha1.ReleaseRecord {
-	for _, record := range records {
-		if record.ReleaseID == id {
-			return record
+	for i := range records {
+		if records[i].ReleaseID == id {
+			return records[i]
 		}
 	}
 	return v1alpha1.ReleaseRecord{Name: Name(id), ReleaseID: id}

@@ -2,77 +2,186 @@ package releases
 
 import (
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 )
 
-// Summary is what a record amounts to.
-type Summary struct {
-	Verdict v1alpha1.ReleaseVerdict `json:"verdict"`
-	// Proven, Pending and Broken count clusters.
-	Proven  int `json:"proven"`
-	Pending int `json:"pending"`
-	Broken  int `json:"broken"`
-	// BrokenProjects and ProvenProjects are what the verdict rests on, so that no tenant decides for all.
-	BrokenProjects int `json:"brokenProjects"`
-	ProvenProjects int `json:"provenProjects"`
+// IsHeld reports whether a verdict denies rollouts.
+func IsHeld(verdict v1alpha1.ReleaseVerdict) bool {
+	return verdict == v1alpha1.ReleaseBad || verdict == v1alpha1.ReleaseFailing
 }
 
-// Summarize depends on nothing but its arguments, so every replica gives the same answer.
-func Summarize(record v1alpha1.ReleaseRecord, settings v1alpha1.Releases) Summary {
-	s := Summary{Proven: int(record.Archive.Proven)}
-	proven, broken, uncleared, blamed := sets.New(record.Archive.Projects...), sets.New[string](), sets.New[string](), sets.New[string]()
-	for _, r := range record.Rollouts {
-		switch r.Outcome {
-		case v1alpha1.OutcomePending:
-			s.Pending++
-		case v1alpha1.OutcomeProven:
-			s.Proven++
-			proven.Insert(r.Project)
-		case v1alpha1.OutcomeBroken:
-			s.Broken++
-			broken.Insert(r.Project)
-			if isCleared(record, r) {
-				continue
-			}
-			if uncleared.Insert(r.Project); !r.InOutage {
-				blamed.Insert(r.Project)
-			}
-		case v1alpha1.OutcomeNone:
+// Holds reports whether the record's verdict denies the release to such a cluster.
+func Holds(record v1alpha1.ReleaseRecord, cluster v1alpha1.Segment) bool {
+	return IsHeld(record.Verdict) && isIn(record.HeldIn, cluster)
+}
+
+// Judged returns the record with a verdict and counts. If the leader has not drawn them, as for one of format version 1
+// or one that has just been cleared, they come from its own rollouts alone.
+func Judged(stored v1alpha1.ReleaseRecord, settings v1alpha1.Releases) v1alpha1.ReleaseRecord {
+	if stored.Counts == nil {
+		r := newRecord(stored)
+		newHearing(r, &baseline{}, int(settings.MinBroken), time.Time{}).conclude()
+		stored.Verdict, stored.ReleaseFindings = r.Verdict, r.ReleaseFindings
+	}
+	return stored
+}
+
+// judgeStale draws the verdicts that may have changed, and returns the records for which they have. The releases of one
+// workload, or of one provider's Shoots, are judged together, since one may explain another's failures.
+func (l *Ledger) judgeStale(spec *v1alpha1.PolicySpec, now time.Time) (decided map[*record]bool) {
+	groupOf := func(r *record) v1alpha1.ReleaseID {
+		return v1alpha1.ReleaseID{ManagedResource: r.ManagedResource, Workload: r.Workload, Provider: r.Provider}
+	}
+	isDue := func(r *record) bool { return r.urgent || (r.stale || r.hinges) && now.Sub(r.judged) >= LookEvery(spec) }
+	groups := map[v1alpha1.ReleaseID][]*hearing{}
+	for _, r := range l.records {
+		// Until a release is proven, each of its rollouts must be saved at once.
+		if r.urgent = r.urgent || r.stale && r.Counts.Proven == 0; isDue(r) {
+			groups[groupOf(r)] = nil
 		}
 	}
-	s.BrokenProjects, s.ProvenProjects = broken.Len(), proven.Len()
+	if len(groups) == 0 {
+		return nil
+	}
+	for _, r := range l.records {
+		if hearings, due := groups[groupOf(r)]; due && (r.hinges || isDue(r)) {
+			groups[groupOf(r)] = append(hearings, newHearing(r, l.baselineOf(r), int(l.minBroken), now))
+		}
+	}
 
-	enough := func(projects sets.Set[string]) bool {
-		return projects.Len() >= max(int(settings.MinBroken), proven.Len())
+	decided = map[*record]bool{}
+	for _, hearings := range groups {
+		shareBlame(hearings)
+		for _, h := range hearings {
+			verdict, findings := h.Verdict, h.ReleaseFindings
+			h.conclude()
+			decided[h.record] = h.Verdict != verdict || !slices.Equal(h.HeldIn, findings.HeldIn) || !slices.Equal(h.With, findings.With)
+			h.changed = h.changed || decided[h.record] || !equality.Semantic.DeepEqual(h.Counts, findings.Counts)
+			h.stale, h.urgent, h.judged = false, false, now
+		}
+	}
+	return decided
+}
+
+// hearing is one record's verdict in the making.
+type hearing struct {
+	*record
+	minBroken int
+	// broken are the trials for the verdict Bad. In crashing, those for Failing, pods that crash count as a failure too.
+	broken, crashing []trial
+	bad, failing     charge
+	with             []string
+}
+
+func newHearing(r *record, others *baseline, minBroken int, now time.Time) *hearing {
+	h := &hearing{record: r, minBroken: minBroken}
+	failed := 0
+	for _, w := range r.watches {
+		if h.isBroken(w) || h.isCrashing(w) {
+			failed++
+		}
+	}
+	if r.hinges = failed >= minBroken; r.hinges {
+		h.broken, h.crashing = h.trials(others, now, false), h.trials(others, now, slices.ContainsFunc(r.watches, h.isCrashing))
+		h.weigh()
+	}
+	return h
+}
+
+// isBroken leaves out a cluster that is recovering, unless the release is Bad: then it counts until it is proven.
+func (h *hearing) isBroken(w *watch) bool {
+	return w.Outcome == v1alpha1.OutcomeBroken && !isCleared(h.Cleared, &w.ReleaseRollout) &&
+		(w.Left || w.State != string(health.Healthy) || h.Verdict == v1alpha1.ReleaseBad)
+}
+
+func (h *hearing) isCrashing(w *watch) bool {
+	return w.Crashing && canCondemn(&w.ReleaseRollout) && !isCleared(h.Cleared, &w.ReleaseRollout)
+}
+
+// trials returns the rollouts that have failed, and those that could have but have not.
+func (h *hearing) trials(others *baseline, now time.Time, crashesCount bool) (trials []trial) {
+	hasFailed := func(w *watch) bool { return h.isBroken(w) || crashesCount && h.isCrashing(w) }
+	delays := []time.Duration{}
+	for _, w := range h.watches {
+		if hasFailed(w) {
+			delays = append(delays, failedAt(&w.ReleaseRollout).Sub(w.At.Time))
+		}
+	}
+	if slices.Sort(delays); len(delays) < h.minBroken {
+		return nil
+	}
+	typical := delays[len(delays)/2]
+
+	for _, w := range h.watches {
+		t, oldEnough := trial{ReleaseRollout: &w.ReleaseRollout, member: w.member, failed: hasFailed(w)}, now.Sub(w.At.Time) >= typical
+		switch state := health.State(w.State); {
+		case t.failed:
+		case w.Outcome == v1alpha1.OutcomeProven, w.Outcome == v1alpha1.OutcomePending && state == health.Healthy:
+			t.sound = oldEnough && state != health.Unhealthy
+		case w.Outcome == v1alpha1.OutcomePending && state == health.Progressing && oldEnough && !crashesCount:
+			// A roll of nodes fails sooner than it succeeds, so the first outcomes alone would condemn any release.
+		default:
+			continue
+		}
+		if t.baseline = float64(w.Baseline) / 1000; w.Outcome != v1alpha1.OutcomeBroken && isOpen(t.ReleaseRollout) {
+			t.baseline = others.share(w)
+		}
+		trials = append(trials, t)
+	}
+	for _, project := range h.Archive.Projects {
+		trials = append(trials, trial{ReleaseRollout: &v1alpha1.ReleaseRollout{Project: project}})
+	}
+	return trials
+}
+
+func (h *hearing) weigh() {
+	h.bad, h.failing = chargeOf(h.broken, h.minBroken), chargeOf(h.crashing, h.minBroken)
+	if h.bad.holds || h.Verdict != v1alpha1.ReleaseBad {
+		return
+	}
+	// An outage that comes after the verdict does not lift it, so go by the baselines from when the clusters broke.
+	held, _ := split(h.broken, func(t trial) bool { return isIn(h.HeldIn, t.Segment) })
+	for i := range held {
+		held[i].baseline = float64(held[i].Baseline) / 1000
+	}
+	if tallyOf(held).isNoAccident(h.minBroken) {
+		h.bad = charge{true, h.HeldIn}
+	}
+}
+
+func (h *hearing) isCharged() bool { return h.bad.holds || h.failing.holds }
+
+// conclude puts the verdict and its findings into the record.
+func (h *hearing) conclude() {
+	h.Counts, h.HeldIn, h.With = h.count(), nil, nil
+	cleared := sets.New[string]()
+	for _, w := range h.watches {
+		if isCleared(h.Cleared, &w.ReleaseRollout) {
+			cleared.Insert(w.Project)
+		}
 	}
 	switch {
-	case enough(blamed):
-		s.Verdict = v1alpha1.ReleaseBad
-	case enough(uncleared):
-		s.Verdict = v1alpha1.ReleaseSuspect
-	case enough(broken):
-		s.Verdict = v1alpha1.ReleaseCleared
-	case s.Proven > 0:
-		s.Verdict = v1alpha1.ReleaseProven
+	case h.isCharged():
+		// The crashes may show a fault in more segments than have broken yet.
+		if h.Verdict, h.HeldIn, h.With = v1alpha1.ReleaseFailing, h.failing.in, h.with; !h.failing.holds {
+			h.HeldIn = h.bad.in
+		}
+		if h.bad.holds {
+			h.Verdict = v1alpha1.ReleaseBad
+		}
+	case tallyOf(h.broken).failed >= max(h.minBroken, int(h.Counts.ProvenProjects)):
+		h.Verdict = v1alpha1.ReleaseSuspect
+	case cleared.Len() >= h.minBroken:
+		h.Verdict = v1alpha1.ReleaseCleared
+	case h.Counts.Proven > 0:
+		h.Verdict = v1alpha1.ReleaseProven
 	default:
-		s.Verdict = v1alpha1.ReleaseUnproven
+		h.Verdict = v1alpha1.ReleaseUnproven
 	}
-	return s
-}
-
-func isCleared(record v1alpha1.ReleaseRecord, r v1alpha1.ReleaseRollout) bool {
-	return record.Cleared != nil && r.Outcome == v1alpha1.OutcomeBroken && !r.BrokenAt.After(record.Cleared.At.Time)
-}
-
-// MayRepair reports whether the release could replace one on which the object is unhealthy.
-func MayRepair(records []v1alpha1.ReleaseRecord, id v1alpha1.ReleaseID, object string) bool {
-	return slices.ContainsFunc(records, func(record v1alpha1.ReleaseRecord) bool {
-		return peersOf(record.ReleaseID) == peersOf(id) && record.Workload == id.Workload && slices.ContainsFunc(record.Rollouts, func(r v1alpha1.ReleaseRollout) bool {
-			return r.Object == object && !r.Left && r.State == string(health.Unhealthy)
-		})
-	})
 }

@@ -11,7 +11,7 @@ import (
 // cacheReaders are the packages that can see a cached object.
 var cacheReaders = []string{
 	"./health/...", "./internal/cluster/lookup", "./internal/collector", "./internal/controller/...", "./internal/gate",
-	"./internal/guard/...", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
+	"./internal/guard/...", "./internal/pods", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
 	"./internal/status", "./internal/workload",
 }
 
@@ -30,8 +30,6 @@ const sameInWhatIf = "it is only compared between the two Shoots of an update, a
 var exceptions = []exception{
 	{"health/deployment.go", "DeploymentCondition.Message", "it is copied, but never shown"},
 	{"health/horizontalpodautoscaler.go", `"autoscaling.alpha.kubernetes.io/conditions"`, "the kind is not cached"},
-	{"health/pods.go", `"controller-revision-hash"`, "pods are read directly"},
-	{"health/pods.go", `"pod-template-hash"`, "pods are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.Labels", "its objects are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.OwnerReferences", "its objects are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", `"app.kubernetes.io/managed-by"`, "its objects are read directly"},
@@ -51,6 +49,8 @@ var exceptions = []exception{
 	{"internal/guard/shoot/match.go", `"gardener.cloud/operation"`, "the API server evaluates it"},
 	{"internal/guard/shoot/noderoll.go", `"gardener.cloud/operation"`, sameInWhatIf},
 	{"internal/guard/shoot/pool.go", anything, sameInWhatIf},
+	{"internal/pods/pods.go", `"controller-revision-hash"`, "pods are read directly"},
+	{"internal/pods/pods.go", `"pod-template-hash"`, "pods are read directly"},
 	{"internal/policy/check.go", "ObjectMeta.Labels", "the kinds that checks attach to keep all labels"},
 	{"internal/resourcemanager/annotations.go", "ObjectMeta.Labels", "Keeps is called only in a review"},
 	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/garbage-collectable-reference"`, "Keeps is called only in a review"},

@@ -33,7 +33,6 @@ type results struct {
 	States       []health.Status
 	Refreshes    []guard.Refresh
 	Members      []releases.Member
-	Projects     []string
 	Observations []releases.Observation
 }
 
@@ -68,11 +67,10 @@ func computed(t *testing.T, file string, store func(client.Object)) (r results) 
 		if kind == nil {
 			continue
 		}
-		// The reconciler of releases takes only the member itself from the cache.
-		member := kind.Member(directEnv, obj)
-		r.Members, r.Projects = append(r.Members, member), append(r.Projects, must(member.Project(t.Context())))
+		r.Members = append(r.Members, kind.Member(t.Context(), cachedEnv, obj))
+		// A look at a rollout takes only the object itself from the cache.
 		for _, id := range releasesIn(whole) {
-			r.Observations = append(r.Observations, member.Observe(t.Context(), id, v1alpha1.ReleaseRollout{}))
+			r.Observations = append(r.Observations, kind.Observe(t.Context(), directEnv, obj, releases.Question{ID: id, ReleaseRollout: v1alpha1.ReleaseRollout{To: id.Workload}}))
 		}
 		r.Refreshes = append(r.Refreshes, must(kind.Refresh(t.Context(), cachedEnv, obj)))
 	}
@@ -114,7 +112,7 @@ func TestStrippedObjectsGiveTheSameResults(t *testing.T) {
 	for _, file := range append(cases, "../../../testdata/health/objects.yaml") {
 		want := computed(t, file, func(client.Object) {})
 		for name, store := range map[string]func(client.Object){"stripped": strip, "embedded in a Cluster": stripInCluster} {
-			if diff := cmp.Diff(want, computed(t, file, store), cmpopts.IgnoreFields(releases.Member{}, "Project", "Observe")); diff != "" {
+			if diff := cmp.Diff(want, computed(t, file, store)); diff != "" {
 				t.Errorf("%s, %s:\n%s", file, name, diff)
 			}
 		}
@@ -125,7 +123,7 @@ func TestStrippedObjectsGiveTheSameResults(t *testing.T) {
 func TestAClusterKeepsOfItsShootWhatIsKeptOfAny(t *testing.T) {
 	alone := &gardencorev1beta1.Shoot{
 		ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"dropped": "true"}},
-		Spec:       gardencorev1beta1.ShootSpec{Region: "dropped", SeedName: new("kept")},
+		Spec:       gardencorev1beta1.ShootSpec{SchedulerName: new("dropped"), SeedName: new("kept")},
 	}
 	embedded := alone.DeepCopy()
 	strip(alone)

@@ -64,6 +64,7 @@ var clusterScopedAddOns = []schema.GroupKind{
 	{Group: "core.gardener.cloud", Kind: "Seed"},
 	{Group: "extensions.gardener.cloud", Kind: "Cluster"},
 	{Group: v1alpha1.GroupVersion.Group, Kind: "HealthGatePolicy"},
+	{Group: v1alpha1.GroupVersion.Group, Kind: "Release"},
 }
 
 func (s *Snapshot) isClusterScoped(kind schema.GroupKind) bool {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller"
-	"github.com/healthgate/healthgate/internal/releases"
 )
 
 // The chart brings the ConfigMap, so that the backup ends with the installation.
@@ -75,15 +74,8 @@ func (b backup) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.R
 	return reconcile.Result{RequeueAfter: time.Minute}, nil
 }
 
-// save leaves out the evidence on all releases but the Bad ones, since it is large and changes with every rollout.
 func (b backup) save(ctx context.Context, last *v1alpha1.HealthGatePolicy) error {
-	saved := withSpecInForce(last)
-	for _, record := range last.Status.Releases {
-		if releases.Summarize(record, saved.Spec.Releases).Verdict == v1alpha1.ReleaseBad {
-			saved.Status.Releases = append(saved.Status.Releases, record)
-		}
-	}
-	encoded, err := json.Marshal(saved)
+	encoded, err := json.Marshal(withSpecInForce(last))
 	if err != nil {
 		return err
 	}

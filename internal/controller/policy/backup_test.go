@@ -31,9 +31,11 @@ func TestAReplicaThatStartsWithoutAPolicyFollowsTheBackup(t *testing.T) {
 	stored.Status.Releases = append(stored.Status.Releases, v1alpha1.ReleaseRecord{Name: "b", Verdict: v1alpha1.ReleaseUnproven})
 	f.Must(f.API.Status().Update(t.Context(), stored))
 	f.Reconcile(b)
-	f.ExpectWrites("while only an unproven release changes", 1)
+	f.ExpectWrites("while only the status changes", 1)
 
 	f.Must(f.API.Delete(t.Context(), stored))
 	restart()
-	expectInForce(t, f, "after a restart", v1alpha1.ModeWarn)
+	if current, err := f.Policies.Current(t.Context()); err != nil || current.Mode != v1alpha1.ModeWarn {
+		t.Errorf("after a restart the policy is %+v: %v", current, err)
+	}
 }

@@ -1,147 +1,110 @@
-// Package releases keeps the evidence on releases in the policy's status.
 package releases
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
-	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/releases"
-	"github.com/healthgate/healthgate/internal/rollout"
 )
 
-// Add adds the reconciler. An outcome depends on how long a state has lasted, so it runs on a timer, not on events.
-func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs) error {
-	// With a limiter of its own, it does not queue behind thousands of conditions.
-	return mgr.Add(&reconciler{server, apis, server.Load.NewLimiter()})
-}
+// boundEvents is that of the inbox.
+const boundEvents releases.Bound = "events"
 
+// reconciler works in rounds, since an outcome depends on how long a state has lasted.
 type reconciler struct {
 	*controller.Server
-	apis    *controller.APIs
+	inbox   inbox
+	ledger  *releases.Ledger
+	store   store
+	summary summary
+	// With a limiter of its own, it does not queue behind thousands of conditions.
 	limiter load.Limiter
+}
+
+func newReconciler(server *controller.Server) *reconciler {
+	r := &reconciler{Server: server, limiter: server.Load.NewLimiter()}
+	r.ledger = releases.NewLedger(r.reached)
+	r.store, r.summary = store{Server: server, ledger: r.ledger}, summary{Server: server, ledger: r.ledger}
+	return r
+}
+
+func (r *reconciler) reached(bound releases.Bound) {
+	metrics.ReleaseBounds.WithLabelValues(string(bound)).Inc()
+	// A sample of a large fleet's rollouts is no loss worth a condition on the policy. The Release has its own.
+	if bound != releases.BoundRollouts {
+		r.summary.bound, r.summary.boundAt = bound, time.Now()
+	}
 }
 
 // Start implements manager.Runnable.
 func (r *reconciler) Start(ctx context.Context) error {
-	for interval := time.Second; ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(interval):
+	for _, bound := range []releases.Bound{releases.BoundRollouts, releases.BoundReleases, releases.BoundStamp, boundEvents} {
+		metrics.ReleaseBounds.WithLabelValues(string(bound)) // An increase shows only if the series starts at zero.
+	}
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if err := r.reconcile(ctx); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Could not update the evidence on releases")
 		}
-		current, err := r.Policies.Current(ctx)
-		if err == nil && current.Mode != v1alpha1.ModeOff {
-			interval = min(max(current.GracePeriod.Duration/10, time.Second), 10*time.Second)
-			err = r.reconcile(ctx, current)
-		}
-		if err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Could not update the records of releases")
-		}
-	}
-}
-
-// reconcile makes requests only for rollouts that are pending or broken.
-func (r *reconciler) reconcile(ctx context.Context, current *policy.Policy) error {
-	// A replica counts an admission towards maxUnproven for a minute. Two rounds and the interval between them must fit
-	// into that, so that the record shows the rollout in time.
-	reading, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](reading, r.Client, "", v1alpha1.PolicyName)
-	if stored == nil {
-		return err
-	}
-	// A policy that has just replaced another takes over its records.
-	before, env := r.Policies.Remember(stored), r.Env(current)
-	env.Cluster = limited{env.Cluster, r.limiter}
-	members, err := r.members(reading, env, before.Status.Releases)
-	if err != nil {
-		return err
-	}
-	updated := before.DeepCopy()
-	updated.Status.Releases = releases.Update(reading, before.Status.Releases, members, current.PolicySpec, env.Now)
-	if !equality.Semantic.DeepEqual(stored.Status.Releases, updated.Status.Releases) {
-		if err := r.Client.Status().Patch(ctx, updated, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
-			return controller.IgnoreOutdated(err)
-		}
-	}
-
-	counts := map[v1alpha1.ReleaseVerdict]float64{
-		v1alpha1.ReleaseUnproven: 0, v1alpha1.ReleaseProven: 0, v1alpha1.ReleaseBad: 0, v1alpha1.ReleaseSuspect: 0, v1alpha1.ReleaseCleared: 0,
-	}
-	for _, record := range updated.Status.Releases {
-		counts[record.Verdict]++
-		r.announce(updated, releases.Find(before.Status.Releases, record.ReleaseID).Verdict, record, current.Releases)
-	}
-	for verdict, count := range counts {
-		metrics.Releases.WithLabelValues(string(verdict)).Set(count)
-	}
+	}, releases.RoundEvery)
 	return nil
 }
 
-// members describes the objects that the records need: those with a recent rollout or an open one, and their peers.
-func (r *reconciler) members(ctx context.Context, env *guard.Env, records []v1alpha1.ReleaseRecord) (members []releases.Member, _ error) {
-	scope := releases.ScopeOf(records)
-	for _, kind := range registry.Guarded {
-		// A kind that has records is listed even before discovery has found it, or its clusters would count as gone.
-		hasRecords := slices.ContainsFunc(records, func(record v1alpha1.ReleaseRecord) bool { return kind.HasRelease(record.ReleaseID) })
-		if !r.Roles.Has(kind.Role) || !r.apis.Seen(kind.GVK) && !hasRecords {
-			continue
-		}
-		objects, err := guard.List(ctx, r.Cache, kind.NewList())
-		if err != nil && !meta.IsNoMatchError(err) {
-			return nil, err
-		}
-		for _, obj := range objects {
-			if peers := kind.Peers(obj); !scope[peers] {
-				scope.Note(peers, rollout.StampOn(obj).At.Time, env.Now)
-			}
-		}
-		for _, obj := range objects {
-			if scope[kind.Peers(obj)] {
-				members = append(members, kind.Member(env, obj))
-			}
-		}
+func (r *reconciler) reconcile(ctx context.Context) error {
+	current, err := r.Policies.Current(ctx)
+	if err != nil {
+		return err
 	}
-	return members, nil
+	// The stored records come first, or a stamp would start a new one in their place.
+	if err := r.store.load(ctx); err != nil {
+		return err
+	}
+	if err := r.summary.adopt(ctx, &r.store); err != nil {
+		return err
+	}
+	complete := r.feed(ctx, current)
+	if current.Mode == v1alpha1.ModeOff {
+		return nil
+	}
+
+	// A replica counts an admission towards maxUnproven for a minute. Two rounds must fit into that, so that the record
+	// shows the rollout in time.
+	looking, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	env := r.Env(current)
+	changes := r.ledger.Round(looking, observer{env, r.Cache, r.limiter, complete}, &current.PolicySpec, env.Now)
+	writing, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	every := releases.LookEvery(&current.PolicySpec)
+	return errors.Join(r.store.save(writing, changes, every), r.summary.save(writing, &r.store, every))
 }
 
-// announce leaves an Event when a release turns Bad, and when it ceases to be.
-func (r *reconciler) announce(on *v1alpha1.HealthGatePolicy, was v1alpha1.ReleaseVerdict, record v1alpha1.ReleaseRecord, settings v1alpha1.Releases) {
-	if (was == v1alpha1.ReleaseBad) == (record.Verdict == v1alpha1.ReleaseBad) {
-		return
+// feed gives the ledger what has happened since the last round, and returns the kinds of which it knows every object.
+func (r *reconciler) feed(ctx context.Context, current *policy.Policy) map[*guard.Kind]bool {
+	events, complete, lost := r.inbox.take()
+	for range lost {
+		r.reached(boundEvents)
 	}
-	typ, reason := corev1.EventTypeNormal, "ReleaseFreed"
-	if record.Verdict == v1alpha1.ReleaseBad {
-		typ, reason = corev1.EventTypeWarning, "ReleaseHeld"
+	env, cluster := r.Env(current), r.Cluster
+	cluster.Reader = r.Cache
+	env.Cluster = &decodedOnce{Cluster: cluster}
+	// Only a cache of Clusters that cannot sync takes any time.
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	for _, e := range events {
+		member := e.kind.Member(ctx, env, e.Object)
+		if r.ledger.See(member, env.Now); e.deleted {
+			r.ledger.Gone(member.Object, member.Peers)
+		}
 	}
-	summary := releases.Summarize(record, settings)
-	r.Recorder.Eventf(on, nil, typ, reason, "Tally", "Release %s is %s: %d broken, %d proven", record.Name, record.Verdict, summary.Broken, summary.Proven)
-}
-
-// limited is a cluster whose checks run one at a time while the load is high.
-type limited struct {
-	guard.Cluster
-	limiter load.Limiter
-}
-
-func (c limited) RunChecks(ctx context.Context, subject health.Subject, checks []health.Check, now time.Time) []health.Result {
-	defer c.limiter.Acquire(ctx)()
-	return c.Cluster.RunChecks(ctx, subject, checks, now)
+	return complete
 }

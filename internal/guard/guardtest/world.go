@@ -127,7 +127,7 @@ func Object(apiVersionAndKind, name, rest string) string {
 func BadRelease(id v1alpha1.ReleaseID) []v1alpha1.ReleaseRecord {
 	record := releases.Find(nil, id)
 	for i := range 3 {
-		record.Rollouts = append(record.Rollouts, v1alpha1.ReleaseRollout{Project: fmt.Sprint(i), Outcome: v1alpha1.OutcomeBroken})
+		record.Rollouts = append(record.Rollouts, v1alpha1.ReleaseRollout{Object: fmt.Sprint(i, "/a"), Project: fmt.Sprint(i), Outcome: v1alpha1.OutcomeBroken})
 	}
 	return []v1alpha1.ReleaseRecord{record}
 }

@@ -30,7 +30,7 @@ var Kind = &guard.Kind{
 	// These hold the seed's system components. Shoot operations wait for them, and healthgate may need them to recover.
 	FailsOpenIn: []string{v1beta1constants.GardenNamespace, v1beta1constants.IstioSystemNamespace},
 
-	Member: member, Peers: peers, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider == "" },
+	Member: member, Observe: observe, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider == "" },
 	Summarize: summarize, Explain: explain,
 }
 

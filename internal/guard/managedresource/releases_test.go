@@ -111,8 +111,8 @@ func TestAProjectInASeedIsThatOfTheNamespacesShoot(t *testing.T) {
 	} {
 		r := newScenario(t)
 		r.Live = live
-		if got, err := member(r.Env(), r.old).Project(t.Context()); got != want || err != nil {
-			t.Errorf("want %q, got %q, %v", want, got, err)
+		if got := member(t.Context(), r.Env(), r.old).Project; got != want {
+			t.Errorf("want %q, got %q", want, got)
 		}
 	}
 }

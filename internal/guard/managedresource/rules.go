@@ -1,8 +1,6 @@
 package managedresource
 
 import (
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 )
@@ -16,7 +14,7 @@ var rules = []rule{
 	unknownKind,
 	unhealthyRollout,
 	dependencyUnhealthy,
-	guard.KnownBadRelease(func(u *update) (*guard.Env, client.Object) { return u.Env, u.Old }),
+	guard.KnownBadRelease(func(u *update) *guard.Env { return u.Env }),
 	secretMissing,
 	payloadDuplicate,
 	objectRemoved,

@@ -28,7 +28,7 @@ var Kind = &guard.Kind{
 	MatchObjects: func(types.NamespacedName) []match.Condition { return []match.Condition{match.NotBeingDeleted} },
 	MatchRollout: matchRollout, MatchStatus: matchStatus, InjectStatus: injectStatus,
 
-	Member: member, Peers: peers, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider != "" },
+	Member: member, Observe: observe, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider != "" },
 	Summarize: summarize, Explain: explain,
 }
 

@@ -1,19 +1,14 @@
 package shoot
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/releases"
-	"github.com/healthgate/healthgate/internal/rollout"
-	"github.com/healthgate/healthgate/internal/status"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
@@ -21,7 +16,7 @@ import (
 func (u *update) Releases() (list []guard.Release) {
 	brought, _ := changedVersions(u)
 	for _, release := range brought {
-		id := releases.OnProvider(u.Old.Spec.Provider.Type, release)
+		id := releases.OnProvider(u.New.Spec.Provider.Type, release)
 		if runs(u.Old, id) || slices.ContainsFunc(list, func(r guard.Release) bool { return r.ID == id }) {
 			continue
 		}
@@ -29,7 +24,9 @@ func (u *update) Releases() (list []guard.Release) {
 		if id.Image != "" {
 			name = fmt.Sprintf("machine image %q", id.Image)
 		}
-		list = append(list, guard.Release{Release: release, ID: id, Object: key(u.New), Text: name})
+		// A pool may come back under another name.
+		returns := id.Image != "" && slices.ContainsFunc(u.History().Last.Left, func(left v1alpha1.Release) bool { return left.Image == id.Image })
+		list = append(list, guard.Release{Release: release, ID: id, Object: key(u.New), Text: name, Returns: returns})
 	}
 	return list
 }
@@ -51,54 +48,42 @@ func changedVersions(u *update) (brought, replaced []v1alpha1.Release) {
 			replaced = append(replaced, v1alpha1.Release{To: pool.name, Image: pool.old.image.String()})
 		}
 	}
+	kept := len(brought)
+	for _, added := range poolsOnlyIn(u.New, u.Old) {
+		for _, release := range added.spec.releases(added.name) {
+			if release.Kubernetes != to && !runs(u.Old, releases.OnProvider(u.New.Spec.Provider.Type, release)) {
+				brought = append(brought, release)
+			}
+		}
+	}
+	if len(brought) > kept {
+		for _, removed := range poolsOnlyIn(u.Old, u.New) {
+			replaced = append(replaced, v1alpha1.Release{To: removed.name, Image: removed.spec.image.String()})
+		}
+	}
 	return brought, replaced
 }
 
-// runs reports whether the Shoot's spec has the version in any place.
-func runs(shoot *gardencorev1beta1.Shoot, id v1alpha1.ReleaseID) bool {
-	return id.Kubernetes == shoot.Spec.Kubernetes.Version || slices.ContainsFunc(shoot.Spec.Provider.Workers, func(worker gardencorev1beta1.Worker) bool {
-		spec := nodeSpecOf(shoot, &worker)
-		return id.Kubernetes == spec.kubernetes || id.Image == spec.image.String()
-	})
-}
-
-func peers(obj client.Object) v1alpha1.ReleaseID {
-	return v1alpha1.ReleaseID{Provider: fromObject(obj).Spec.Provider.Type}
-}
-
-func member(_ *guard.Env, obj client.Object) releases.Member {
-	shoot := fromObject(obj)
-	state := health.Shoot(shoot).State
-	m := releases.Member{
-		Object: guard.NameOf(shoot), Peers: peers(shoot), Stamp: rollout.StampOn(shoot),
-		Project: func(context.Context) (string, error) { return shoot.Namespace, nil },
-		Observe: func(_ context.Context, id v1alpha1.ReleaseID, r v1alpha1.ReleaseRollout) releases.Observation {
-			switch {
-			case !runs(shoot, id), shoot.DeletionTimestamp != nil:
-				return releases.Observation{Left: true}
-			case state == health.Suspended, r.State != "", hasReconciled(shoot, r):
-				return releases.Observation{State: state}
-			default:
-				return releases.Observation{}
-			}
-		},
+// releases leaves out an image whose version Gardener has yet to fill in.
+func (s nodeSpec) releases(pool string) []v1alpha1.Release {
+	if s.image.version == "" {
+		return []v1alpha1.Release{{To: pool, Kubernetes: s.kubernetes}}
 	}
-	for _, release := range m.Stamp.Brought {
-		if id := releases.OnProvider(m.Peers.Provider, release); runs(shoot, id) && rollout.BelongsTo(m.Stamp, shoot) {
-			m.Brought = append(m.Brought, id)
+	return []v1alpha1.Release{{To: pool, Kubernetes: s.kubernetes}, {To: pool, Image: s.image.String()}}
+}
+
+// versionsOf returns the versions that the Shoot's spec has in any place.
+func versionsOf(shoot *gardencorev1beta1.Shoot) []v1alpha1.ReleaseID {
+	provider := shoot.Spec.Provider
+	ids := []v1alpha1.ReleaseID{{Provider: provider.Type, Kubernetes: shoot.Spec.Kubernetes.Version}}
+	for i := range provider.Workers {
+		for _, release := range nodeSpecOf(shoot, &provider.Workers[i]).releases("") {
+			ids = append(ids, releases.OnProvider(provider.Type, release))
 		}
 	}
-	if state == health.Unhealthy {
-		m.UnhealthySince = status.FalseSince(shoot.Status.Conditions...)
-	}
-	return m
+	return ids
 }
 
-// hasReconciled reports whether a reconciliation that began after the rollout has ended. gardenlet sets the observed
-// generation as it begins one.
-func hasReconciled(shoot *gardencorev1beta1.Shoot, r v1alpha1.ReleaseRollout) bool {
-	op := shoot.Status.LastOperation
-	return shoot.Status.ObservedGeneration > r.Generation && op != nil && !op.LastUpdateTime.Before(&r.At) && slices.Contains([]gardencorev1beta1.LastOperationState{
-		gardencorev1beta1.LastOperationStateSucceeded, gardencorev1beta1.LastOperationStateError, gardencorev1beta1.LastOperationStateFailed,
-	}, op.State)
+func runs(shoot *gardencorev1beta1.Shoot, id v1alpha1.ReleaseID) bool {
+	return slices.Contains(versionsOf(shoot), id)
 }

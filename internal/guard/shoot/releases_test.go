@@ -1,22 +1,28 @@
 package shoot
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 func TestWhatHoldsAShootsVersion(t *testing.T) {
 	const held = "deny known-bad-release: Kubernetes 1.9.2"
 	for _, v := range []shootVariant{
 		{"a patch update", func(*upgrade) {}, held},
-		{"another provider", func(u *upgrade) { u.old.Spec.Provider.Type = "other" }, ""},
+		{"another provider", func(u *upgrade) { u.old.Spec.Provider.Type, u.shoot.Spec.Provider.Type = "other", "other" }, ""},
 		{"another version", func(u *upgrade) { u.shoot.Spec.Kubernetes.Version = "1.9.3" }, ""},
 		{"waking up", func(u *upgrade) { u.old.Status.IsHibernated = true }, "warn known-bad-release: waking up"},
 		{"forced", func(u *upgrade) {
@@ -37,22 +43,97 @@ func TestWhatHoldsAShootsVersion(t *testing.T) {
 	}
 }
 
-func TestAShootsClockStartsAfterALaterReconciliation(t *testing.T) {
-	taken := v1alpha1.ReleaseRollout{At: metav1.NewTime(guardtest.Now), Generation: 4}
-	for _, c := range []struct {
-		observed int64
-		state    gardencorev1beta1.LastOperationState
-		want     health.State
-	}{{4, "Succeeded", ""}, {5, "Processing", ""}, {5, "Error", health.Unhealthy}, {5, "Succeeded", health.Unhealthy}} {
-		shoot := &gardencorev1beta1.Shoot{Status: gardencorev1beta1.ShootStatus{
-			ObservedGeneration: c.observed, Conditions: []gardencorev1beta1.Condition{guardtest.Condition("EveryNodeReady", "False", 0)},
-			LastOperation: &gardencorev1beta1.LastOperation{State: c.state, LastUpdateTime: metav1.NewTime(guardtest.Now.Add(time.Minute))},
+func TestWhatAShootSaysOfItsVersion(t *testing.T) {
+	type status = gardencorev1beta1.ShootStatus
+	taken, later := metav1.NewTime(guardtest.Now), metav1.NewTime(guardtest.Now.Add(time.Minute))
+	operation := func(state gardencorev1beta1.LastOperationState) *gardencorev1beta1.LastOperation {
+		return &gardencorev1beta1.LastOperation{State: state, LastUpdateTime: later}
+	}
+	retrying := func(at time.Time, description string, codes ...gardencorev1beta1.ErrorCode) status {
+		return status{ObservedGeneration: 5, LastOperation: operation("Processing"), LastErrors: []gardencorev1beta1.LastError{
+			{Description: description, Codes: codes, LastUpdateTime: new(metav1.NewTime(at))},
 		}}
+	}
+	nodesDown := []gardencorev1beta1.Condition{guardtest.Condition("EveryNodeReady", "False", 0)}
+	misconfigured := slices.Clone(nodesDown)
+	misconfigured[0].Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorProblematicWebhook}
+
+	for name, c := range map[string]struct {
+		status
+		want health.State
+	}{
+		"before gardenlet has begun":  {status{ObservedGeneration: 4, LastOperation: operation("Succeeded"), Conditions: nodesDown}, health.Progressing},
+		"while nodes are rolled":      {status{ObservedGeneration: 5, LastOperation: operation("Processing"), Conditions: nodesDown}, health.Progressing},
+		"after an error":              {status{ObservedGeneration: 5, LastOperation: operation("Error"), Conditions: nodesDown}, health.Unhealthy},
+		"after the operation":         {status{ObservedGeneration: 5, LastOperation: operation("Succeeded"), Conditions: nodesDown}, health.Unhealthy},
+		"a condition with a code":     {status{ObservedGeneration: 5, LastOperation: operation("Succeeded"), Conditions: misconfigured}, health.Unknown},
+		"a retry":                     {retrying(later.Time, "no node has joined"), health.Unhealthy},
+		"a retry of an older error":   {retrying(taken.Add(-time.Second), "no node has joined"), health.Progressing},
+		"a retry on the user's quota": {retrying(later.Time, "quota", gardencorev1beta1.ErrorInfraQuotaExceeded), health.Unknown},
+		"a retry on a denial":         {retrying(later.Time, `admission webhook "managedresources.healthgate.dev" denied the request: x`), health.Unknown},
+	} {
+		shoot := &gardencorev1beta1.Shoot{Status: c.status}
 		shoot.Spec.Kubernetes.Version = "1.9.2"
-		if got := member(nil, shoot).Observe(t.Context(), v1alpha1.ReleaseID{Kubernetes: "1.9.2"}, taken); got.State != c.want {
-			t.Errorf("%+v: got %q", c, got.State)
+		q := releases.Question{ID: v1alpha1.ReleaseID{Kubernetes: "1.9.2"}, ReleaseRollout: v1alpha1.ReleaseRollout{At: taken, Generation: 4}}
+		if got := observe(t.Context(), nil, shoot, q); got.State != c.want {
+			t.Errorf("%s: want %s, got %+v", name, c.want, got)
 		}
 	}
+}
+
+func TestAMachineImageIsCheckedInEveryPool(t *testing.T) {
+	withPools := func(pools ...string) *gardencorev1beta1.Shoot {
+		shoot := &gardencorev1beta1.Shoot{}
+		shoot.Spec.Provider.Type, shoot.Spec.Kubernetes.Version = "demo", "1.9.1"
+		for _, pool := range pools {
+			name, version, _ := strings.Cut(pool, ":")
+			shoot.Spec.Provider.Workers = append(shoot.Spec.Provider.Workers, gardencorev1beta1.Worker{
+				Name: name, Maximum: 1, Machine: gardencorev1beta1.Machine{Image: &gardencorev1beta1.ShootMachineImage{Name: "linux", Version: &version}},
+			})
+		}
+		return shoot
+	}
+	env := (&guardtest.World{TB: t}).Env()
+	env.Policy.Records = guardtest.BadRelease(v1alpha1.ReleaseID{Provider: "demo", Image: "linux:bad"})
+	judge := func(old client.Object, shoot *gardencorev1beta1.Shoot) gate.Verdict {
+		return Kind.Review(env, old, shoot).Judge(t.Context())
+	}
+	const held = "deny known-bad-release: linux:bad"
+	guardtest.Expect(t, judge(withPools("a:1"), withPools("a:1", "b:bad")), held)
+	guardtest.Expect(t, judge(withPools("a:1"), withPools("b:bad")), held)
+	guardtest.Expect(t, judge(withPools("a:bad"), withPools("a:bad", "b:bad")), "")
+	guardtest.Expect(t, judge(nil, withPools("a:bad")), "warn known-bad-release: nothing to fall back on")
+	guardtest.Expect(t, judge(nil, withPools("a:1")), "")
+
+	moved := withPools("b:2")
+	guardtest.SetStamp(t, moved, Kind.Review(env, withPools("a:bad"), moved).Stamp(t.Context()))
+	guardtest.Expect(t, judge(moved, withPools("c:bad")), "")
+}
+
+func TestAVersionIsHeldOnlyInItsSegmentOrWhereItIsBlocked(t *testing.T) {
+	old := &gardencorev1beta1.Shoot{}
+	old.Spec.Provider.Type, old.Spec.Kubernetes.Version = "demo", "1.9.1"
+	judge := func(env *guard.Env, architectures ...string) gate.Verdict {
+		old := old.DeepCopy()
+		for _, architecture := range architectures {
+			old.Spec.Provider.Workers = append(old.Spec.Provider.Workers, gardencorev1beta1.Worker{Name: architecture, Machine: gardencorev1beta1.Machine{Architecture: &architecture}})
+		}
+		shoot := old.DeepCopy()
+		shoot.Spec.Kubernetes.Version = "1.9.2"
+		return Kind.Review(env, old, shoot).Judge(t.Context())
+	}
+	env := (&guardtest.World{TB: t}).Env()
+	env.Policy.Records = []v1alpha1.ReleaseRecord{{
+		ReleaseID: v1alpha1.ReleaseID{Provider: "demo", Kubernetes: "1.9.2"}, Verdict: v1alpha1.ReleaseBad,
+		ReleaseFindings: v1alpha1.ReleaseFindings{Counts: &v1alpha1.ReleaseCounts{}, HeldIn: []v1alpha1.Segment{{Architecture: "arm64"}}},
+	}}
+	guardtest.Expect(t, judge(env, "amd64"), "")
+	guardtest.Expect(t, judge(env, "amd64", "arm64"), "deny known-bad-release: is held for the architecture arm64")
+
+	env.Policy.Releases.Blocked = &v1alpha1.Blocks{{Kubernetes: "1.9.*", Provider: "other", Reason: "no"}}
+	guardtest.Expect(t, judge(env, "amd64"), "")
+	env.Policy.Releases.Blocked = &v1alpha1.Blocks{{Kubernetes: "1.9.*", Reason: "it loses\nvolumes"}}
+	guardtest.Expect(t, judge(env, "amd64"), `deny known-bad-release: has blocked: "it loses\nvolumes"`)
 }
 
 func TestTheCapOnlyWarnsAboutAShootThatIsDown(t *testing.T) {

@@ -1,8 +1,6 @@
 package shoot
 
 import (
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 )
@@ -15,5 +13,7 @@ var rules = []rule{
 	unhealthyUpgrade,
 	unhealthyNodeRoll,
 	configurationError,
-	guard.KnownBadRelease(func(u *update) (*guard.Env, client.Object) { return u.Env, u.Old }),
+	knownBadRelease,
 }
+
+var knownBadRelease = guard.KnownBadRelease(func(u *update) *guard.Env { return u.Env })

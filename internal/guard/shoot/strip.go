@@ -17,7 +17,7 @@ func strip(obj client.Object) {
 	guard.StripMetadata(&shoot.ObjectMeta)
 	spec, status := shoot.Spec, shoot.Status
 	shoot.Spec = gardencorev1beta1.ShootSpec{
-		CloudProfile: spec.CloudProfile, CloudProfileName: spec.CloudProfileName, Hibernation: spec.Hibernation, SeedName: spec.SeedName,
+		CloudProfile: spec.CloudProfile, CloudProfileName: spec.CloudProfileName, Hibernation: spec.Hibernation, Region: intern.String(spec.Region), SeedName: spec.SeedName,
 		Kubernetes: gardencorev1beta1.Kubernetes{Version: spec.Kubernetes.Version},
 		Provider:   gardencorev1beta1.Provider{Type: spec.Provider.Type, Workers: make([]gardencorev1beta1.Worker, len(spec.Provider.Workers))},
 	}
@@ -26,7 +26,8 @@ func strip(obj client.Object) {
 			pool.Kubernetes = &gardencorev1beta1.WorkerKubernetes{Version: pool.Kubernetes.Version}
 		}
 		shoot.Spec.Provider.Workers[i] = gardencorev1beta1.Worker{
-			Name: pool.Name, Maximum: pool.Maximum, UpdateStrategy: pool.UpdateStrategy, Kubernetes: pool.Kubernetes, Machine: gardencorev1beta1.Machine{Image: pool.Machine.Image},
+			Name: pool.Name, Maximum: pool.Maximum, UpdateStrategy: pool.UpdateStrategy, Kubernetes: pool.Kubernetes,
+			Machine: gardencorev1beta1.Machine{Image: pool.Machine.Image, Architecture: pool.Machine.Architecture},
 		}
 	}
 	shoot.Status = gardencorev1beta1.ShootStatus{

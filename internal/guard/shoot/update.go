@@ -22,18 +22,24 @@ import (
 // cannot set the status.
 type update struct {
 	*guard.Env
+	// Old is empty for a creation.
 	Old, New *gardencorev1beta1.Shoot
+	Creates  bool
 	// Pools are those that exist before and after.
 	Pools []poolUpdate
 }
 
-// read passes over a creation and a Shoot that is being deleted.
+// read passes over a Shoot that is being deleted.
 func read(_ context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
 	old, shoot := fromObject(stored), fromObject(submitted)
-	if old == nil || old.DeletionTimestamp != nil || shoot.DeletionTimestamp != nil {
+	switch {
+	case shoot.DeletionTimestamp != nil, old != nil && old.DeletionTimestamp != nil:
 		return nil
+	case old == nil:
+		return &update{Env: env, Old: &gardencorev1beta1.Shoot{}, New: shoot, Creates: true}
+	default:
+		return newUpdate(env, old, shoot)
 	}
-	return newUpdate(env, old, shoot)
 }
 
 func newUpdate(env *guard.Env, old, shoot *gardencorev1beta1.Shoot) *update {
@@ -42,16 +48,27 @@ func newUpdate(env *guard.Env, old, shoot *gardencorev1beta1.Shoot) *update {
 
 // Judge implements guard.Update.
 func (u *update) Judge(ctx context.Context) gate.Verdict {
-	return gate.Judge(ctx, u.Gate(), gate.Subject{Object: u.New, Resource: "shoot", Exists: true}, rules, u)
+	return gate.Judge(ctx, u.Gate(), gate.Subject{Object: u.New, Resource: "shoot", Exists: !u.Creates}, u.rules(), u)
 }
 
 // HasFinding implements guard.Update.
 func (u *update) HasFinding(ctx context.Context) bool {
-	return gate.HasFinding(ctx, u.Gate(), rules, u)
+	return gate.HasFinding(ctx, u.Gate(), u.rules(), u)
+}
+
+// rules leaves out those on health for a new Shoot, which has none yet.
+func (u *update) rules() []rule {
+	if u.Creates {
+		return []rule{knownBadRelease}
+	}
+	return rules
 }
 
 // Stamp implements guard.Update.
 func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
+	if u.Creates {
+		return nil
+	}
 	change := rollout.Change{Before: health.Shoot(u.Old).State, UnhealthySince: status.FalseSince(u.Old.Status.Conditions...)}
 	change.Brought, change.Replaced = changedVersions(u)
 	for _, roll := range slices.Concat(nodeRolls(u), possibleRolls(u)) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
@@ -28,8 +30,8 @@ func whatIfUpgraded(ctx context.Context, env *guard.Env, shoot *gardencorev1beta
 }
 
 // upgradeTarget returns the patch version that Gardener picks for a minor: the cloud profile's latest supported one.
-// If it has none, the latest that it offers must do. That matters only for a minor of which a release is on record, so
-// for any other the minor itself is returned.
+// If it has none, the latest that it offers must do. That matters only for a minor of which a release is on record or may
+// be blocked, so for any other the minor itself is returned.
 func upgradeTarget(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoot, minor string) string {
 	inMinor := func(version string) bool { return strings.HasPrefix(version, minor+".") }
 	var recorded, supported, others []string
@@ -38,7 +40,7 @@ func upgradeTarget(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1
 			recorded = append(recorded, record.Kubernetes)
 		}
 	}
-	if len(recorded) == 0 {
+	if len(recorded) == 0 && !slices.ContainsFunc(releases.Blocks(env.Policy.Releases), func(b v1alpha1.Block) bool { return b.Kubernetes != "" }) {
 		return minor
 	}
 	// Without a profile the records must do. If it cannot be read, the exemption for forced updates says so.

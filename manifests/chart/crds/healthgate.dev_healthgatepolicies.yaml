@@ -286,6 +286,42 @@ spec:
                 default: {}
                 description: Releases tunes the rule known-bad-release.
                 properties:
+                  blocked:
+                    description: Blocked lists what is denied whatever the evidence
+                      says.
+                    items:
+                      description: Block names an image or a Kubernetes version. In
+                        both, * stands for any text.
+                      properties:
+                        image:
+                          description: Image is a container image by its tag or digest,
+                            or a machine image as name:version.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        kubernetes:
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        provider:
+                          description: Provider limits the entry to the Shoots of
+                            one provider type.
+                          maxLength: 64
+                          type: string
+                        reason:
+                          description: Reason is shown to whoever is denied.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                      required:
+                      - reason
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either image or kubernetes
+                        rule: has(self.image) != has(self.kubernetes)
+                    maxItems: 200
+                    type: array
+                    x-kubernetes-list-type: atomic
                   maxUnproven:
                     description: MaxUnproven caps how many projects may be on a release
                       that has no proven rollout yet. 0 is no cap.

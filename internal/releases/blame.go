@@ -1,0 +1,77 @@
+package releases
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// shareBlame settles between charged releases that failed in the same clusters. If the clusters with only one of them
+// tell which it was, the other loses those failures. If not, both stay charged, each with the other.
+func shareBlame(hearings []*hearing) {
+	charged := slices.DeleteFunc(slices.Clone(hearings), func(h *hearing) bool { return !h.isCharged() })
+	slices.SortFunc(charged, func(a, b *hearing) int { return cmp.Compare(a.Name, b.Name) })
+	pairs := func(visit func(h, other *hearing)) {
+		for _, h := range charged {
+			for _, other := range charged {
+				if h != other && h.isCharged() && other.isCharged() {
+					visit(h, other)
+				}
+			}
+		}
+	}
+	pairs(func(h, other *hearing) {
+		if other.guiltWithout(h) > h.guiltWithout(other) {
+			_, h.broken = split(h.broken, other.shares())
+			_, h.crashing = split(h.crashing, other.shares())
+			h.weigh()
+		}
+	})
+	pairs(func(h, other *hearing) {
+		listed := other.byObject()
+		together, alone := split(h.crashing, func(t trial) bool {
+			w := listed[t.Object]
+			return w != nil && w.Generation == t.Generation && hasFailed(&w.ReleaseRollout)
+		})
+		if tallyOf(together).failed > 0 && tallyOf(alone).failed < h.minBroken {
+			h.with = append(h.with, other.Name)
+		}
+	})
+}
+
+// guiltWithout tells what the clusters without the other release say of this one: 1 for guilty, -1 for innocent, and 0
+// if there are too few.
+func (h *hearing) guiltWithout(other *hearing) int {
+	together, alone := split(h.crashing, other.shares())
+	switch sum := tallyOf(alone); {
+	case sum.accuses(h.minBroken):
+		return 1
+	case sum.acquits(tallyOf(together).rate(), h.minBroken):
+		return -1
+	default:
+		return 0
+	}
+}
+
+// shares returns a test of whether another release's trial was one of this release too.
+func (h *hearing) shares() func(trial) bool {
+	listed := h.byObject()
+	return func(t trial) bool {
+		switch w := listed[t.Object]; {
+		case w == nil:
+			return t.member != nil && t.member.isOn(h.key)
+		case t.failed:
+			return hasFailed(&w.ReleaseRollout) && failedAt(&w.ReleaseRollout).Sub(failedAt(t.ReleaseRollout)).Abs() <= time.Minute
+		default:
+			return !w.Left
+		}
+	}
+}
+
+func (r *record) byObject() map[string]*watch {
+	listed := make(map[string]*watch, len(r.watches))
+	for _, w := range r.watches {
+		listed[w.Object] = w
+	}
+	return listed
+}
