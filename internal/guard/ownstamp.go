@@ -11,7 +11,7 @@ import (
 )
 
 // OwnStamp returns the object's stamp if it may count as evidence on releases, and else an empty one. It may if the
-// webhook has signed it for this object. The signature covers only At, Before, Generation and Brought.
+// webhook has signed it for this object. The signature covers only At, Before, Generation, Brought and Omitted.
 func (e *Env) OwnStamp(obj metav1.Object) v1alpha1.Rollout {
 	switch stamp := rollout.StampOn(obj); {
 	case len(stamp.Brought) == 0 && stamp.Generation == 0:

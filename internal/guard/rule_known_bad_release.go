@@ -112,8 +112,8 @@ func evidenceOn(env *Env, old client.Object, history rollout.History, release Re
 			e.ReleaseRecord = former
 		}
 	}
-	// A second try of what has broken this very cluster is no rollback.
-	e.isRollback = history.IsRollback(release.Release) || release.Returns && !releases.HasBroken(e.ReleaseRecord, NameOf(old))
+	// A second try of what has not worked in this very cluster is no rollback.
+	e.isRollback = history.IsRollback(release.Release) || release.Returns && !releases.WasTriedInVain(e.ReleaseRecord, NameOf(old))
 	e.capped = settings.MaxUnproven > 0 && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
 	return e
 }

@@ -2,10 +2,12 @@ package releases
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 	"time"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/healthgate/healthgate/health"
 )
@@ -13,16 +15,10 @@ import (
 // fewControls is how many clusters of a region it takes to tell how that region fares.
 const fewControls = 10
 
-// group names a set of members. Without peers it is all of a region.
+// group names a set of members. Without peers it is all of a region, and without a region it is everywhere.
 type group struct {
-	peers      key
-	region     string
-	allRegions bool
-}
-
-func groupsOf(m *member) [3]group {
-	region := m.place.Value().Region
-	return [3]group{{peers: m.peers, region: region}, {peers: m.peers, allRegions: true}, {region: region}}
+	peers  key
+	region unique.Handle[string]
 }
 
 // controls are the members of a group that have settled since their last rollout.
@@ -30,9 +26,17 @@ type controls struct {
 	size int
 	// on counts them by the releases that they are on.
 	on     map[key]int
-	fallen map[*member]struct{}
-	// samples caches the answers of without, until a member falls or recovers.
-	samples map[key]sample
+	fallen sets.Set[*member]
+	// falls caches the falls of those without a release, until a member falls or recovers.
+	falls map[key][]fall
+}
+
+// fall is the moment at which a member turned unhealthy, in a list from the newest to the oldest.
+type fall struct {
+	at      int64
+	project unique.Handle[string]
+	// ofOneProject is the most that one project has of this fall and the newer ones.
+	ofOneProject int
 }
 
 // fleet tells how clusters without a release fare.
@@ -43,10 +47,10 @@ func (f fleet) count(m *member, n int) {
 	if !m.isControl() {
 		return
 	}
-	for _, g := range groupsOf(m) {
+	for _, g := range [...]group{{m.peers, m.region}, {peers: m.peers}, {region: m.region}} {
 		c := f[g]
 		if c == nil {
-			c = &controls{on: map[key]int{}, fallen: map[*member]struct{}{}, samples: map[key]sample{}}
+			c = &controls{on: map[key]int{}, fallen: sets.New[*member](), falls: map[key][]fall{}}
 			f[g] = c
 		}
 		for _, release := range m.on {
@@ -55,10 +59,10 @@ func (f fleet) count(m *member, n int) {
 			}
 		}
 		if m.state == health.Unhealthy {
-			if c.fallen[m] = struct{}{}; n < 0 {
-				delete(c.fallen, m)
+			if c.fallen.Insert(m); n < 0 {
+				c.fallen.Delete(m)
 			}
-			clear(c.samples)
+			clear(c.falls)
 		}
 		if c.size += n; c.size == 0 {
 			delete(f, g)
@@ -66,94 +70,73 @@ func (f fleet) count(m *member, n int) {
 	}
 }
 
-// sample is a number of clusters, and the sorted times at which those of them fell that are unhealthy now.
-type sample struct {
-	size  int
-	falls []fall
+// liveBaseline is the baseline of a rollout that is looked at now. Its pods are read directly, whereas the conditions of
+// the others lag. So as an outage begins, each fall that has just shown stands for several that have yet to.
+func (f fleet) liveBaseline(release key, w *watch, now time.Time, lag time.Duration) float64 {
+	const unseen = 5
+	return min(f.baseline(release, w, w.At.Time)+unseen*f.baseline(release, w, now.Add(-lag)), 1)
 }
 
-type fall struct {
-	at      time.Time
-	project string
-}
-
-// without returns the controls that are not on the release. For the zero key that is all of them.
-func (c *controls) without(release key) sample {
-	if c == nil {
-		return sample{}
-	}
-	s, cached := c.samples[release]
-	if !cached {
-		for m := range c.fallen {
-			if !m.isOn(release) {
-				s.falls = append(s.falls, fall{m.fell, m.place.Value().Project})
-			}
-		}
-		slices.SortFunc(s.falls, func(a, b fall) int { return a.at.Compare(b.at) })
-		c.samples[release] = s
-	}
-	s.size = c.size - c.on[release]
-	return s
-}
-
-func (s sample) since(t time.Time) []fall {
-	return s.falls[sort.Search(len(s.falls), func(i int) bool { return !s.falls[i].at.Before(t) }):]
-}
-
-// trimmed leaves out the falls before a time, and those of the project that has the most. So no tenant can excuse a
-// release by breaking its own clusters.
-func (s sample) trimmed(from time.Time) sample {
-	falls, byProject := s.since(from), map[string]int{}
-	if len(falls) == 0 {
-		return sample{size: s.size}
-	}
-	for _, f := range falls {
-		byProject[f.project]++
-	}
-	worst := slices.MaxFunc(slices.Collect(maps.Keys(byProject)), func(a, b string) int { return cmp.Or(byProject[a]-byProject[b], cmp.Compare(a, b)) })
-	return sample{s.size - byProject[worst], slices.DeleteFunc(slices.Clone(falls), func(f fall) bool { return f.project == worst })}
-}
-
-// baseline answers for one release, while the fleet does not change.
-type baseline struct {
-	fleet   fleet
-	release key
-	// from is no later than any rollout that is asked about.
-	from    time.Time
-	samples map[group]sample
-}
-
-// share returns the part of the clusters like this one, but without the release, that have turned unhealthy since it
-// took the release.
-func (b *baseline) share(w *watch) float64 {
-	if w.member == nil {
+// baseline returns the part of the clusters like the rollout's, but without the release, that have turned unhealthy
+// since that time and still are.
+func (f fleet) baseline(release key, w *watch, since time.Time) float64 {
+	m := w.member
+	if m == nil {
 		return 0
 	}
-	rate := func(fallen, size int) float64 { return min(float64(max(fallen, 0))/float64(max(size, 1)), 1) }
-	groups := groupsOf(w.member)
-	near := b.sample(groups[0], b.release)
-	share := rate(len(near.since(w.At.Time)), near.size)
+	peers := f[group{m.peers, m.region}]
+	near := peers.without(release, since)
+	share := near.share()
 	if near.size < fewControls {
-		all := b.sample(groups[1], b.release)
-		share = max(share, rate(len(all.since(w.At.Time)), all.size))
+		share = max(share, f[group{peers: m.peers}].without(release, since).share())
 	}
 	// Once a release is everywhere, only other components can show an outage. They do not excuse a rollout that never
 	// worked, since a broken network plugin takes them down too.
 	if w.Worked {
-		region, own := b.sample(groups[2], key{}), b.fleet[groups[0]].without(key{})
-		share = max(share, rate(len(region.since(w.At.Time))-len(own.since(w.At.Time)), region.size-own.size))
+		others, own := f[group{region: m.region}].without(key{}, since), peers.without(key{}, since)
+		share = max(share, sample{others.size - own.size, others.fallen - own.fallen, others.ofOneProject - own.ofOneProject}.share())
 	}
 	return share
 }
 
-func (b *baseline) sample(g group, without key) sample {
-	s, known := b.samples[g]
-	if !known {
-		if b.samples == nil {
-			b.samples = map[group]sample{}
-		}
-		s = b.fleet[g].without(without).trimmed(b.from)
-		b.samples[g] = s
+// sample counts clusters, those of them that have fallen, and the most of those that are one project's.
+type sample struct{ size, fallen, ofOneProject int }
+
+// share leaves out that project, so that no tenant can excuse a release by breaking its own clusters.
+func (s sample) share() float64 {
+	return min(float64(max(s.fallen-s.ofOneProject, 0))/float64(max(s.size-s.ofOneProject, 1)), 1)
+}
+
+// without counts the controls that are not on the release. For the zero key that is all of them.
+func (c *controls) without(release key, since time.Time) sample {
+	if c == nil {
+		return sample{}
+	}
+	falls, cached := c.falls[release]
+	if !cached {
+		falls = c.fallsWithout(release)
+		c.falls[release] = falls
+	}
+	s := sample{size: c.size - c.on[release], fallen: sort.Search(len(falls), func(i int) bool { return falls[i].at < since.Unix() })}
+	if s.fallen > 0 {
+		s.ofOneProject = falls[s.fallen-1].ofOneProject
 	}
 	return s
+}
+
+func (c *controls) fallsWithout(release key) []fall {
+	falls := make([]fall, 0, len(c.fallen))
+	for m := range c.fallen {
+		if !m.isOn(release) {
+			falls = append(falls, fall{at: m.fell.Unix(), project: m.project})
+		}
+	}
+	slices.SortFunc(falls, func(a, b fall) int { return cmp.Compare(b.at, a.at) })
+	byProject, most := map[unique.Handle[string]]int{}, 0
+	for i := range falls {
+		byProject[falls[i].project]++
+		most = max(most, byProject[falls[i].project])
+		falls[i].ofOneProject = most
+	}
+	return falls
 }

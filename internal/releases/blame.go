@@ -61,7 +61,7 @@ func (h *hearing) shares() func(trial) bool {
 		case w == nil:
 			return t.member != nil && t.member.isOn(h.key)
 		case t.failed:
-			return hasFailed(&w.ReleaseRollout) && failedAt(&w.ReleaseRollout).Sub(failedAt(t.ReleaseRollout)).Abs() <= time.Minute
+			return hasFailed(&w.ReleaseRollout) && failedAt(&w.ReleaseRollout).Sub(failedAt(&t.ReleaseRollout)).Abs() <= time.Minute
 		default:
 			return !w.Left
 		}

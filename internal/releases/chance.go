@@ -1,19 +1,13 @@
 package releases
 
-import (
-	"math"
-
-	"github.com/healthgate/healthgate/api/v1alpha1"
-)
+import "math"
 
 // ownFaults is the part of all projects in which any rollout is taken to fail, however sound the release.
 const ownFaults = 0.01
 
 // trial is a rollout as evidence.
 type trial struct {
-	*v1alpha1.ReleaseRollout
-	// member is nil if the object is not known.
-	member *member
+	*watch
 	// failed counts against the release. sound is set if it has been healthy on it for as long as others took to fail.
 	failed, sound bool
 	// baseline is the chance that it would have failed without the release.
@@ -33,8 +27,7 @@ func tallyOf(trials []trial) (t tally) {
 		spared        float64
 		failed, sound bool
 	}
-	var projects []project
-	index := make(map[string]int, len(trials))
+	projects, index := make([]project, 0, len(trials)), make(map[string]int, len(trials))
 	for _, trial := range trials {
 		i, known := index[trial.Project]
 		if !known {

@@ -7,6 +7,8 @@ import (
 	"time"
 	"unique"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 )
@@ -33,7 +35,7 @@ type Ledger struct {
 	records map[key]*record
 	members map[memberName]*member
 	// created holds the members that are new, and have had no rollout.
-	created map[key]map[*member]struct{}
+	created map[key]sets.Set[*member]
 	fleet   fleet
 	// settings are those by which the records were last judged.
 	minBroken int32
@@ -52,7 +54,7 @@ func nameOf(object string, peers v1alpha1.ReleaseID) memberName {
 
 // NewLedger returns an empty ledger.
 func NewLedger(reached func(Bound)) *Ledger {
-	return &Ledger{Reached: reached, records: map[key]*record{}, members: map[memberName]*member{}, created: map[key]map[*member]struct{}{}, fleet: fleet{}}
+	return &Ledger{Reached: reached, records: map[key]*record{}, members: map[memberName]*member{}, created: map[key]sets.Set[*member]{}, fleet: fleet{}}
 }
 
 // Restore takes up a stored record, unless the ledger has one of that release.
@@ -99,7 +101,7 @@ func (l *Ledger) See(seen Member, now time.Time) {
 	}
 	isNew, isRecent := !known || !rolled.Equal(m.rolled) || seen.Stamp.Generation != m.stamped, now.Sub(rolled).Abs() <= recordWithin
 	if isNew || seen.State != m.state || seen.Generation != m.generation {
-		m.version++
+		l.alert(m)
 	}
 	if seen.State == health.Unhealthy && m.state != health.Unhealthy {
 		// A fault without a date that was there from the start counts as an old one.
@@ -108,14 +110,14 @@ func (l *Ledger) See(seen Member, now time.Time) {
 		}
 	}
 	m.settled = seen.State == health.Healthy || !isNew && m.settled || isNew && !isRecent
-	m.peers, m.place = unique.Make(seen.Peers), unique.Make(seen.Place)
+	m.peers, m.project, m.region, m.segment = unique.Make(seen.Peers), unique.Make(seen.Project), unique.Make(seen.Region), unique.Make(seen.Segment)
 	m.rolled, m.stamped, m.generation, m.state = rolled, seen.Stamp.Generation, seen.Generation, seen.State
 
 	if isRecent && seen.Stamp.At.IsZero() {
 		if l.created[m.peers] == nil {
-			l.created[m.peers] = map[*member]struct{}{}
+			l.created[m.peers] = sets.New[*member]()
 		}
-		l.created[m.peers][m] = struct{}{}
+		l.created[m.peers].Insert(m)
 	}
 	if isNew && isRecent {
 		if seen.Stamp.Omitted > 0 {
@@ -140,8 +142,19 @@ func (l *Ledger) Gone(object string, peers v1alpha1.ReleaseID) {
 	if m := l.members[name]; m != nil {
 		l.fleet.count(m, -1)
 		l.forgetCreation(m)
-		m.gone, m.version = true, m.version+1
+		m.gone = true
+		l.alert(m)
 		delete(l.members, name)
+	}
+}
+
+// alert makes the member's rollouts due.
+func (l *Ledger) alert(m *member) {
+	m.version++
+	for _, release := range m.taken {
+		if r := l.records[release]; r != nil {
+			r.wake = time.Time{}
+		}
 	}
 }
 
@@ -172,8 +185,7 @@ func (l *Ledger) take(m *member, stamp v1alpha1.Rollout, brought Brought, witnes
 }
 
 func (l *Ledger) list(r *record, m *member, rollout v1alpha1.ReleaseRollout) {
-	place := m.place.Value()
-	rollout.Object, rollout.Project, rollout.Segment, rollout.Outcome = m.object, hash(place.Project), place.Segment, v1alpha1.OutcomePending
+	rollout.Object, rollout.Project, rollout.Segment, rollout.Outcome = m.object, hash(m.project.Value()), m.segment.Value(), v1alpha1.OutcomePending
 	if !r.add(&watch{ReleaseRollout: rollout, member: m}) {
 		l.Reached(BoundRollouts)
 	}

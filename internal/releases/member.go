@@ -48,9 +48,10 @@ type key = unique.Handle[v1alpha1.ReleaseID]
 
 // member is what the ledger remembers of an object.
 type member struct {
-	object string
-	peers  key
-	place  unique.Handle[Place]
+	object          string
+	peers           key
+	project, region unique.Handle[string]
+	segment         unique.Handle[v1alpha1.Segment]
 	// on holds the releases that it runs, or has taken while their records were kept.
 	on, taken []key
 

@@ -22,8 +22,13 @@ const (
 // record is the evidence on one release. Its rollouts are in watches, from the oldest to the newest.
 type record struct {
 	v1alpha1.ReleaseRecord
-	key     key
-	watches []*watch
+	key, peers key
+	watches    []*watch
+	// projects and segments count them.
+	projects map[string]int
+	segments map[v1alpha1.Segment]int
+	// wake is the earliest time at which one of them is due.
+	wake time.Time
 	// asked holds the version at which each new object was last asked whether it is on the release.
 	asked map[*member]int
 
@@ -46,7 +51,8 @@ type watch struct {
 }
 
 func newRecord(stored v1alpha1.ReleaseRecord) *record {
-	r := &record{ReleaseRecord: *stored.DeepCopy(), key: unique.Make(stored.ReleaseID), stale: true, urgent: true}
+	r := &record{ReleaseRecord: *stored.DeepCopy(), key: unique.Make(stored.ReleaseID), peers: unique.Make(peersOf(stored.ReleaseID)), stale: true, urgent: true}
+	r.projects, r.segments = map[string]int{}, map[v1alpha1.Segment]int{}
 	for _, rollout := range r.Rollouts {
 		// Format version 1 has no To, and says only whether there was an outage.
 		if rollout.To == "" {
@@ -55,10 +61,29 @@ func newRecord(stored v1alpha1.ReleaseRecord) *record {
 		if rollout.InOutage && rollout.Baseline == 0 {
 			rollout.Baseline = 1000
 		}
-		r.watches = append(r.watches, &watch{ReleaseRollout: rollout})
+		r.insert(&watch{ReleaseRollout: rollout})
 	}
 	r.Rollouts = nil
 	return r
+}
+
+func (r *record) insert(w *watch) {
+	r.watches, r.wake = append(r.watches, w), time.Time{}
+	r.projects[w.Project]++
+	r.segments[w.Segment]++
+}
+
+func (r *record) remove(i int) {
+	w := r.watches[i]
+	r.watches = slices.Delete(r.watches, i, i+1)
+	decrease(r.projects, w.Project)
+	decrease(r.segments, w.Segment)
+}
+
+func decrease[K comparable](counts map[K]int, key K) {
+	if counts[key]--; counts[key] == 0 {
+		delete(counts, key)
+	}
 }
 
 func (r *record) stored() v1alpha1.ReleaseRecord {
@@ -83,9 +108,9 @@ func (r *record) add(w *watch) (fits bool) {
 		if earlier.Outcome == v1alpha1.OutcomeBroken && !isCleared(r.Cleared, &earlier.ReleaseRollout) {
 			w.Outcome, w.FailedAt, w.BrokenAt, w.Baseline, w.InOutage = earlier.Outcome, earlier.FailedAt, earlier.BrokenAt, earlier.Baseline, earlier.InOutage
 		}
-		r.watches = slices.Delete(r.watches, i, i+1)
+		r.remove(i)
 	}
-	if r.watches = append(r.watches, w); len(r.watches) > MostRollouts {
+	if r.insert(w); len(r.watches) > MostRollouts {
 		r.unlist(r.leastNeeded())
 		fits = false
 	}
@@ -100,21 +125,9 @@ func (r *record) add(w *watch) (fits bool) {
 // else of the commonest kind of cluster. The older half of those stay, since a slow fault shows there first. How a
 // rollout went has no say, or the list would be no fair sample, but a verdict that holds keeps its evidence.
 func (r *record) leastNeeded() int {
-	projects, segments := make(map[string]int, len(r.watches)), map[v1alpha1.Segment]int{}
-	biggest, commonest := r.watches[0], r.watches[0]
-	for _, w := range r.watches {
-		if projects[w.Project]++; projects[w.Project] > projects[biggest.Project] {
-			biggest = w
-		}
-		if segments[w.Segment]++; segments[w.Segment] > segments[commonest.Segment] {
-			commonest = w
-		}
-	}
-	var crowd []int
-	for i, w := range r.watches {
-		if greedy := projects[biggest.Project] > fairShare; greedy && w.Project == biggest.Project || !greedy && w.Segment == commonest.Segment {
-			crowd = append(crowd, i)
-		}
+	crowd := crowdOf(r.watches, r.projects, func(w *watch) string { return w.Project }, fairShare)
+	if crowd == nil {
+		crowd = crowdOf(r.watches, r.segments, func(w *watch) v1alpha1.Segment { return w.Segment }, 0)
 	}
 	for _, i := range crowd[len(crowd)/2:] {
 		if w := r.watches[i]; w.Outcome != v1alpha1.OutcomePending && (!hasFailed(&w.ReleaseRollout) || !Holds(r.ReleaseRecord, w.Segment)) {
@@ -127,9 +140,32 @@ func (r *record) leastNeeded() int {
 	return len(r.watches) - 1
 }
 
+// crowdOf returns the indexes of the watches with the commonest key, if there are more than allowed.
+func crowdOf[K comparable](watches []*watch, counts map[K]int, keyOf func(*watch) K, allowed int) (crowd []int) {
+	size := 0
+	for _, n := range counts {
+		size = max(size, n)
+	}
+	if size <= allowed {
+		return nil
+	}
+	// Of two that are as common, take the newer.
+	for _, w := range slices.Backward(watches) {
+		if key := keyOf(w); counts[key] == size {
+			for i, other := range watches {
+				if keyOf(other) == key {
+					crowd = append(crowd, i)
+				}
+			}
+			break
+		}
+	}
+	return crowd
+}
+
 func (r *record) unlist(i int) {
 	w, archive := r.watches[i], &r.Archive
-	r.watches = slices.Delete(r.watches, i, i+1)
+	r.remove(i)
 	if archive.Unlisted++; w.At.After(archive.Until.Time) {
 		archive.Until = w.At
 	}
@@ -189,7 +225,7 @@ func MayRepair(records []v1alpha1.ReleaseRecord, id v1alpha1.ReleaseID, object s
 	})
 }
 
-// HasBroken reports whether the record lists the object as broken.
-func HasBroken(record v1alpha1.ReleaseRecord, object string) bool {
-	return slices.ContainsFunc(record.Rollouts, func(r v1alpha1.ReleaseRollout) bool { return r.Object == object && r.Outcome == v1alpha1.OutcomeBroken })
+// WasTriedInVain reports whether the object has had the release without proving it.
+func WasTriedInVain(record v1alpha1.ReleaseRecord, object string) bool {
+	return slices.ContainsFunc(record.Rollouts, func(r v1alpha1.ReleaseRollout) bool { return r.Object == object && r.Outcome != v1alpha1.OutcomeProven })
 }

@@ -59,7 +59,7 @@ func (l *Ledger) leastNeededFirst() []*record {
 		if IsHeld(r.Verdict) {
 			need[r] = held
 		}
-		if len(r.watches) > 0 && !slices.ContainsFunc(r.watches, func(w *watch) bool { return w.Project != r.watches[0].Project }) {
+		if len(r.projects) == 1 {
 			if own[r.watches[0].Project]++; own[r.watches[0].Project] > ownReleases {
 				need[r] = flood
 			}

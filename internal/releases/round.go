@@ -2,10 +2,10 @@ package releases
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
-	"unique"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,15 +61,11 @@ func (l *Ledger) Round(ctx context.Context, observer Observer, spec *v1alpha1.Po
 	l.adopt(spec.Releases)
 	looks := l.due(observer, now.Time)
 	observe(ctx, observer, looks)
-	baselines := map[*record]*baseline{}
 	for _, look := range looks {
-		if baselines[look.record] == nil {
-			baselines[look.record] = l.baselineOf(look.record)
-		}
 		if look.watch == nil {
 			l.join(look)
 		} else {
-			l.follow(look, baselines[look.record], spec, now)
+			l.follow(look, spec, now)
 		}
 	}
 
@@ -94,7 +90,7 @@ func (l *Ledger) adopt(settings v1alpha1.Releases) {
 	}
 	l.minBroken, l.watchFor = settings.MinBroken, settings.WatchFor.Duration
 	for _, r := range l.records {
-		r.stale, r.urgent = true, true
+		r.stale, r.urgent, r.wake = true, true, time.Time{}
 		for _, w := range r.watches {
 			w.next = time.Time{}
 		}
@@ -106,28 +102,49 @@ func (l *Ledger) due(observer Observer, now time.Time) (looks []look) {
 		if !observer.Knows(r.ReleaseID) {
 			continue
 		}
-		for _, w := range r.watches {
-			if w.member == nil {
-				l.attach(r, w)
-			}
-			if (!now.Before(w.next) || w.version != w.member.version) && isOpen(&w.ReleaseRollout) {
-				looks = append(looks, look{record: r, watch: w, member: w.member})
-			}
+		if !now.Before(r.wake) {
+			looks = append(looks, l.dueRollouts(r, now)...)
 		}
 		// Only a change has a hash, so there is no telling whether an object was created with a configuration.
-		if len(l.created) == 0 || r.Configuration != "" {
-			continue
+		if r.Configuration == "" {
+			looks = append(looks, l.dueCreations(r, now)...)
 		}
-		created := l.created[unique.Make(peersOf(r.ReleaseID))]
-		if len(created) == 0 {
-			r.asked = nil
+	}
+	return looks
+}
+
+func (l *Ledger) dueRollouts(r *record, now time.Time) (looks []look) {
+	r.wake = now.Add(time.Hour)
+	for _, w := range r.watches {
+		if w.member == nil {
+			l.attach(r, w)
 		}
-		for m := range created {
-			if now.Sub(m.rolled) > recordWithin {
-				l.forgetCreation(m)
-			} else if asked, found := r.asked[m]; !found || asked != answered && asked != m.version {
-				looks = append(looks, look{record: r, member: m})
-			}
+		switch {
+		case !isOpen(&w.ReleaseRollout):
+		case !now.Before(w.next) || w.version != w.member.version:
+			looks = append(looks, look{record: r, watch: w, member: w.member})
+		default:
+			r.wakeBy(w.next)
+		}
+	}
+	return looks
+}
+
+func (r *record) wakeBy(t time.Time) {
+	if t.Before(r.wake) {
+		r.wake = t
+	}
+}
+
+// dueCreations asks each new object whether it is on the release, and again at each change until it can tell.
+func (l *Ledger) dueCreations(r *record, now time.Time) (looks []look) {
+	created := l.created[r.peers]
+	maps.DeleteFunc(r.asked, func(m *member, _ int) bool { return !created.Has(m) })
+	for m := range created {
+		if now.Sub(m.rolled) > recordWithin {
+			l.forgetCreation(m)
+		} else if asked := r.asked[m]; asked != answered && asked != m.version {
+			looks = append(looks, look{record: r, member: m})
 		}
 	}
 	return looks
@@ -143,9 +160,12 @@ func (l *Ledger) attach(r *record, w *watch) {
 }
 
 func (l *Ledger) putOn(m *member, release key) {
+	if !slices.Contains(m.taken, release) {
+		m.taken = append(m.taken, release)
+	}
 	if !m.isOn(release) {
 		l.fleet.count(m, -1)
-		m.taken, m.on = append(m.taken, release), append(m.on, release)
+		m.on = append(m.on, release)
 		l.fleet.count(m, 1)
 	}
 }
@@ -190,7 +210,7 @@ func (l *Ledger) join(look look) {
 }
 
 // follow moves a rollout on by what was seen.
-func (l *Ledger) follow(look look, others *baseline, spec *v1alpha1.PolicySpec, now metav1.Time) {
+func (l *Ledger) follow(look look, spec *v1alpha1.PolicySpec, now metav1.Time) {
 	w, m, seen := look.watch, look.member, look.seen
 	was := w.ReleaseRollout
 	rolledSince := m.stamped > w.Generation
@@ -207,13 +227,14 @@ func (l *Ledger) follow(look look, others *baseline, spec *v1alpha1.PolicySpec, 
 	// The baseline is kept from when the outcome was settled. The others' conditions may lag by one resync.
 	justBroken := w.Outcome == v1alpha1.OutcomeBroken && now.Sub(w.BrokenAt.Time) <= spec.SyncPeriod.Duration
 	if justBroken || w.Outcome == v1alpha1.OutcomeProven && !isOpen(&w.ReleaseRollout) {
-		w.Baseline = max(w.Baseline, int32(math.Round(1000*others.share(w))))
+		w.Baseline = max(w.Baseline, int32(math.Round(1000*l.fleet.baseline(look.record.key, w, w.At.Time))))
 		w.InOutage = justBroken && w.Baseline >= 100
 	}
 	if w.ReleaseRollout != was {
-		look.record.touch(hasFailed(&was) || hasFailed(&w.ReleaseRollout) || look.record.Verdict == v1alpha1.ReleaseUnproven && w.Outcome != was.Outcome)
+		look.record.touch(hasFailed(&was) || hasFailed(&w.ReleaseRollout) || IsHeld(look.record.Verdict))
 	}
 	w.next, w.version = nextLook(look.record, w, spec, now.Time), m.version
+	look.record.wakeBy(w.next)
 }
 
 func nextLook(r *record, w *watch, spec *v1alpha1.PolicySpec, now time.Time) time.Time {
@@ -241,12 +262,4 @@ func nextLook(r *record, w *watch, spec *v1alpha1.PolicySpec, now time.Time) tim
 		return graceEnds
 	}
 	return next
-}
-
-func (l *Ledger) baselineOf(r *record) *baseline {
-	b := &baseline{fleet: l.fleet, release: r.key}
-	if i := slices.IndexFunc(r.watches, func(w *watch) bool { return isOpen(&w.ReleaseRollout) }); i >= 0 {
-		b.from = r.watches[i].At.Time
-	}
-	return b
 }

@@ -26,7 +26,7 @@ func Holds(record v1alpha1.ReleaseRecord, cluster v1alpha1.Segment) bool {
 func Judged(stored v1alpha1.ReleaseRecord, settings v1alpha1.Releases) v1alpha1.ReleaseRecord {
 	if stored.Counts == nil {
 		r := newRecord(stored)
-		newHearing(r, &baseline{}, int(settings.MinBroken), time.Time{}).conclude()
+		newHearing(r, int(settings.MinBroken), time.Time{}, func(w *watch) float64 { return float64(w.Baseline) / 1000 }).conclude()
 		stored.Verdict, stored.ReleaseFindings = r.Verdict, r.ReleaseFindings
 	}
 	return stored
@@ -51,7 +51,8 @@ func (l *Ledger) judgeStale(spec *v1alpha1.PolicySpec, now time.Time) (decided m
 	}
 	for _, r := range l.records {
 		if hearings, due := groups[groupOf(r)]; due && (r.hinges || isDue(r)) {
-			groups[groupOf(r)] = append(hearings, newHearing(r, l.baselineOf(r), int(l.minBroken), now))
+			baseline := func(w *watch) float64 { return l.fleet.liveBaseline(r.key, w, now, spec.SyncPeriod.Duration) }
+			groups[groupOf(r)] = append(hearings, newHearing(r, int(l.minBroken), now, baseline))
 		}
 	}
 
@@ -79,7 +80,7 @@ type hearing struct {
 	with             []string
 }
 
-func newHearing(r *record, others *baseline, minBroken int, now time.Time) *hearing {
+func newHearing(r *record, minBroken int, now time.Time, baseline func(*watch) float64) *hearing {
 	h := &hearing{record: r, minBroken: minBroken}
 	failed := 0
 	for _, w := range r.watches {
@@ -87,17 +88,38 @@ func newHearing(r *record, others *baseline, minBroken int, now time.Time) *hear
 			failed++
 		}
 	}
-	if r.hinges = failed >= minBroken; r.hinges {
-		h.broken, h.crashing = h.trials(others, now, false), h.trials(others, now, slices.ContainsFunc(r.watches, h.isCrashing))
+	if failed >= minBroken {
+		h.broken, h.crashing = h.trials(now, false), h.trials(now, slices.ContainsFunc(r.watches, h.isCrashing))
+		h.weigh()
+	}
+	// How the other clusters fare now can only excuse a release, so it is asked only if there is a charge.
+	if r.hinges = h.isCharged(); r.hinges {
+		h.broken, h.crashing = h.compared(h.broken, baseline), h.compared(h.crashing, baseline)
 		h.weigh()
 	}
 	return h
 }
 
-// isBroken leaves out a cluster that is recovering, unless the release is Bad: then it counts until it is proven.
+// compared gives the trials that are still watched their present baseline. It drops those that broke in an outage which
+// has passed: their neighbours' baseline no longer shows it, so the few that are slow to recover would stand out.
+func (h *hearing) compared(trials []trial, baseline func(*watch) float64) (kept []trial) {
+	for _, t := range trials {
+		if t.InOutage && h.Verdict != v1alpha1.ReleaseBad && baseline(t.watch) < t.baseline/2 {
+			continue
+		}
+		if t.Outcome != v1alpha1.OutcomeBroken && isOpen(&t.ReleaseRollout) {
+			t.baseline = baseline(t.watch)
+		}
+		kept = append(kept, t)
+	}
+	return kept
+}
+
+// isBroken leaves out a cluster that is recovering, or now fails for another cause. Once the release is Bad, such a one
+// counts until it is proven.
 func (h *hearing) isBroken(w *watch) bool {
-	return w.Outcome == v1alpha1.OutcomeBroken && !isCleared(h.Cleared, &w.ReleaseRollout) &&
-		(w.Left || w.State != string(health.Healthy) || h.Verdict == v1alpha1.ReleaseBad)
+	inDoubt := !w.Left && (w.State == string(health.Healthy) || w.State == string(OtherCause.State))
+	return w.Outcome == v1alpha1.OutcomeBroken && !isCleared(h.Cleared, &w.ReleaseRollout) && (!inDoubt || h.Verdict == v1alpha1.ReleaseBad)
 }
 
 func (h *hearing) isCrashing(w *watch) bool {
@@ -105,7 +127,7 @@ func (h *hearing) isCrashing(w *watch) bool {
 }
 
 // trials returns the rollouts that have failed, and those that could have but have not.
-func (h *hearing) trials(others *baseline, now time.Time, crashesCount bool) (trials []trial) {
+func (h *hearing) trials(now time.Time, crashesCount bool) []trial {
 	hasFailed := func(w *watch) bool { return h.isBroken(w) || crashesCount && h.isCrashing(w) }
 	delays := []time.Duration{}
 	for _, w := range h.watches {
@@ -116,10 +138,10 @@ func (h *hearing) trials(others *baseline, now time.Time, crashesCount bool) (tr
 	if slices.Sort(delays); len(delays) < h.minBroken {
 		return nil
 	}
-	typical := delays[len(delays)/2]
+	typical, trials := delays[len(delays)/2], make([]trial, 0, len(h.watches))
 
 	for _, w := range h.watches {
-		t, oldEnough := trial{ReleaseRollout: &w.ReleaseRollout, member: w.member, failed: hasFailed(w)}, now.Sub(w.At.Time) >= typical
+		t, oldEnough := trial{watch: w, failed: hasFailed(w), baseline: float64(w.Baseline) / 1000}, now.Sub(w.At.Time) >= typical
 		switch state := health.State(w.State); {
 		case t.failed:
 		case w.Outcome == v1alpha1.OutcomeProven, w.Outcome == v1alpha1.OutcomePending && state == health.Healthy:
@@ -129,13 +151,10 @@ func (h *hearing) trials(others *baseline, now time.Time, crashesCount bool) (tr
 		default:
 			continue
 		}
-		if t.baseline = float64(w.Baseline) / 1000; w.Outcome != v1alpha1.OutcomeBroken && isOpen(t.ReleaseRollout) {
-			t.baseline = others.share(w)
-		}
 		trials = append(trials, t)
 	}
 	for _, project := range h.Archive.Projects {
-		trials = append(trials, trial{ReleaseRollout: &v1alpha1.ReleaseRollout{Project: project}})
+		trials = append(trials, trial{watch: &watch{ReleaseRollout: v1alpha1.ReleaseRollout{Project: project}}})
 	}
 	return trials
 }

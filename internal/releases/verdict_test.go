@@ -147,6 +147,28 @@ func TestOnlyFailuresInTheSamePeriodAndRegionExcuseARelease(t *testing.T) {
 	}
 }
 
+func TestClustersThatAreSlowToRecoverFromAnOutageCondemnNothing(t *testing.T) {
+	l := newLandscape(t, 200)
+	l.roll(0, 100, healthy, "a")
+	l.pass(time.Hour)
+	l.show(100, 140, unhealthy)
+	l.show(0, 40, unhealthy)
+	l.outlast()
+	l.show(100, 140, healthy)
+	l.show(0, 20, healthy)
+	l.outlast()
+	l.expect("a", "Proven 80/0/20")
+}
+
+func TestTheFirstCrashesOfAnOutageCondemnNothing(t *testing.T) {
+	l := newLandscape(t, 100)
+	l.show(90, 93, unhealthy) // The conditions of most others have yet to show it.
+	l.roll(0, 3, crashing, "a")
+	l.expect("a", "Unproven 0/3/0")
+	l.pass(time.Minute)
+	l.expect("a", "Failing 0/3/0")
+}
+
 func TestOtherComponentsShowAnOutageOnceAReleaseIsEverywhere(t *testing.T) {
 	for failing, want := range map[int]string{20: "Bad 0/0/20", 40: "Suspect 0/0/20"} {
 		l := newLandscape(t, 40, func(i int, m *releases.Member) {

@@ -56,7 +56,7 @@ func (s *Signer) Signature(obj metav1.Object, stamp v1alpha1.Rollout) string {
 		Stamp           v1alpha1.Rollout
 	}{
 		obj.GetNamespace(), obj.GetName(), obj.GetUID(),
-		v1alpha1.Rollout{At: stamp.At, Before: stamp.Before, Generation: stamp.Generation, Brought: stamp.Brought},
+		v1alpha1.Rollout{At: stamp.At, Before: stamp.Before, Generation: stamp.Generation, Brought: stamp.Brought, Omitted: stamp.Omitted},
 	}))
 	// Half of the sum is enough, and every cached object holds it.
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:sha256.Size/2])

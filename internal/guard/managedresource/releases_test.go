@@ -169,3 +169,70 @@ func TestTheCapHoldsForUpdatesThatWereAllJudgedWhileThereWasRoom(t *testing.T) {
 		t.Errorf("%d were admitted", admitted.Load())
 	}
 }
+
+// judgedWith returns the verdict on a bump of "api" to version 2, when the leader has concluded that of the image.
+func judgedWith(t *testing.T, verdict v1alpha1.ReleaseVerdict, edit func(*scenario, *v1alpha1.ReleaseRecord)) gate.Verdict {
+	t.Helper()
+	r := newScenario(t)
+	r.before, r.after, r.Live = []string{deployment("api", "1")}, []string{deployment("api", "2")}, []string{deployment("api", "1") + running}
+	record := guardtest.BadRelease(v1alpha1.ReleaseID{ManagedResource: "addon", Workload: "Deployment/api", Image: "api:2"})[0]
+	record.Verdict, record.Counts = verdict, &v1alpha1.ReleaseCounts{Broken: 3}
+	edit(r, &record)
+	env := r.withSecrets()
+	env.Policy.Records = []v1alpha1.ReleaseRecord{record}
+	if r.old == nil {
+		return Kind.Review(env, nil, r.mr).Judge(t.Context())
+	}
+	return Kind.Review(env, r.old, r.mr).Judge(t.Context())
+}
+
+func TestWhatEachVerdictDoesToAnUpdate(t *testing.T) {
+	type record = v1alpha1.ReleaseRecord
+	onProvider := func(provider string) func(*scenario, *record) {
+		return func(r *scenario, record *record) {
+			record.HeldIn = []v1alpha1.Segment{{Provider: "a"}}
+			inShoot("spec: {provider: {type: " + provider + "}}")(r)
+		}
+	}
+	for name, c := range map[string]struct {
+		verdict v1alpha1.ReleaseVerdict
+		edit    func(*scenario, *record)
+		want    string
+	}{
+		"Failing":             {v1alpha1.ReleaseFailing, func(*scenario, *record) {}, "deny known-bad-release: Retry later"},
+		"Suspect":             {v1alpha1.ReleaseSuspect, func(*scenario, *record) {}, "warn known-bad-release: failed at the same time"},
+		"Suspect, with a cap": {v1alpha1.ReleaseSuspect, func(r *scenario, _ *record) { r.Policy.Releases.MaxUnproven = 3 }, "deny known-bad-release: maxUnproven"},
+		"a creation":          {v1alpha1.ReleaseBad, func(r *scenario, _ *record) { r.old, r.Live = nil, nil }, "warn known-bad-release: nothing to fall back on"},
+		"in its segment":      {v1alpha1.ReleaseBad, onProvider("a"), "deny known-bad-release: is held for the provider a"},
+		"in another":          {v1alpha1.ReleaseBad, onProvider("b"), ""},
+		"without its companion": {
+			v1alpha1.ReleaseBad, func(_ *scenario, record *record) { record.With = []string{"other"} }, "warn known-bad-release: only together with release other",
+		},
+		"stored under the name with its pool": {v1alpha1.ReleaseBad, func(r *scenario, record *record) {
+			r.mr.Name, r.mr.Labels = "addon-a", map[string]string{labelPool: "a"}
+			r.old.Name, record.ManagedResource = r.mr.Name, r.mr.Name
+		}, "deny known-bad-release"},
+	} {
+		t.Run(name, func(t *testing.T) { guardtest.Expect(t, judgedWith(t, c.verdict, c.edit), c.want) })
+	}
+}
+
+func TestABadConfigurationPassesOnlyAsAReturnToWhatWorked(t *testing.T) {
+	withArgument := func(value string) []string {
+		return []string{deployment("api", "1") + "\n        args: [--mode=" + value + "]"}
+	}
+	for outcome, want := range map[v1alpha1.RolloutOutcome]string{
+		v1alpha1.OutcomeProven: "", v1alpha1.OutcomeBroken: "deny known-bad-release", v1alpha1.OutcomeNone: "deny known-bad-release",
+	} {
+		r := newScenario(t)
+		for _, step := range [][2]string{{"a", "b"}, {"b", "a"}} {
+			r.before, r.after = withArgument(step[0]), withArgument(step[1])
+			guardtest.SetStamp(t, r.old, Kind.Review(r.withSecrets(), r.old, r.mr).Stamp(t.Context()))
+		}
+		r.before, r.after = r.after, r.before
+		env := r.withSecrets()
+		env.Policy.Records = guardtest.BadRelease(read(t.Context(), env, r.old, r.mr).Releases()[0].ID)
+		env.Policy.Records[0].Rollouts = append(env.Policy.Records[0].Rollouts, v1alpha1.ReleaseRollout{Object: "default/addon", Outcome: outcome})
+		guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Judge(t.Context()), want)
+	}
+}
