@@ -34,6 +34,7 @@ test: test-unit test-e2e ## Run all tests but the long ones
 test-unit:
 	go test -race ./...
 	go -C tools test ./...
+	go -C test test ./gardenlet ./sandbox
 
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e
@@ -56,7 +57,8 @@ fuzz: ## Fuzz the payload, the Brotli and the AdmissionReview paths
 bench: ## Measure what the gate costs, and write bin/bench.json
 	go -C test run ./bench $(BENCHFLAGS)
 
-bench-releases: ## Roll broken and good releases through 250 clusters
+bench-releases: ## Roll broken and good releases through 10,000 simulated clusters, and 250 on the sandbox
+	go -C test run ./simulation
 	go -C test test -tags long -count=1 -timeout=90m -v ./e2e -run TestFleet -parallel=1 -fleet=250
 
 .PHONY: lint vet
