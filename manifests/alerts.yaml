@@ -91,6 +91,19 @@ groups:
     annotations:
       summary: A pause on {{ $labels.platform }} was lifted before its upgrade had ended.
       description: Nodes that the upgrade reboots may now be replaced.
+  - alert: HealthGateEvidenceDropped
+    expr: sum by (bound) (increase(healthgate_release_bounds_reached_total{bound!="rollouts"}[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: Evidence on releases was dropped at the bound "{{ $labels.bound }}".
+      description: A faulty release may be held later than it should. Run "kubectl healthgate releases" to see what fills the record.
+  - alert: HealthGateStampKeyFailing
+    expr: max(healthgate_stamp_key_failing) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A replica cannot read or make the key for stamps.
+      description: Its rollouts may add no evidence on releases. The server's log names the cause.
   - alert: HealthGateReleaseHeld
     expr: max(healthgate_releases{verdict="Bad"}) > 0
     labels: {severity: warning}

@@ -59,6 +59,9 @@ var atEase = map[string]string{
 	`healthgate_overrides{kind="Shoot"}`:                                   "1x12 0x143",
 	`healthgate_pause_age_seconds`:                                         "0+300x12 0x143",
 	`healthgate_pause_changes_total{platform="gardener",change="expired"}`: "0x156",
+	`healthgate_release_bounds_reached_total{bound="releases"}`:            "0x156",
+	`healthgate_release_bounds_reached_total{bound="rollouts"}`:            "0+1x156",
+	`healthgate_stamp_key_failing`:                                         "0x10 1x1 0x143",
 	`healthgate_releases{verdict="Bad"}`:                                   "0x156",
 }
 
@@ -79,6 +82,8 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		"HealthGateOverridden":          {`healthgate_overrides{kind="Shoot"}`, "1x156"},
 		"HealthGatePauseLong":           {`healthgate_pause_age_seconds`, "0+300x156"},
 		"HealthGatePauseExpired":        {`healthgate_pause_changes_total{platform="gardener",change="expired"}`, "0x10 1x145"},
+		"HealthGateEvidenceDropped":     {`healthgate_release_bounds_reached_total{bound="releases"}`, "0x10 1x145"},
+		"HealthGateStampKeyFailing":     {`healthgate_stamp_key_failing`, "1x156"},
 		"HealthGateReleaseHeld":         {`healthgate_releases{verdict="Bad"}`, "0x10 1x145"},
 	}
 	e := env{T: t}
