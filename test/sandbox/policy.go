@@ -9,8 +9,6 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,10 +32,10 @@ func (s *Sandbox) SetPolicy(ctx context.Context, spec v1alpha1.PolicySpec) error
 	return s.AwaitGate(ctx, spec.Mode != v1alpha1.ModeOff)
 }
 
-// ForgetReleases deletes the records of releases from the policy's status.
+// ForgetReleases deletes every Release. Call it after DeleteObjects: the leader may then still write down a rollout of
+// the last second, but one of a deleted object is no evidence.
 func (s *Sandbox) ForgetReleases(ctx context.Context) error {
-	policy := &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}
-	return s.Client.Status().Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"status":{"releases":null}}`)))
+	return s.apiServer.await(ctx, func(ctx context.Context) error { return s.deleteAll(ctx, v1alpha1.GroupVersion.WithKind("Release")) })
 }
 
 // AwaitGate returns once the API servers call healthgate, or have stopped to. They learn of a webhook a moment after

@@ -24,7 +24,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-const policyCRD = "healthgatepolicies.healthgate.dev"
+var ownCRDs = []string{"healthgatepolicies.healthgate.dev", "releases.healthgate.dev"}
 
 // RemoveHealthgate kills the servers and deletes their installation and state, so that the next Install is a first
 // one. Their log gets the given name.
@@ -41,11 +41,9 @@ func (s *Sandbox) RemoveHealthgate(ctx context.Context, log string) error {
 	}
 
 	name, own := metav1.ObjectMeta{Name: v1alpha1.ConfigurationName}, client.InNamespace(HealthgateNamespace)
-	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: policyCRD}}
 	if err := errors.Join(
 		client.IgnoreNotFound(s.Client.Delete(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: name})),
 		client.IgnoreNotFound(s.Client.Delete(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: name})),
-		client.IgnoreNotFound(s.Client.Delete(ctx, crd)),
 		s.Helm(ctx, "uninstall", "healthgate", "--no-hooks", "--ignore-not-found"),
 		s.Client.DeleteAllOf(ctx, &corev1.Secret{}, own),
 		s.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, own),
@@ -53,9 +51,7 @@ func (s *Sandbox) RemoveHealthgate(ctx context.Context, log string) error {
 		return err
 	}
 	return s.apiServer.await(ctx, func(ctx context.Context) error {
-		if err := s.Client.Get(ctx, client.ObjectKeyFromObject(crd), crd); err == nil {
-			return errors.New("the policy's CRD is still there")
-		} else if client.IgnoreNotFound(err) != nil {
+		if err := s.deleteOwnCRDs(ctx); err != nil {
 			return err
 		}
 		// This fails for as long as the API server still calls a webhook that fails closed.
@@ -63,7 +59,20 @@ func (s *Sandbox) RemoveHealthgate(ctx context.Context, log string) error {
 	})
 }
 
-// DeleteObjects deletes what healthgate acts on: Shoots, Seeds, and every custom resource but the policy. It drops
+// deleteOwnCRDs fails until they are gone, and their objects with them.
+func (s *Sandbox) deleteOwnCRDs(ctx context.Context) error {
+	var errs []error
+	for _, name := range ownCRDs {
+		err := s.Client.Delete(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		if err == nil {
+			err = fmt.Errorf("the CRD %s is still there", name)
+		}
+		errs = append(errs, client.IgnoreNotFound(err))
+	}
+	return errors.Join(errs...)
+}
+
+// DeleteObjects deletes what healthgate acts on: Shoots, Seeds, and every custom resource but its own. It drops
 // their finalizers, so workloads may stay behind in their namespaces.
 func (s *Sandbox) DeleteObjects(ctx context.Context) error {
 	kinds := []schema.GroupVersionKind{
@@ -77,7 +86,7 @@ func (s *Sandbox) DeleteObjects(ctx context.Context) error {
 		return err
 	}
 	for _, crd := range crds {
-		if crd.Name == policyCRD {
+		if slices.Contains(ownCRDs, crd.Name) {
 			continue
 		}
 		kind, err := s.Client.RESTMapper().KindFor(schema.ParseGroupResource(crd.Name).WithVersion(""))
