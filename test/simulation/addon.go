@@ -49,7 +49,7 @@ func (w *world) deploy(c *cluster, i int) bool {
 		}
 		w.reportAddonSoon(c, i)
 	}
-	switch strikes := w.strikes(r, c); {
+	switch strikes := w.strikes(r, c, before == health.Unhealthy); {
 	case strikes && !r.late:
 		w.after(w.between(10*time.Second, 30*time.Second), breaks)
 		return true

@@ -40,8 +40,10 @@ type release struct {
 	// withdrawn is set once the operators have taken it out, ten minutes after it was found Bad.
 	withdrawn bool
 
-	// victims holds when each cluster was admitted that it breaks.
-	victims []time.Time
+	// victims holds when each cluster was admitted that it breaks. illVictims counts those that were unhealthy already,
+	// which the cap does not hold, or whose update fails anyway.
+	victims    []time.Time
+	illVictims int
 	// failed holds the projects in which it has visibly broken a healthy cluster, and third when they became three.
 	failed map[string]bool
 	third  time.Time
@@ -81,10 +83,10 @@ func (w *world) planReleases() {
 }
 
 // strikes reports whether the release breaks a cluster that it has just been admitted to.
-func (w *world) strikes(r *release, c *cluster) bool {
+func (w *world) strikes(r *release, c *cluster, ill bool) bool {
 	inSegment := c.Provider == r.segment.Provider || c.Kubernetes == r.segment.Kubernetes || c.Architecture == r.segment.Architecture
 	if r.reach == all || r.reach == aFifth && w.chance(0.2) || r.reach == oneSegment && inSegment {
-		r.victims = append(r.victims, w.now)
+		r.victims, r.illVictims = append(r.victims, w.now), r.illVictims+count(ill)
 		return true
 	}
 	return false

@@ -100,7 +100,7 @@ func report(out io.Writer, results []result) error {
 	return nil
 }
 
-// reportCrashes is about the images that crash at once in all clusters.
+// reportCrashes is about the releases that fail at once in all clusters.
 func reportCrashes(out io.Writer, results []result) error {
 	var late, most int
 	for _, r := range having(results, fault{reach: all}, false) {
@@ -109,10 +109,15 @@ func reportCrashes(out io.Writer, results []result) error {
 			late += count(admitted.After(r.third))
 		}
 	}
+	var mostShoots int
+	for _, r := range having(results, fault{reach: all}, true) {
+		mostShoots = max(mostShoots, len(r.victims)-r.illVictims)
+	}
+	fmt.Fprintf(out, "A machine image that fails at once broke at most %d Shoots that had no other fault.\n", mostShoots)
 	fmt.Fprintf(out, "An image that crashes at once was admitted %d times after the second of its third failure.\n", late)
 	switch capped := results[0].maxUnproven > 0; {
-	case capped && most > mostBrokenWithCap:
-		return fmt.Errorf("an image that crashes at once has broken %d clusters", most)
+	case capped && max(most, mostShoots) > mostBrokenWithCap:
+		return fmt.Errorf("a release that fails at once has broken %d clusters", max(most, mostShoots))
 	case !capped && late > 0:
 		return errors.New("an image that crashes at once was held too late")
 	default:

@@ -59,7 +59,7 @@ func (w *world) maintain(c *cluster) {
 		At: metav1.NewTime(w.now), Before: string(before), Generation: s.Generation, Brought: []v1alpha1.Release{{To: "a", Image: r.id.Image}},
 	})
 	s.Spec.Provider.Workers[0].Machine.Image.Version = new(newMachineImage)
-	s.Generation, s.wantsNodes, s.doomed = s.Generation+1, true, w.strikes(r, c)
+	s.Generation, s.wantsNodes, s.doomed = s.Generation+1, true, w.strikes(r, c, before == health.Unhealthy || c.lacksQuota)
 	w.reportShoot(c)
 	w.enqueue(c)
 }
