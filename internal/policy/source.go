@@ -29,13 +29,13 @@ type Source struct {
 
 	compiled     *Policy
 	compiledFrom *v1alpha1.HealthGatePolicy
-	// recordsChanged is set if compiled has older ones.
-	recordsChanged bool
+	// recordsChanged is set if compiled has older ones, and wasDeleted if it was made for a deleted policy.
+	recordsChanged, wasDeleted bool
 }
 
 // Current returns the policy in force. A cluster that has never had one gets the defaults.
 func (s *Source) Current(ctx context.Context) (*Policy, error) {
-	stored, _, err := s.Last(ctx)
+	stored, deleted, err := s.Last(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s *Source) Current(ctx context.Context) (*Policy, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch from := s.compiledFrom; {
-	case from != nil && from.UID == stored.UID && from.ResourceVersion == stored.ResourceVersion && !s.recordsChanged:
+	case from != nil && from.UID == stored.UID && from.ResourceVersion == stored.ResourceVersion && !s.recordsChanged && deleted == s.wasDeleted:
 		return s.compiled, nil
 	case from != nil && equality.Semantic.DeepEqual(from.Spec, stored.Spec) && equality.Semantic.DeepEqual(from.Status.LastValid, stored.Status.LastValid):
 		// The evidence on releases changes far more often than the expressions.
@@ -53,7 +53,7 @@ func (s *Source) Current(ctx context.Context) (*Policy, error) {
 	default:
 		s.compiled = InForce(stored)
 	}
-	s.compiled.Records, s.compiledFrom, s.recordsChanged = s.recordsWith(stored.Status.Releases), stored, false
+	s.compiled.Records, s.compiledFrom, s.recordsChanged, s.wasDeleted = s.recordsWith(stored.Status.Releases, deleted), stored, false, deleted
 	return s.compiled, nil
 }
 
@@ -71,10 +71,11 @@ func (s *Source) SetRecord(name string, record *v1alpha1.ReleaseRecord) {
 }
 
 // recordsWith adds those records of a policy's status that have no object, as before the leader has migrated them.
-func (s *Source) recordsWith(inStatus []v1alpha1.ReleaseRecord) []v1alpha1.ReleaseRecord {
+// The summary in a deleted policy is left out, since nobody can update or clear it.
+func (s *Source) recordsWith(inStatus []v1alpha1.ReleaseRecord, deleted bool) []v1alpha1.ReleaseRecord {
 	records := slices.AppendSeq(make([]v1alpha1.ReleaseRecord, 0, len(s.records)), maps.Values(s.records))
 	for _, record := range inStatus {
-		if _, found := s.records[record.Name]; !found {
+		if _, found := s.records[record.Name]; !found && (!deleted || record.Counts == nil) {
 			records = append(records, record)
 		}
 	}

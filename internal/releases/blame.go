@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
 // shareBlame settles between charged releases that failed in the same clusters. If the clusters with only one of them
@@ -22,21 +24,34 @@ func shareBlame(hearings []*hearing) {
 	}
 	pairs(func(h, other *hearing) {
 		if other.guiltWithout(h) > h.guiltWithout(other) {
-			_, h.broken = split(h.broken, other.shares())
-			_, h.crashing = split(h.crashing, other.shares())
+			shares := other.shares()
+			shared, own := split(h.crashing, shares)
+			_, h.broken = split(h.broken, shares)
+			// This must outlast the other's record.
+			for _, t := range shared {
+				if t.failed {
+					acquit(&t.ReleaseRollout)
+				}
+			}
+			h.crashing = own
 			h.weigh()
 		}
 	})
 	pairs(func(h, other *hearing) {
-		listed := other.byObject()
+		listed, shares := other.byObject(), other.shares()
 		together, alone := split(h.crashing, func(t trial) bool {
 			w := listed[t.Object]
-			return w != nil && w.Generation == t.Generation && hasFailed(&w.ReleaseRollout)
+			return w != nil && shares(t) && (w.Generation == t.Generation || isSecondTry(w) || isSecondTry(t.watch))
 		})
 		if tallyOf(together).failed > 0 && tallyOf(alone).failed < h.minBroken {
 			h.with = append(h.with, other.Name)
 		}
 	})
+}
+
+// isSecondTry reports whether the failure is from an earlier update, whose generation is no longer known.
+func isSecondTry(w *watch) bool {
+	return w.Outcome == v1alpha1.OutcomeBroken && !w.BrokenAt.After(w.At.Time)
 }
 
 // guiltWithout tells what the clusters without the other release say of this one: 1 for guilty, -1 for innocent, and 0

@@ -1,6 +1,9 @@
 package releases
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // ownFaults is the part of all projects in which any rollout is taken to fail, however sound the release.
 const ownFaults = 0.01
@@ -17,28 +20,47 @@ type trial struct {
 // tally sums up trials by project, so that no tenant decides for all.
 type tally struct {
 	failed, sound int
-	// chances holds, for each project, the chance that one of its clusters would have failed without the release.
+	// chances holds, for each project, the chance that it would have failed without the release.
 	chances  []float64
 	expected float64
 }
 
-func tallyOf(trials []trial) (t tally) {
-	type project struct {
-		spared        float64
-		failed, sound bool
+// project is one tenant's trials.
+type project struct {
+	baselines []float64
+	failed    int
+	sound     bool
+}
+
+// threshold returns how many of its clusters must fail for the project to count as failed, and the chance of that
+// without the release. A large project nearly always has one that is ill, so it takes more than that.
+func (p project) threshold() (clusters int, chance float64) {
+	one := slices.Max(p.baselines)
+	for clusters = 1; ; clusters++ {
+		// Clusters of one project often fail together, so the chance is never below that of one.
+		if chance = chanceOfAtLeast(clusters, p.baselines); chance <= 3*one {
+			return clusters, max(chance, one)
+		}
 	}
+}
+
+func tallyOf(trials []trial) (t tally) {
 	projects, index := make([]project, 0, len(trials)), make(map[string]int, len(trials))
 	for _, trial := range trials {
 		i, known := index[trial.Project]
 		if !known {
-			i, index[trial.Project], projects = len(projects), len(projects), append(projects, project{spared: 1 - ownFaults})
+			i, index[trial.Project], projects = len(projects), len(projects), append(projects, project{})
 		}
 		p := &projects[i]
-		p.spared, p.failed, p.sound = p.spared*(1-trial.baseline), p.failed || trial.failed, p.sound || trial.sound
+		if p.baselines, p.sound = append(p.baselines, trial.baseline), p.sound || trial.sound; trial.failed {
+			p.failed++
+		}
 	}
-	for _, p := range projects {
-		t.chances, t.expected = append(t.chances, 1-p.spared), t.expected+1-p.spared
-		if p.failed {
+	t.chances = make([]float64, len(projects))
+	for i, p := range projects {
+		threshold, chance := p.threshold()
+		t.chances[i] = 1 - (1-chance)*(1-ownFaults)
+		if t.expected += t.chances[i]; p.failed >= threshold {
 			t.failed++
 		} else if p.sound {
 			t.sound++

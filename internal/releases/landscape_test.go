@@ -49,6 +49,7 @@ type landscape struct {
 	spec     v1alpha1.PolicySpec
 	clusters []*cluster
 	byName   map[string]*cluster
+	synced   bool
 
 	// stored holds the records as the rounds have handed them out.
 	stored  map[v1alpha1.ReleaseID]v1alpha1.ReleaseRecord
@@ -88,13 +89,17 @@ func (l *landscape) elect() {
 		}
 		l.Restore(decoded)
 	}
+	// Its first round comes before its watches have synced.
+	l.synced = false
+	l.pass(0)
 	for _, c := range l.clusters {
 		l.See(c.Member, l.now)
 	}
+	l.synced = true
 	l.pass(0)
 }
 
-func (l *landscape) Knows(v1alpha1.ReleaseID) bool { return true }
+func (l *landscape) Knows(v1alpha1.ReleaseID) bool { return l.synced }
 
 func (l *landscape) Observe(_ context.Context, q releases.Question) releases.Observation {
 	l.looks.Add(1)
@@ -132,6 +137,11 @@ func (l *landscape) show(from, to int, seen releases.Observation) {
 			c.State, c.Generation = health.Healthy, c.Generation+1
 		case seen == releases.OtherCause:
 			c.State = health.Unhealthy
+		}
+		if c.State != health.Unhealthy {
+			c.UnhealthySince = time.Time{}
+		} else if c.UnhealthySince.IsZero() {
+			c.UnhealthySince = l.now
 		}
 		l.See(c.Member, l.now)
 	}

@@ -37,7 +37,7 @@ type Ledger struct {
 	// created holds the members that are new, and have had no rollout.
 	created map[key]sets.Set[*member]
 	fleet   fleet
-	// settings are those by which the records were last judged.
+	// minBroken and watchFor are the settings by which the records were last judged.
 	minBroken int32
 	watchFor  time.Duration
 }
@@ -57,10 +57,18 @@ func NewLedger(reached func(Bound)) *Ledger {
 	return &Ledger{Reached: reached, records: map[key]*record{}, members: map[memberName]*member{}, created: map[key]sets.Set[*member]{}, fleet: fleet{}}
 }
 
-// Restore takes up a stored record, unless the ledger has one of that release.
+// Restore takes up a stored record. If the ledger has one of that release, it adds the rollouts that this lacks.
 func (l *Ledger) Restore(stored v1alpha1.ReleaseRecord) {
-	if r := newRecord(stored); l.records[r.key] == nil {
-		l.records[r.key] = r
+	restored := newRecord(stored)
+	present := l.records[restored.key]
+	if present == nil {
+		l.records[restored.key] = restored
+		return
+	}
+	for _, w := range restored.watches {
+		if !present.add(w) {
+			l.Reached(BoundRollouts)
+		}
 	}
 }
 
@@ -70,7 +78,7 @@ func (l *Ledger) Forget(id v1alpha1.ReleaseID) { delete(l.records, unique.Make(i
 // Clear sets an operator's word on a release, or with nil takes it back.
 func (l *Ledger) Clear(id v1alpha1.ReleaseID, clearance *v1alpha1.Clearance) {
 	if r := l.records[unique.Make(id)]; r != nil {
-		r.Cleared = clearance.DeepCopy()
+		r.Cleared, r.Counts = clearance.DeepCopy(), nil
 		r.touch(true)
 	}
 }
@@ -109,7 +117,14 @@ func (l *Ledger) See(seen Member, now time.Time) {
 			m.fell = now
 		}
 	}
-	m.settled = seen.State == health.Healthy || !isNew && m.settled || isNew && !isRecent
+	switch {
+	case isNew && (!isRecent || seen.State == health.Healthy):
+		m.settled = rolled
+	case isNew:
+		m.settled = time.Time{}
+	case m.settled.IsZero() && seen.State == health.Healthy:
+		m.settled = now
+	}
 	m.peers, m.project, m.region, m.segment = unique.Make(seen.Peers), unique.Make(seen.Project), unique.Make(seen.Region), unique.Make(seen.Segment)
 	m.rolled, m.stamped, m.generation, m.state = rolled, seen.Stamp.Generation, seen.Generation, seen.State
 
@@ -118,6 +133,9 @@ func (l *Ledger) See(seen Member, now time.Time) {
 			l.created[m.peers] = sets.New[*member]()
 		}
 		l.created[m.peers].Insert(m)
+	}
+	if isNew {
+		l.supersede(m, seen.Brought)
 	}
 	if isNew && isRecent {
 		if seen.Stamp.Omitted > 0 {
@@ -167,9 +185,6 @@ func (l *Ledger) forgetCreation(m *member) {
 // take records a rollout. witnessed is false if its stamp was there already when the ledger first saw the object.
 func (l *Ledger) take(m *member, stamp v1alpha1.Rollout, brought Brought, witnessed bool) {
 	release := unique.Make(brought.ID)
-	if brought.ID.Configuration != "" {
-		l.supersede(m, stamp, brought)
-	}
 	r := l.records[release]
 	if r == nil {
 		r = newRecord(v1alpha1.ReleaseRecord{Name: l.freeName(brought.ID), ReleaseID: brought.ID, ReleaseFindings: v1alpha1.ReleaseFindings{Fields: brought.Fields}})
@@ -191,15 +206,24 @@ func (l *Ledger) list(r *record, m *member, rollout v1alpha1.ReleaseRollout) {
 	}
 }
 
-// supersede marks the workload's earlier configurations. A hash cannot tell whether the new one keeps them.
-func (l *Ledger) supersede(m *member, stamp v1alpha1.Rollout, brought Brought) {
-	for _, release := range m.taken {
-		r := l.records[release]
-		if r == nil || r.Configuration == "" {
+// supersede marks the earlier configurations of the workloads that get a new one. A hash cannot tell whether the new one
+// keeps them.
+func (l *Ledger) supersede(m *member, brought []Brought) {
+	reconfigured := sets.New[string]()
+	for _, b := range brought {
+		if b.ID.Configuration != "" {
+			reconfigured.Insert(b.To)
+		}
+	}
+	if len(reconfigured) == 0 {
+		return
+	}
+	for _, r := range l.records {
+		if r.peers != m.peers || r.Configuration == "" {
 			continue
 		}
 		for _, w := range r.watches {
-			if w.Object == m.object && w.To == brought.To && w.Generation < stamp.Generation && isOpen(&w.ReleaseRollout) {
+			if w.Object == m.object && reconfigured.Has(w.To) && w.Generation < m.stamped && isOpen(&w.ReleaseRollout) && !w.Superseded {
 				if w.Superseded = true; w.State == string(health.Healthy) {
 					leave(&w.ReleaseRollout)
 				}

@@ -62,8 +62,8 @@ type member struct {
 	state      health.State
 	// fell is when it turned Unhealthy.
 	fell time.Time
-	// settled is set once it has been healthy since it was rolled. Until then a fault is that rollout's.
-	settled bool
+	// settled is when it was first healthy after it was rolled, or zero if it has not been.
+	settled time.Time
 	// version rises with each change that calls for a new look at its rollouts.
 	version int
 	gone    bool
@@ -71,5 +71,15 @@ type member struct {
 
 func (m *member) isOn(release key) bool { return slices.Contains(m.on, release) }
 
+// failsOnLastRollout reports whether a fault began before its last rollout had been healthy for the grace period.
+func (m *member) failsOnLastRollout(now time.Time, grace time.Duration) bool {
+	if m.state == health.Unhealthy {
+		now = m.fell
+	}
+	return m.settled.IsZero() || now.Before(m.settled.Add(grace))
+}
+
 // isControl reports whether the member can show how clusters fare when nothing is done to them.
-func (m *member) isControl() bool { return m.settled && !m.gone && m.state != health.Suspended }
+func (m *member) isControl() bool {
+	return !m.settled.IsZero() && !m.gone && m.state != health.Suspended
+}

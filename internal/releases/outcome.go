@@ -34,9 +34,9 @@ func isOpen(r *v1alpha1.ReleaseRollout) bool {
 	return !r.Left && r.Outcome != v1alpha1.OutcomeNone && (!r.Final || r.Outcome == v1alpha1.OutcomeBroken)
 }
 
-// canCondemn reports whether the cluster was known to be healthy before it failed.
+// canCondemn reports whether the cluster was healthy before it took the release, on this try or an earlier one.
 func canCondemn(r *v1alpha1.ReleaseRollout) bool {
-	return r.Before == string(health.Healthy) || r.Outcome == v1alpha1.OutcomeProven || r.Outcome == v1alpha1.OutcomeBroken
+	return r.Before == string(health.Healthy) || r.Outcome == v1alpha1.OutcomeBroken
 }
 
 // advance moves an open rollout on by one observation.
@@ -71,7 +71,7 @@ func advance(r *v1alpha1.ReleaseRollout, seen Observation, now metav1.Time, spec
 func note(r *v1alpha1.ReleaseRollout, seen Observation, now metav1.Time) {
 	was := health.State(r.State)
 	// A crash loop passes through Progressing between two crashes.
-	if seen.State == "" || was == health.Unhealthy && seen.State == health.Progressing {
+	if seen.State == "" || r.Crashing && seen.State == health.Progressing {
 		return
 	}
 	if seen.State != was {
@@ -98,6 +98,11 @@ func leave(r *v1alpha1.ReleaseRollout) {
 	if r.Left, r.Crashing = true, false; r.Outcome == v1alpha1.OutcomePending {
 		r.Outcome = v1alpha1.OutcomeNone
 	}
+}
+
+// acquit takes back a failure that has turned out to be another release's.
+func acquit(r *v1alpha1.ReleaseRollout) {
+	r.Outcome, r.Crashing, r.FailedAt, r.BrokenAt = v1alpha1.OutcomeNone, false, metav1.Time{}, metav1.Time{}
 }
 
 // isCleared reports whether an operator has discarded the rollout's failure.

@@ -69,7 +69,7 @@ func (l *Ledger) Round(ctx context.Context, observer Observer, spec *v1alpha1.Po
 		}
 	}
 
-	decided := l.judgeStale(spec, now.Time)
+	decided := l.judgeStale(observer, spec, now.Time)
 	for _, id := range l.prune(now.Time) {
 		changes = append(changes, Change{ID: id, Dropped: true, Urgent: true})
 	}
@@ -152,6 +152,7 @@ func (l *Ledger) dueCreations(r *record, now time.Time) (looks []look) {
 
 // attach finds the member of a rollout that was restored.
 func (l *Ledger) attach(r *record, w *watch) {
+	r.stale, r.urgent = true, true
 	if w.member = l.members[nameOf(w.Object, r.ReleaseID)]; w.member == nil {
 		w.member = &member{gone: true}
 	} else if !w.Left {
@@ -213,12 +214,14 @@ func (l *Ledger) join(look look) {
 func (l *Ledger) follow(look look, spec *v1alpha1.PolicySpec, now metav1.Time) {
 	w, m, seen := look.watch, look.member, look.seen
 	was := w.ReleaseRollout
-	rolledSince := m.stamped > w.Generation
+	// An update without a stamp that counts may have undone a configuration.
+	w.Superseded = w.Superseded || look.record.Configuration != "" && m.generation > max(m.stamped, w.Generation)+1
+	failsAnew := w.Worked && m.stamped > w.Generation && (w.FailedAt.IsZero() || !w.FailedAt.Time.Before(m.rolled))
 	switch {
 	case m.gone:
 		leave(&w.ReleaseRollout)
-	case seen.State == health.Unhealthy && w.Worked && rolledSince && !m.settled && (w.FailedAt.IsZero() || !w.FailedAt.Time.Before(m.rolled)):
-		// It worked until a later rollout, which has not worked since.
+	case seen.State == health.Unhealthy && failsAnew && m.failsOnLastRollout(now.Time, spec.GracePeriod.Duration):
+		// It worked until a later rollout, which has not proven itself.
 		advance(&w.ReleaseRollout, OtherCause, now, spec)
 	default:
 		advance(&w.ReleaseRollout, seen, now, spec)
@@ -248,7 +251,7 @@ func nextLook(r *record, w *watch, spec *v1alpha1.PolicySpec, now time.Time) tim
 		if w.Outcome != v1alpha1.OutcomeProven {
 			next = graceEnds
 		}
-		// Those in a shoot lag by a resync, and a pod without a readiness probe seems healthy until it crashes.
+		// A pod without a readiness probe seems healthy until it crashes, and in a shoot the conditions show that late.
 		if hurries {
 			next = now.Add(LookEvery(spec))
 		}

@@ -34,15 +34,24 @@ func Judged(stored v1alpha1.ReleaseRecord, settings v1alpha1.Releases) v1alpha1.
 
 // judgeStale draws the verdicts that may have changed, and returns the records for which they have. The releases of one
 // workload, or of one provider's Shoots, are judged together, since one may explain another's failures.
-func (l *Ledger) judgeStale(spec *v1alpha1.PolicySpec, now time.Time) (decided map[*record]bool) {
+func (l *Ledger) judgeStale(observer Observer, spec *v1alpha1.PolicySpec, now time.Time) (decided map[*record]bool) {
 	groupOf := func(r *record) v1alpha1.ReleaseID {
 		return v1alpha1.ReleaseID{ManagedResource: r.ManagedResource, Workload: r.Workload, Provider: r.Provider}
 	}
-	isDue := func(r *record) bool { return r.urgent || (r.stale || r.hinges) && now.Sub(r.judged) >= LookEvery(spec) }
+	isDue := func(r *record) bool {
+		switch {
+		case r.Counts == nil:
+			return true
+		case !observer.Knows(r.ReleaseID):
+			return false // Without the other clusters there is no baseline, so the last leader's verdict stays.
+		default:
+			// A record is saved once it is judged, and maxUnproven must see each rollout of an unproven release at once.
+			return r.urgent || r.stale && r.Counts.Proven == 0 || (r.stale || r.hinges) && now.Sub(r.judged) >= LookEvery(spec)
+		}
+	}
 	groups := map[v1alpha1.ReleaseID][]*hearing{}
 	for _, r := range l.records {
-		// Until a release is proven, each of its rollouts must be saved at once.
-		if r.urgent = r.urgent || r.stale && r.Counts.Proven == 0; isDue(r) {
+		if isDue(r) {
 			groups[groupOf(r)] = nil
 		}
 	}
@@ -144,6 +153,8 @@ func (h *hearing) trials(now time.Time, crashesCount bool) []trial {
 		t, oldEnough := trial{watch: w, failed: hasFailed(w), baseline: float64(w.Baseline) / 1000}, now.Sub(w.At.Time) >= typical
 		switch state := health.State(w.State); {
 		case t.failed:
+		case !canCondemn(&w.ReleaseRollout):
+			continue // Its failure would not count, so neither does its success.
 		case w.Outcome == v1alpha1.OutcomeProven, w.Outcome == v1alpha1.OutcomePending && state == health.Healthy:
 			t.sound = oldEnough && state != health.Unhealthy
 		case w.Outcome == v1alpha1.OutcomePending && state == health.Progressing && oldEnough && !crashesCount:
@@ -179,6 +190,12 @@ func (h *hearing) isCharged() bool { return h.bad.holds || h.failing.holds }
 // conclude puts the verdict and its findings into the record.
 func (h *hearing) conclude() {
 	h.Counts, h.HeldIn, h.With = h.count(), nil, nil
+	broken, othersFailed := sets.New[string](), false
+	for _, t := range h.broken {
+		if othersFailed = othersFailed || t.baseline > 0; t.failed {
+			broken.Insert(t.Project)
+		}
+	}
 	cleared := sets.New[string]()
 	for _, w := range h.watches {
 		if isCleared(h.Cleared, &w.ReleaseRollout) {
@@ -194,7 +211,7 @@ func (h *hearing) conclude() {
 		if h.bad.holds {
 			h.Verdict = v1alpha1.ReleaseBad
 		}
-	case tallyOf(h.broken).failed >= max(h.minBroken, int(h.Counts.ProvenProjects)):
+	case broken.Len() >= max(h.minBroken, int(h.Counts.ProvenProjects)) && othersFailed:
 		h.Verdict = v1alpha1.ReleaseSuspect
 	case cleared.Len() >= h.minBroken:
 		h.Verdict = v1alpha1.ReleaseCleared

@@ -229,13 +229,18 @@ func TestAConfigurationIsNotProvenByItsRevert(t *testing.T) {
 }
 
 func TestAReleaseIsNotBlamedForALaterOne(t *testing.T) {
-	l := newLandscape(t, 4)
-	l.roll(0, 4, healthy, "a")
-	l.pass(time.Hour)
-	l.roll(0, 3, crashing, "=b")
-	l.outlast()
-	l.expect("a", "Proven 4/0/0")
-	l.expect("=b", "Bad 0/0/3")
+	for _, atFirst := range []releases.Observation{crashing, healthy} {
+		l := newLandscape(t, 4)
+		l.roll(0, 4, healthy, "a")
+		l.pass(time.Hour)
+		l.roll(0, 3, atFirst, "=b")
+		l.pass(time.Minute)
+		l.show(0, 3, crashing)
+		l.outlast()
+		l.outlast()
+		l.expect("a", "Proven 4/0/0")
+		l.expect("=b", "Bad 0/0/3")
+	}
 }
 
 func TestTwoReleasesOfOneUpdateShareTheBlameUntilClustersTellThemApart(t *testing.T) {
@@ -307,9 +312,7 @@ func TestTheFirstFailuresOfASlowRollAreWeighedAgainstThoseStillRolling(t *testin
 	l.roll(3, 200, progressing, "a")
 	l.roll(0, 3, unhealthy, "a")
 	l.outlast()
-	if got := l.record("a").Verdict; releases.IsHeld(got) {
-		t.Errorf("3 of 200 make it %s", got)
-	}
+	l.expect("a", "Unproven 0/197/3")
 }
 
 func TestMinBrokenIsTheFloor(t *testing.T) {
@@ -355,4 +358,103 @@ func TestARecordOfFormatVersion1KeepsItsVerdict(t *testing.T) {
 		l.elect()
 		l.expect("a", want)
 	}
+}
+
+func TestAReleaseThatBreaksLargeProjectsIsHeld(t *testing.T) {
+	for broken, held := range map[int]bool{25: true, 5: true, 1: false} {
+		l := newLandscape(t, 200, func(i int, m *releases.Member) {
+			if i < 150 {
+				m.Project = fmt.Sprint("garden-large-", i%6)
+			}
+		})
+		l.roll(0, 150, healthy, "a")
+		l.show(198, 200, unhealthy)
+		l.pass(time.Minute)
+		l.show(0, 6*broken, unhealthy)
+		l.outlast()
+		if got := l.record("a").Verdict; releases.IsHeld(got) != held {
+			t.Errorf("with %d of 25 broken in each project it is %s", broken, got)
+		}
+	}
+}
+
+func TestANewLeaderWaitsForItsBaselines(t *testing.T) {
+	l := newLandscape(t, 400)
+	l.roll(0, 200, healthy, "a")
+	l.pass(time.Hour)
+	l.show(200, 216, unhealthy)
+	l.show(0, 16, unhealthy)
+	l.outlast()
+	l.elect()
+	l.expect("a", "Proven 184/0/16")
+}
+
+func TestAConfigurationIsNotProvenByARevertThatNoLeaderSaw(t *testing.T) {
+	for name, revert := range map[string]func(*landscape){
+		"stamped":   func(l *landscape) { l.stamp(0, 3, "=revert") },
+		"long ago":  func(l *landscape) { l.stamp(0, 3, "=revert"); l.now = l.now.Add(2 * time.Hour) },
+		"unstamped": func(l *landscape) { l.clusters[0].Generation++ },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLandscape(t, 5)
+			l.roll(0, 3, crashing, "=a")
+			l.outlast()
+			revert(l)
+			l.elect()
+			l.show(0, 1, healthy)
+			l.outlast()
+			l.expect("=a", "Bad 0/0/3")
+		})
+	}
+}
+
+func TestTheSoundHalfOfABrokenUpdatePassesWithTheFix(t *testing.T) {
+	l := newLandscape(t, 30)
+	l.roll(0, 8, crashing, "a", "=b")
+	l.outlast()
+	l.show(0, 8, left)
+	for _, c := range l.clusters[:8] {
+		clear(c.seen)
+	}
+	l.roll(0, 3, progressing, "fixed", "=b")
+	l.pass(time.Minute)
+	l.expect("=b", "Bad 0/0/8 with a")
+
+	l.roll(8, 20, healthy, "fixed", "=b")
+	l.outlast()
+	l.Forget(idOf("a"))
+	l.roll(20, 21, healthy, "fixed", "=b")
+	l.outlast()
+	l.expect("=b", "Proven 13/0/0")
+}
+
+func TestCreationsDoNotLiftAHold(t *testing.T) {
+	l := withThreeBroken(t)
+	for _, c := range l.clusters[3:] {
+		c.Created, c.seen[idOf("a")] = l.now, healthy
+		l.See(c.Member, l.now)
+	}
+	for range 3 {
+		l.outlast()
+	}
+	l.expect("a", "Bad 20/0/3")
+}
+
+func TestTwoBriefErrorsAreNotOneLongOne(t *testing.T) {
+	l := newLandscape(t, 5)
+	l.roll(0, 3, unhealthy, "a")
+	l.show(0, 3, progressing)
+	l.pass(20 * time.Minute)
+	l.show(0, 3, unhealthy)
+	l.expect("a", "Unproven 0/3/0")
+}
+
+func TestAnOlderLeadersRolloutsAreAddedToTheRecord(t *testing.T) {
+	older := withThreeBroken(t)
+	l := newLandscape(t, 23)
+	l.roll(5, 6, healthy, "a")
+	l.now = older.now
+	l.Restore(older.record("a"))
+	l.outlast()
+	l.expect("a", "Bad 1/0/3")
 }

@@ -73,10 +73,13 @@ func play(s scenario) result {
 	for second := range w.agenda {
 		w.now = epoch.Add(time.Duration(second) * time.Second)
 		// An entry may add others to the same second.
-		for i := 0; i < len(w.agenda[second]); i++ {
-			w.agenda[second][i]()
+		for len(w.agenda[second]) > 0 {
+			due := w.agenda[second]
+			w.agenda[second] = nil
+			for _, do := range due {
+				do()
+			}
 		}
-		w.agenda[second] = nil
 		w.gate.round(context.Background())
 	}
 	return w.result()

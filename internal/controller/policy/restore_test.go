@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
@@ -87,4 +88,17 @@ func TestANewPolicyTakesOverTheEvidenceAndGetsAMinuteOfItsOwn(t *testing.T) {
 		f.Reconcile(r)
 		f.ExpectEvents("PolicyDeleted", 2)
 	})
+}
+
+func TestTheSummaryInADeletedPolicyHoldsNothing(t *testing.T) {
+	f := controllertest.New(t)
+	stored := f.Policy()
+	stored.Status.Releases = []v1alpha1.ReleaseRecord{{Name: "a", Verdict: v1alpha1.ReleaseBad, ReleaseFindings: v1alpha1.ReleaseFindings{Counts: &v1alpha1.ReleaseCounts{}}}}
+	f.Must(f.API.Status().Update(t.Context(), stored))
+	for _, want := range []int{1, 0} {
+		if current, err := f.Policies.Current(t.Context()); err != nil || len(current.Records) != want {
+			t.Fatalf("want %d records, got %+v: %v", want, current, err)
+		}
+		f.Must(client.IgnoreNotFound(f.API.Delete(t.Context(), stored)))
+	}
 }

@@ -49,16 +49,14 @@ func (s *summary) adopt(ctx context.Context, objects *store) error {
 		return err
 	}
 	for _, record := range stored.Status.Releases {
-		known := objects.objects[record.ReleaseID]
-		switch {
-		case record.Counts != nil:
-			// It is this server's own summary. An older program drops the field when it writes the list.
-		case known == nil:
-			if len(validation.IsDNS1123Subdomain(record.Name)) > 0 {
-				record.Name = releases.Name(record.ReleaseID)
-			}
-			s.ledger.Restore(record)
-		case record.Cleared != nil && (known.Spec.Cleared == nil || known.Spec.Cleared.At.Before(&record.Cleared.At)):
+		if record.Counts != nil {
+			continue // It is this server's own summary. An older program drops the field when it writes the list.
+		}
+		if len(validation.IsDNS1123Subdomain(record.Name)) > 0 {
+			record.Name = releases.Name(record.ReleaseID)
+		}
+		s.ledger.Restore(record)
+		if known := objects.objects[record.ReleaseID]; known != nil && record.Cleared != nil && (known.Spec.Cleared == nil || known.Spec.Cleared.At.Before(&record.Cleared.At)) {
 			s.ledger.Clear(record.ReleaseID, record.Cleared)
 		}
 	}
