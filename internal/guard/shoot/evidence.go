@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -49,7 +50,7 @@ func member(_ context.Context, env *guard.Env, obj client.Object) releases.Membe
 	m := releases.Member{
 		Object: guard.NameOf(shoot), Peers: v1alpha1.ReleaseID{Provider: shoot.Spec.Provider.Type}, Place: PlaceOf(shoot),
 		Generation: shoot.Generation, Created: shoot.CreationTimestamp.Time, Stamp: env.OwnStamp(shoot), Runs: versionsOf(shoot),
-		State: stateAsEvidence(shoot), UnhealthySince: status.FalseSince(shoot.Status.Conditions...),
+		State: stateAsEvidence(shoot), UnhealthySince: failingSince(shoot),
 	}
 	for _, release := range m.Stamp.Brought {
 		if id := releases.OnProvider(m.Peers.Provider, release); slices.Contains(m.Runs, id) {
@@ -72,6 +73,17 @@ func stateAsEvidence(shoot *gardencorev1beta1.Shoot) health.State {
 	default:
 		return state
 	}
+}
+
+// failingSince is the oldest date on the Shoot's faults. An error carries that of its last occurrence.
+func failingSince(shoot *gardencorev1beta1.Shoot) time.Time {
+	since := status.FalseSince(shoot.Status.Conditions...)
+	for _, e := range shoot.Status.LastErrors {
+		if e.LastUpdateTime != nil {
+			since = status.Earliest(since, e.LastUpdateTime.Time)
+		}
+	}
+	return since
 }
 
 // hasOtherCause reports whether the Shoot fails with an error code, or on one of healthgate's denials in the seed. Each

@@ -150,3 +150,25 @@ func TestTheCapOnlyWarnsAboutAShootThatIsDown(t *testing.T) {
 		guardtest.Expect(t, Kind.Review(env, old, shoot).Judge(t.Context()), want)
 	}
 }
+
+// A new leader has no memory of when a Shoot fell ill, so the baseline needs the date from its status.
+func TestAShootsFaultIsDatedByItsErrorsAndConditions(t *testing.T) {
+	errorAged := func(age time.Duration) gardencorev1beta1.LastError {
+		return gardencorev1beta1.LastError{LastUpdateTime: new(metav1.NewTime(guardtest.Now.Add(-age)))}
+	}
+	type lastErrors = []gardencorev1beta1.LastError
+	nodesDown := []gardencorev1beta1.Condition{guardtest.Condition("EveryNodeReady", "False", time.Hour)}
+	for name, c := range map[string]struct {
+		status gardencorev1beta1.ShootStatus
+		age    time.Duration
+	}{
+		"only errors":        {gardencorev1beta1.ShootStatus{LastErrors: lastErrors{{}, errorAged(time.Minute), errorAged(time.Second)}}, time.Minute},
+		"an older condition": {gardencorev1beta1.ShootStatus{LastErrors: lastErrors{errorAged(time.Minute)}, Conditions: nodesDown}, time.Hour},
+		"an older error":     {gardencorev1beta1.ShootStatus{LastErrors: lastErrors{errorAged(2 * time.Hour)}, Conditions: nodesDown}, 2 * time.Hour},
+	} {
+		got := member(t.Context(), (&guardtest.World{TB: t}).Env(), &gardencorev1beta1.Shoot{Status: c.status}).UnhealthySince
+		if !got.Equal(guardtest.Now.Add(-c.age)) {
+			t.Errorf("%s: want a fault of %s, got one of %s", name, c.age, guardtest.Now.Sub(got))
+		}
+	}
+}
