@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
@@ -35,21 +34,7 @@ func (e env) fleet() []env {
 }
 
 // runningFleet has version 1 of the Deployment "dns" in each.
-func (e env) runningFleet() []env {
-	fleet := e.fleet()
-	for _, c := range fleet {
-		c.expectAdmitted(c.create(c.deployment("dns", "1")))
-	}
-	awaitHealthy(fleet)
-	return fleet
-}
-
-func awaitHealthy(fleet []env) {
-	for _, c := range fleet {
-		c.awaitApplied()
-		c.awaitDeployment("dns", health.Healthy)
-	}
-}
+func (e env) runningFleet() []env { return e.clusters(*fleetSize, dns("1")) }
 
 // onVersion counts the clusters whose Deployment has that tag.
 func onVersion(fleet []env, tag string) (count int) {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -113,14 +112,20 @@ func (e env) warnOfABadRelease() {
 	policy.Mode = v1alpha1.ModeWarn
 	e.must(e.SetPolicy(e.Context(), policy))
 	e.create(e.deployment("api", "1"))
-	other := e.in(e.T)
-	other.create(other.deployment("api", "1"))
-	other.rollOut(other.deployment("api", "bad"))
-	e.awaitRelease("bad", func(releaseRow) bool { return true })
+	// No controller runs here, so the evidence comes as from a backup.
+	backup := fmt.Sprintf(`apiVersion: healthgate.dev/v1alpha1
+kind: Release
+metadata: {name: restored}
+spec: {managedResource: addon, workload: Deployment/api, image: "registry.example/api:bad"}
+status:
+  lastRollout: %s
+  rollouts:
+`, justNow())
 	for _, project := range []string{"a", "b", "c"} {
-		e.patchStatus(thePolicy(), fmt.Sprintf(`[{"op":"add","path":"/status/releases/0/rollouts/-","value":
-			{"object":"%[1]s/addon","project":%[1]q,"at":%[2]q,"brokenAt":%[2]q,"before":"Healthy","outcome":"Broken"}}]`, project, time.Now().UTC().Format(time.RFC3339)))
+		backup += fmt.Sprintf("  - {object: %[1]s/addon, project: %[1]s, at: %[2]s, brokenAt: %[2]s, before: Healthy, outcome: Broken}\n", project, justNow())
 	}
+	e.kubectl(0, backup, "create", "-f", "-")
+	e.awaitSummaryOf("restored", v1alpha1.ReleaseBad)
 	e.awaitRelease("bad", func(r releaseRow) bool { return r.Verdict == "Bad" })
 }
 

@@ -32,7 +32,8 @@ func (e env) awaitGuarded(resources ...string) {
 		for _, webhook := range validating.Webhooks {
 			got = append(got, webhook.Rules[0].Resources...)
 		}
-		if !slices.Equal(got, append(resources, "healthgatepolicies")) {
+		// The creation of a Shoot has a webhook of its own.
+		if got = slices.Compact(got); !slices.Equal(got, append(resources, "healthgatepolicies")) {
 			return errors.Join(fmt.Errorf("there are webhooks for %v, not %v", got, resources), err)
 		}
 		return nil

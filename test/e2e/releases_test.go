@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -17,30 +14,6 @@ import (
 const knownBad = "known-bad-release"
 
 var shortGrace = v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: 2 * time.Second}}
-
-// releaseRow is a row of "kubectl healthgate releases".
-type releaseRow struct {
-	Name, Image, Verdict    string
-	Proven, Pending, Broken int
-}
-
-func (e env) awaitRelease(tag string, wanted func(releaseRow) bool) (found releaseRow) {
-	e.Helper()
-	e.eventually(func() error {
-		output, _, err := e.Kubectl(e.Context(), "", "healthgate", "releases", "-o", "json")
-		var rows []releaseRow
-		if err := errors.Join(err, json.Unmarshal([]byte(output), &rows)); err != nil {
-			return err
-		}
-		i := slices.IndexFunc(rows, func(r releaseRow) bool { return strings.HasSuffix(r.Image, ":"+tag) && wanted(r) })
-		if i < 0 {
-			return fmt.Errorf("the releases are %+v", rows)
-		}
-		found = rows[i]
-		return nil
-	})
-	return found
-}
 
 // inBatches rolls out to three clusters at a time, waits for their outcome, and returns how many were admitted.
 func inBatches[T any](e env, fleet []T, tag string, rollOut func(T) *outcome) (admitted int) {
@@ -63,13 +36,93 @@ func inBatches[T any](e env, fleet []T, tag string, rollOut func(T) *outcome) (a
 
 func TestAReleaseThatBreaksThreeClustersIsDeniedInTheFourth(t *testing.T) {
 	e := onShared(t, shortGrace)
-	clusters := []env{e, e.in(t), e.in(t), e.in(t)}
-	for _, c := range clusters {
-		c.ship(c.deployment("dns", "1"))
-	}
+	clusters := e.clusters(4, dns("1"))
 	if admitted := inBatches(e, clusters, "broken", func(c env) *outcome { return c.rollOut(c.deployment("dns", "broken")) }); admitted != 3 {
 		t.Fatalf("it reached %d clusters", admitted)
 	}
+	bad := e.awaitRelease("broken", func(r releaseRow) bool { return r.Verdict == "Bad" && r.Broken == 3 })
+	e.kubectl(1, "", "healthgate", "releases")
+	table := strings.Join(strings.Fields(e.kubectl(0, "", "get", "releases.healthgate.dev", bad.Name)), " ")
+	e.expectText(table, "NAME VERDICT PROVEN PENDING BROKEN RELEASE", bad.Name+" Bad 0 0 3 registry.example/dns:broken")
+	e.awaitSummaryOf(bad.Name, v1alpha1.ReleaseBad)
+	shipTo(clusters[:1], dns("fixed"))
+
+	t.Log("Deleting the Release forgets it, although two clusters still run it.")
+	e.kubectl(0, "", "delete", "releases.healthgate.dev", bad.Name)
+	e.awaitGracePeriod()
+	e.awaitAnswer("", "", clusters[3].trying(dns("broken")))
+	e.kubectl(0, "", "healthgate", "releases")
+}
+
+func TestAnUpdateDoesNotEraseTheEvidenceOfTheOneJustBefore(t *testing.T) {
+	e := onShared(t, longGrace)
+	both := func(dnsTag, apiTag string) payload {
+		return func(c env) []string { return []string{c.deployment("dns", dnsTag), c.deployment("api", apiTag)} }
+	}
+	clusters := e.clusters(3, both("1", "1"))
+	for _, c := range clusters {
+		shipTo([]env{c}, both("broken", "1"))
+		shipTo([]env{c}, both("broken", "2"))
+	}
+	e.awaitRelease("broken", func(r releaseRow) bool { return r.Pending == 3 })
+
+	e.must(e.SetPolicy(t.Context(), shortGrace))
 	e.awaitRelease("broken", func(r releaseRow) bool { return r.Verdict == "Bad" && r.Broken == 3 })
-	e.expectAdmitted(e.rollOut(e.deployment("dns", "fixed")))
+	e.awaitRelease("2", func(r releaseRow) bool { return r.Verdict == "Proven" && r.Broken == 0 })
+}
+
+func TestWithDefaultSettingsTheThirdCrashHoldsTheFourthCluster(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{})
+	clusters := e.clusters(4, dns("1"))
+	first, fourth := clusters[:3], clusters[3]
+
+	for _, fault := range []struct{ tag, reason string }{{"broken", "CrashLoopBackOff"}, {"missing", "ImagePullBackOff"}} {
+		shipTo(first, dns(fault.tag))
+		for _, c := range first {
+			c.awaitWaitingPod(fault.reason)
+		}
+		since := time.Now()
+		o := e.awaitAnswer(knownBad, "", fourth.trying(dns(fault.tag)))
+		t.Logf("The first denial came %s after the third %s.", time.Since(since).Round(time.Second/100), fault.reason)
+		e.expectText(strings.ToLower(o.denial), "retry")
+		e.awaitRelease(fault.tag, func(r releaseRow) bool { return r.Verdict == "Failing" && r.Crashing == 3 && r.Broken == 0 })
+		if fault.tag == "broken" {
+			e.kubectl(1, "", "healthgate", "releases") // No release is Bad yet.
+		}
+
+		t.Log("A rollback in mid-crash does not take the evidence away.")
+		shipTo(first, dns("1"))
+		e.awaitRelease(fault.tag, func(r releaseRow) bool { return r.Verdict == "Bad" && r.Broken == 3 })
+		e.expect(fourth.trying(dns(fault.tag))(), knownBad, "")
+		awaitHealthy(first)
+	}
+}
+
+func TestFailingLiftsWhenThePodsRecover(t *testing.T) {
+	e := onShared(t, v1alpha1.PolicySpec{})
+	clusters := e.clusters(4, dns("1"))
+	first, fourth := clusters[:3], clusters[3]
+	shipTo(first, dns("2"))
+	awaitHealthy(first)
+
+	setWorking(first[:2], false)
+	e.awaitRelease("2", func(r releaseRow) bool { return r.Crashing == 2 })
+	e.expectAdmitted(fourth.trying(dns("2"))())
+	setWorking(first[2:], false)
+	e.awaitAnswer(knownBad, "", fourth.trying(dns("2")))
+
+	setWorking(first, true)
+	e.awaitRelease("2", func(r releaseRow) bool { return r.Verdict == "Unproven" && r.Crashing+r.Broken == 0 })
+	e.awaitAnswer("", "", fourth.trying(dns("2")))
+}
+
+func TestAProvenReleaseTurnsBadIfItsClustersFailLater(t *testing.T) {
+	e := onShared(t, shortGrace)
+	clusters := e.clusters(4, dns("1"))
+	shipTo(clusters[:3], dns("2"))
+	e.awaitRelease("2", func(r releaseRow) bool { return r.Verdict == "Proven" && r.Proven == 3 })
+
+	setWorking(clusters[:3], false)
+	e.awaitRelease("2", func(r releaseRow) bool { return r.Verdict == "Bad" && r.Broken == 3 && r.Proven == 0 })
+	e.awaitAnswer(knownBad, "", clusters[3].trying(dns("2")))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/test/sandbox"
@@ -97,19 +98,37 @@ func storeVerdict(e env) func() {
 		c.expectAdmitted(withoutConflicts(c.rollOut(c.deployment("dns", "1"))))
 	}
 	awaitHealthy(fleet)
+	records := e.storedPolicy().Status.Releases
+	i := slices.IndexFunc(records, func(r v1alpha1.ReleaseRecord) bool { return r.Name == before.Name })
+	if i < 0 || len(brokenAmong(records[i].Rollouts)) != len(fleet) {
+		e.Fatalf("status.releases lacks the evidence: %+v", records)
+	}
+	record := records[i]
 	return func() {
 		// Once this is proven, the new leader has written evidence of its own.
 		e.expectAdmitted(e.rollOut(e.deployment("dns", "fixed")))
 		e.awaitRelease("fixed", func(r releaseRow) bool { return r.Verdict == string(v1alpha1.ReleaseProven) })
 
 		expectKept(e, "the evidence", before, e.awaitRelease("broken", func(releaseRow) bool { return true }))
-		if records := e.storedPolicy().Status.Releases; !slices.ContainsFunc(records, func(r v1alpha1.ReleaseRecord) bool {
-			return r.Name == before.Name && r.Verdict == v1alpha1.ReleaseBad
-		}) {
-			e.Errorf("status.releases lacks the verdict: %+v", records)
-		}
+		e.awaitSummaryOf(before.Name, v1alpha1.ReleaseBad)
+		var release releasesv1alpha1.Release
+		e.must(json.Unmarshal([]byte(e.kubectl(0, "", "get", "releases.healthgate.dev", before.Name, "-o", "json")), &release))
+		expectKept(e, "the release", record.ReleaseID, release.Spec.ReleaseID)
+		expectKept(e, "the verdict", v1alpha1.ReleaseBad, release.Status.Verdict)
+		expectKept(e, "the broken rollouts", brokenAmong(record.Rollouts), brokenAmong(release.Status.Rollouts))
 		e.expect(e.tryRollOut(e.deployment("dns", "broken")), knownBad, "")
 	}
+}
+
+// brokenAmong returns, by object, what cannot change about the rollouts that have broken.
+func brokenAmong(rollouts []v1alpha1.ReleaseRollout) map[string]v1alpha1.ReleaseRollout {
+	broken := map[string]v1alpha1.ReleaseRollout{}
+	for _, r := range rollouts {
+		if r.Outcome == v1alpha1.OutcomeBroken {
+			broken[r.Object] = v1alpha1.ReleaseRollout{Project: r.Project, At: r.At, Before: r.Before, Generation: r.Generation, BrokenAt: r.BrokenAt}
+		}
+	}
+	return broken
 }
 
 // storeWayBack takes a cluster off the bad image. Only its stamp says that going back there is a rollback.
