@@ -125,7 +125,7 @@ status:
 		backup += fmt.Sprintf("  - {object: %[1]s/addon, project: %[1]s, at: %[2]s, brokenAt: %[2]s, before: Healthy, outcome: Broken}\n", project, justNow())
 	}
 	e.kubectl(0, backup, "create", "-f", "-")
-	e.awaitSummaryOf("restored", v1alpha1.ReleaseBad)
+	e.awaitBadInSummary("restored")
 	e.awaitRelease("bad", func(r releaseRow) bool { return r.Verdict == "Bad" })
 }
 

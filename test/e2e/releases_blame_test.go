@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/test/fixture"
 )
@@ -109,7 +108,7 @@ func TestABrokenArgumentIsHeldAndNeverShown(t *testing.T) {
 
 	o := e.awaitAnswer(knownBad, "", clusters[3].trying(configured("1", broken)))
 	e.expectText(o.denial, bad.Name, "args")
-	e.awaitSummaryOf(bad.Name, v1alpha1.ReleaseBad)
+	e.awaitBadInSummary(bad.Name)
 	stored := e.kubectl(0, "", "get", "releases.healthgate.dev,healthgatepolicies,managedresources,events", "--all-namespaces", "-o", "yaml")
 	for _, shown := range []string{o.text(), e.kubectl(1, "", "healthgate", "releases"), stored} {
 		if strings.Contains(shown, "s3cr3t") {

@@ -78,15 +78,15 @@ func (e env) tryingOn(shoot *gardencorev1beta1.Shoot, patch string) func() *outc
 	return func() *outcome { return e.patch(shoot.DeepCopy(), patch, client.DryRunAll) }
 }
 
-func capped(policy v1alpha1.PolicySpec, maxUnproven int32) v1alpha1.PolicySpec {
-	policy.Releases.MaxUnproven = maxUnproven
+func cappedAtThree(policy v1alpha1.PolicySpec) v1alpha1.PolicySpec {
+	policy.Releases.MaxUnproven = 3
 	return policy
 }
 
 // A replica remembers for a minute what it has admitted under the cap, so each test of it has a version of its own.
 func TestOneProjectCannotUseUpTheCap(t *testing.T) {
 	const version = "3.0.0"
-	e := onShared(t, capped(longGrace, 3))
+	e := onShared(t, cappedAtThree(longGrace))
 	large, second, others := e.shootsIn(4), e.shootsIn(2), e.tenants(2)
 	expectHeld := func(shoot *gardencorev1beta1.Shoot) {
 		t.Helper()
@@ -102,7 +102,7 @@ func TestOneProjectCannotUseUpTheCap(t *testing.T) {
 	e.upgrade(others[:1], version)
 	expectHeld(others[1])
 
-	e.must(e.SetPolicy(t.Context(), capped(shortGrace, 3)))
+	e.must(e.SetPolicy(t.Context(), cappedAtThree(shortGrace)))
 	for _, shoot := range []*gardencorev1beta1.Shoot{large[3], second[1], others[1]} {
 		e.awaitAnswer("", "", e.tryingOn(shoot, toImage(version)))
 	}
@@ -110,7 +110,7 @@ func TestOneProjectCannotUseUpTheCap(t *testing.T) {
 
 func TestASuspectReleaseIsStillCapped(t *testing.T) {
 	const version = "3.1.0"
-	e := onShared(t, capped(longGrace, 3))
+	e := onShared(t, cappedAtThree(longGrace))
 	onRelease, without, next := e.tenants(3), e.tenants(6), e.tenants(1)[0]
 	e.upgrade(onRelease, version)
 	// Only a cluster that the leader has seen healthy can show an outage.
@@ -118,7 +118,7 @@ func TestASuspectReleaseIsStillCapped(t *testing.T) {
 	for _, shoot := range slices.Concat(without, onRelease) {
 		e.finishOperation(shoot, nodesFail)
 	}
-	e.must(e.SetPolicy(t.Context(), capped(shortGrace, 3)))
+	e.must(e.SetPolicy(t.Context(), cappedAtThree(shortGrace)))
 	e.awaitRelease(version, func(r releaseRow) bool { return r.Verdict == "Suspect" })
 
 	o := e.tryingOn(next, toImage(version))()

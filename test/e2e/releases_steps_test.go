@@ -63,14 +63,14 @@ func (e env) expectUnblamed(tag string) {
 	}
 }
 
-// awaitSummaryOf waits until the policy's status shows the verdict.
-func (e env) awaitSummaryOf(name string, verdict v1alpha1.ReleaseVerdict) {
+// awaitBadInSummary waits until the policy's status shows the release as Bad.
+func (e env) awaitBadInSummary(name string) {
 	e.Helper()
 	e.eventually(func() error {
 		policy := thePolicy()
 		e.awaitReadable(policy)
-		if !slices.ContainsFunc(policy.Status.Releases, func(r v1alpha1.ReleaseRecord) bool { return r.Name == name && r.Verdict == verdict }) {
-			return fmt.Errorf("status.releases does not show %s as %s: %+v", name, verdict, policy.Status.Releases)
+		if !slices.ContainsFunc(policy.Status.Releases, func(r v1alpha1.ReleaseRecord) bool { return r.Name == name && r.Verdict == v1alpha1.ReleaseBad }) {
+			return fmt.Errorf("status.releases does not show %s as Bad: %+v", name, policy.Status.Releases)
 		}
 		return nil
 	})

@@ -44,7 +44,7 @@ func TestAReleaseThatBreaksThreeClustersIsDeniedInTheFourth(t *testing.T) {
 	e.kubectl(1, "", "healthgate", "releases")
 	table := strings.Join(strings.Fields(e.kubectl(0, "", "get", "releases.healthgate.dev", bad.Name)), " ")
 	e.expectText(table, "NAME VERDICT PROVEN PENDING BROKEN RELEASE", bad.Name+" Bad 0 0 3 registry.example/dns:broken")
-	e.awaitSummaryOf(bad.Name, v1alpha1.ReleaseBad)
+	e.awaitBadInSummary(bad.Name)
 	shipTo(clusters[:1], dns("fixed"))
 
 	t.Log("Deleting the Release forgets it, although two clusters still run it.")

@@ -110,7 +110,7 @@ func storeVerdict(e env) func() {
 		e.awaitRelease("fixed", func(r releaseRow) bool { return r.Verdict == string(v1alpha1.ReleaseProven) })
 
 		expectKept(e, "the evidence", before, e.awaitRelease("broken", func(releaseRow) bool { return true }))
-		e.awaitSummaryOf(before.Name, v1alpha1.ReleaseBad)
+		e.awaitBadInSummary(before.Name)
 		var release releasesv1alpha1.Release
 		e.must(json.Unmarshal([]byte(e.kubectl(0, "", "get", "releases.healthgate.dev", before.Name, "-o", "json")), &release))
 		expectKept(e, "the release", record.ReleaseID, release.Spec.ReleaseID)
