@@ -58,6 +58,12 @@ func isSecondTry(w *watch) bool {
 // if there are too few.
 func (h *hearing) guiltWithout(other *hearing) int {
 	together, alone := split(h.crashing, other.shares())
+	// The other may have failed there too, if it has not been seen since.
+	listed := other.byObject()
+	alone = slices.DeleteFunc(alone, func(t trial) bool {
+		w := listed[t.Object]
+		return t.failed && w != nil && isOpen(&w.ReleaseRollout) && w.seen.Before(failedAt(&t.ReleaseRollout))
+	})
 	switch sum := tallyOf(alone); {
 	case sum.accuses(h.minBroken):
 		return 1

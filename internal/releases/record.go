@@ -48,6 +48,8 @@ type watch struct {
 	// It is due at next, or once its member is past this version.
 	next    time.Time
 	version int
+	// seen is when a look last told how it does.
+	seen time.Time
 }
 
 func newRecord(stored v1alpha1.ReleaseRecord) *record {

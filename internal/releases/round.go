@@ -236,6 +236,9 @@ func (l *Ledger) follow(look look, spec *v1alpha1.PolicySpec, now metav1.Time) {
 	if w.ReleaseRollout != was {
 		look.record.touch(hasFailed(&was) || hasFailed(&w.ReleaseRollout) || IsHeld(look.record.Verdict))
 	}
+	if seen != (Observation{}) {
+		w.seen = now.Time
+	}
 	w.next, w.version = nextLook(look.record, w, spec, now.Time), m.version
 	look.record.wakeBy(w.next)
 }

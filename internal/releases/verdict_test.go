@@ -263,6 +263,35 @@ func TestTwoReleasesOfOneUpdateShareTheBlameUntilClustersTellThemApart(t *testin
 	}
 }
 
+// A look fails if the cluster is slow, or if the round runs out of time.
+func TestAReleaseIsNotAcquittedWhereItHasNotBeenSeen(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after releases.Observation
+		want          string
+	}{
+		"it crashes there too":              {progressing, crashing, "Bad 0/0/9 with =b"},
+		"it was healthy at the last look":   {healthy, crashing, "Bad 0/0/9 with =b"},
+		"it turns out not to fail in those": {progressing, releases.OtherCause, "Unproven 0/0/0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLandscape(t, 30)
+			l.roll(0, 3, crashing, "a", "=b")
+			l.roll(3, 9, c.before, "a", "=b")
+			late := func(seen releases.Observation) {
+				for _, c := range l.clusters[3:9] {
+					c.seen[idOf("a")], c.seen[idOf("=b")] = seen, crashing
+				}
+				l.pass(releases.LookEvery(&l.spec))
+			}
+			late(releases.Observation{})
+			l.expect("a", "Failing 0/9/0 with =b")
+			late(c.after)
+			l.outlast()
+			l.expect("a", c.want)
+		})
+	}
+}
+
 func TestAChangeOfOneTenantDoesNotShareTheBlame(t *testing.T) {
 	l := newLandscape(t, 5)
 	l.roll(0, 1, crashing, "a", "=own")
