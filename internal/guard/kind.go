@@ -95,9 +95,10 @@ type Kind struct {
 	// stored object. hasStatus says whether the request has the field "status".
 	InjectStatus func(ctx context.Context, env *Env, stored, submitted client.Object, hasStatus bool) status.Patch
 
-	// Member describes an object as evidence on releases, and Observe tells how it does on one that it has taken.
+	// Member describes an object as evidence on releases, and Observe tells how it does on those that it has taken.
+	// The questions of one call are about the same workload.
 	Member  func(context.Context, *Env, client.Object) releases.Member
-	Observe func(context.Context, *Env, client.Object, releases.Question) releases.Observation
+	Observe func(context.Context, *Env, client.Object, []releases.Question) []releases.Observation
 	// HasRelease reports whether a release is one for objects of this kind.
 	HasRelease func(v1alpha1.ReleaseID) bool
 

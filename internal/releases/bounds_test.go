@@ -30,6 +30,14 @@ func TestAFailedUpgradeOfFortyImagesCrowdsOutNothing(t *testing.T) {
 	}
 }
 
+func TestFortyImagesOfOneWorkloadCostOneLook(t *testing.T) {
+	l := newLandscape(t, 5)
+	l.roll(0, 5, progressing, names("image-", 40)...)
+	if looks := l.looks.Load(); looks != 5 {
+		t.Errorf("five clusters cost %d looks", looks)
+	}
+}
+
 func TestAFleetAtRestCostsNoLookAndNoWrite(t *testing.T) {
 	l := newLandscape(t, 10)
 	l.roll(0, 5, healthy, names("good-", 240)...)

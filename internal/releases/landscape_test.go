@@ -101,12 +101,16 @@ func (l *landscape) elect() {
 
 func (l *landscape) Knows(v1alpha1.ReleaseID) bool { return l.synced }
 
-func (l *landscape) Observe(_ context.Context, q releases.Question) releases.Observation {
+func (l *landscape) Observe(_ context.Context, questions []releases.Question) (answers []releases.Observation) {
 	l.looks.Add(1)
-	if seen, runs := l.byName[q.Object].seen[q.ID]; runs {
-		return seen
+	for _, q := range questions {
+		seen, runs := l.byName[q.Object].seen[q.ID]
+		if !runs {
+			seen = left
+		}
+		answers = append(answers, seen)
 	}
-	return left
+	return answers
 }
 
 // stamp gives releases to the clusters from one index up to another, in one update, without a round.

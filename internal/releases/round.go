@@ -34,8 +34,9 @@ type Question struct {
 type Observer interface {
 	// Knows reports whether the ledger has been shown all objects that could take the release.
 	Knows(v1alpha1.ReleaseID) bool
-	// Observe is called from several goroutines at once.
-	Observe(context.Context, Question) Observation
+	// Observe answers questions about one workload of one object, in their order. It is called from several goroutines
+	// at once.
+	Observe(context.Context, []Question) []Observation
 }
 
 // Change is a record that is no longer as it was stored.
@@ -171,22 +172,41 @@ func (l *Ledger) putOn(m *member, release key) {
 	}
 }
 
+// observe asks about all releases of a workload together, so that they cost one read and are seen in the same state.
 func observe(ctx context.Context, observer Observer, looks []look) {
-	var group errgroup.Group
-	group.SetLimit(16)
+	type subject struct {
+		*member
+		to string
+	}
+	visits := map[subject][]*look{}
 	for i, look := range looks {
-		question := Question{look.record.ReleaseID, look.record.Fields, creationOf(look.record, look.member)}
-		if look.watch != nil {
-			question.ReleaseRollout = look.watch.ReleaseRollout
-		}
 		if !look.member.gone {
-			group.Go(func() error {
-				looks[i].seen = observer.Observe(ctx, question)
-				return nil
-			})
+			of := subject{look.member, look.question().To}
+			visits[of] = append(visits[of], &looks[i])
 		}
 	}
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, visit := range visits {
+		group.Go(func() error {
+			questions := make([]Question, len(visit))
+			for i, look := range visit {
+				questions[i] = look.question()
+			}
+			for i, seen := range observer.Observe(ctx, questions) {
+				visit[i].seen = seen
+			}
+			return nil
+		})
+	}
 	_ = group.Wait() // None returns an error.
+}
+
+func (l look) question() Question {
+	if l.watch == nil {
+		return Question{l.record.ReleaseID, l.record.Fields, creationOf(l.record, l.member)}
+	}
+	return Question{l.record.ReleaseID, l.record.Fields, l.watch.ReleaseRollout}
 }
 
 func creationOf(r *record, m *member) v1alpha1.ReleaseRollout {

@@ -40,13 +40,16 @@ func (h *healthgate) env(replica int) *guard.Env {
 
 func (h *healthgate) Knows(v1alpha1.ReleaseID) bool { return true }
 
-func (h *healthgate) Observe(ctx context.Context, q releases.Question) releases.Observation {
-	namespace, name, _ := strings.Cut(q.Object, "/")
-	if q.ID.Provider != "" {
-		return shoot.Kind.Observe(ctx, nil, h.byName[name].shoot.Shoot, q)
+func (h *healthgate) Observe(ctx context.Context, questions []releases.Question) (seen []releases.Observation) {
+	namespace, name, _ := strings.Cut(questions[0].Object, "/")
+	if questions[0].ID.Provider != "" {
+		return shoot.Kind.Observe(ctx, nil, h.byName[name].shoot.Shoot, questions)
 	}
 	c := h.byName[namespace]
-	return c.addons[slices.Index(h.images[:], h.byID[q.ID])].seen(c)
+	for _, q := range questions {
+		seen = append(seen, c.addons[slices.Index(h.images[:], h.byID[q.ID])].seen(c))
+	}
+	return seen
 }
 
 // round gives the replicas only the changes that the server would write at once.

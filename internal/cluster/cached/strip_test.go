@@ -70,7 +70,7 @@ func computed(t *testing.T, file string, store func(client.Object)) (r results) 
 		r.Members = append(r.Members, kind.Member(t.Context(), cachedEnv, obj))
 		// A look at a rollout takes only the object itself from the cache.
 		for _, id := range releasesIn(whole) {
-			r.Observations = append(r.Observations, kind.Observe(t.Context(), directEnv, obj, releases.Question{ID: id, ReleaseRollout: v1alpha1.ReleaseRollout{To: id.Workload}}))
+			r.Observations = append(r.Observations, kind.Observe(t.Context(), directEnv, obj, []releases.Question{{ID: id, ReleaseRollout: v1alpha1.ReleaseRollout{To: id.Workload}}})...)
 		}
 		r.Refreshes = append(r.Refreshes, must(kind.Refresh(t.Context(), cachedEnv, obj)))
 	}

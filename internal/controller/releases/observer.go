@@ -35,16 +35,16 @@ func kindOf(id v1alpha1.ReleaseID) *guard.Kind {
 
 func (o observer) Knows(id v1alpha1.ReleaseID) bool { return o.complete[kindOf(id)] }
 
-func (o observer) Observe(ctx context.Context, q releases.Question) releases.Observation {
-	kind := kindOf(q.ID)
+func (o observer) Observe(ctx context.Context, questions []releases.Question) []releases.Observation {
+	kind := kindOf(questions[0].ID)
 	obj := kind.New()
-	namespace, name, _ := strings.Cut(q.Object, "/")
+	namespace, name, _ := strings.Cut(questions[0].Object, "/")
 	if ctx.Err() != nil || o.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj, client.UnsafeDisableDeepCopy) != nil {
-		return releases.Observation{} // If it is deleted, an event says so.
+		return make([]releases.Observation, len(questions)) // If it is deleted, an event says so.
 	}
 	env := *o.env
 	env.Cluster = limited{env.Cluster, o.limiter}
-	return kind.Observe(ctx, &env, obj, q)
+	return kind.Observe(ctx, &env, obj, questions)
 }
 
 // limited is a cluster whose checks run one at a time while the load is high.

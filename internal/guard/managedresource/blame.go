@@ -14,60 +14,106 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/pods"
 	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/internal/workload"
 )
 
-// The results of releaseProbe that are more than the workload's own state.
+// The results of releaseProbes that are more than the workload's own state.
 var (
-	imageAbsent = health.Status{State: health.Unknown, Reason: "ImageAbsent"}
-	otherCause  = health.Status{State: health.Unknown, Reason: "OtherCause"}
-	crashing    = health.Status{State: health.Unhealthy, Reason: "Crashing"}
+	absent     = health.Status{State: health.Unknown, Reason: "Absent"}
+	otherCause = health.Status{State: health.Unknown, Reason: "OtherCause"}
+	crashing   = health.Status{State: health.Unhealthy, Reason: "Crashing"}
 )
 
-// releaseProbe tells a workload's health as far as it is the release's doing.
-func releaseProbe(env *guard.Env, entry resourcesv1alpha1.ObjectReference, q releases.Question) health.Probe {
-	return func(ctx context.Context, reader client.Reader) (health.Status, error) {
-		live := &unstructured.Unstructured{}
-		live.SetGroupVersionKind(entry.GroupVersionKind())
-		if err := reader.Get(ctx, client.ObjectKey{Namespace: entry.Namespace, Name: entry.Name}, live); err != nil {
-			return health.Status{}, err
-		}
-		images := workload.Images(live)
-		if q.ID.Image != "" && !slices.ContainsFunc(images, func(image string) bool { return isImage(q, image) }) {
-			return imageAbsent, nil
-		}
-		status := workload.Assess(env.Policy, live, env.Now)
-		switch {
-		case status.State == health.Healthy && !q.Crashing, status.State == health.Suspended, status.State == health.Unknown:
-			return status, nil
-		case live.GroupVersionKind().Group != appsv1.GroupName:
-			// The pods of a Job that has failed may be gone, so there is no telling which of several images it was.
-			if status.State == health.Unhealthy && q.ID.Image != "" && len(images) > 1 {
-				return otherCause, nil
-			}
-			return status, nil
-		case observed(live) < live.GetGeneration():
-			return status, nil // Its counts do not tell the new pods yet.
-		}
-
-		// A Deployment whose old pods still serve is only Progressing until its deadline, so go by the pods.
-		signs, err := pods.Of(ctx, reader, live, q.ID.Configuration != "", func(p *corev1.Pod) sign { return signOf(p, q, env.Now) })
-		switch worst := slices.Max(append(signs, noSign)); {
-		case err != nil:
-			return health.Status{}, err
-		case worst == crashes:
-			return crashing, nil
-		case worst == justRestarted && status.State == health.Healthy:
-			return health.Status{State: health.Progressing}, nil
-		case worst == stuckElsewhere, worst == noSign && status.State == health.Unhealthy:
-			return otherCause, nil
-		default:
-			return status, nil
+// releaseProbes tell, for each question, a workload's health as far as it is that release's doing. They share their
+// reads, since an update may bring dozens of images.
+func releaseProbes(env *guard.Env, entry resourcesv1alpha1.ObjectReference, questions []releases.Question) []health.Probe {
+	shared, probes := &workloadLook{env: env, entry: entry, questions: questions}, make([]health.Probe, len(questions))
+	for i := range probes {
+		probes[i] = func(ctx context.Context, reader client.Reader) (health.Status, error) {
+			return shared.answer(ctx, reader, i)
 		}
 	}
+	return probes
+}
+
+// workloadLook is one look at a workload and its pods.
+type workloadLook struct {
+	env       *guard.Env
+	entry     resourcesv1alpha1.ObjectReference
+	questions []releases.Question
+
+	read parallel.Lazy[error]
+	// These are set once it has been read.
+	live   *unstructured.Unstructured
+	images []string
+	status health.Status
+	// signs holds each pod's sign for each question. Its key says whether the pods of earlier templates are left out.
+	signs parallel.Memo[bool, [][]sign]
+}
+
+func (l *workloadLook) answer(ctx context.Context, reader client.Reader, question int) (health.Status, error) {
+	if err := l.read.Get(func() error { return l.readWorkload(ctx, reader) }); err != nil {
+		return health.Status{}, err
+	}
+	q, status := l.questions[question], l.status
+	switch {
+	case q.ID.Image != "" && !slices.ContainsFunc(l.images, func(image string) bool { return isImage(q, image) }):
+		return absent, nil
+	case status.State == health.Healthy && !q.Crashing, status.State == health.Suspended, status.State == health.Unknown:
+		return status, nil
+	case l.live.GroupVersionKind().Group != appsv1.GroupName:
+		// The pods of a Job that has failed may be gone, so there is no telling which of several images it was.
+		if status.State == health.Unhealthy && q.ID.Image != "" && len(l.images) > 1 {
+			return otherCause, nil
+		}
+		return status, nil
+	case observed(l.live) < l.live.GetGeneration():
+		return status, nil // Its counts do not tell the new pods yet.
+	}
+
+	// A Deployment whose old pods still serve is only Progressing until its deadline, so go by the pods.
+	switch worst, err := l.worstSign(ctx, reader, question); {
+	case err != nil:
+		return health.Status{}, err
+	case worst == crashes:
+		return crashing, nil
+	case worst == justRestarted && status.State == health.Healthy:
+		return health.Status{State: health.Progressing}, nil
+	case worst == stuckElsewhere, worst == noSign && status.State == health.Unhealthy:
+		return otherCause, nil
+	default:
+		return status, nil
+	}
+}
+
+func (l *workloadLook) readWorkload(ctx context.Context, reader client.Reader) error {
+	l.live = &unstructured.Unstructured{}
+	l.live.SetGroupVersionKind(l.entry.GroupVersionKind())
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: l.entry.Namespace, Name: l.entry.Name}, l.live); err != nil {
+		return err
+	}
+	l.images, l.status = workload.Images(l.live), workload.Assess(l.env.Policy, l.live, l.env.Now)
+	return nil
+}
+
+func (l *workloadLook) worstSign(ctx context.Context, reader client.Reader, question int) (worst sign, _ error) {
+	onlyNew := l.questions[question].ID.Configuration != ""
+	byPod, err := l.signs.Get(onlyNew, func() ([][]sign, error) {
+		return pods.Of(ctx, reader, l.live, onlyNew, func(p *corev1.Pod) (signs []sign) {
+			for _, q := range l.questions {
+				signs = append(signs, signOf(p, q, l.env.Now))
+			}
+			return signs
+		})
+	})
+	for _, signs := range byPod {
+		worst = max(worst, signs[question])
+	}
+	return worst, err
 }
 
 func observed(live *unstructured.Unstructured) int64 {

@@ -1,16 +1,20 @@
 package managedresource
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 	"github.com/healthgate/healthgate/internal/releases"
 )
@@ -61,18 +65,46 @@ func TestWhichReleaseAPodIsEvidenceAgainst(t *testing.T) {
 		if c.pod != "" {
 			r.Live = append(r.Live, guardtest.Object("v1 Pod", "api-1, labels: {app: api}", fmt.Sprintf("spec: {%s}\nstatus: {%s}", containers, c.pod)))
 		}
-		var got []string
-		for _, q := range []releases.Question{
+		questions := []releases.Question{
 			{ID: v1alpha1.ReleaseID{Image: "main:2"}},
 			{ID: v1alpha1.ReleaseID{Image: "sidecar:2"}},
 			{ID: v1alpha1.ReleaseID{Configuration: "a"}, Fields: "containers[main].args"},
 			{ID: v1alpha1.ReleaseID{Configuration: "b"}, Fields: "containers[main].resources.requests.cpu"},
-		} {
-			q.ReleaseRollout = v1alpha1.ReleaseRollout{To: "Deployment/api", Generation: 1, Crashing: true}
-			got = append(got, words[observe(t.Context(), r.Env(), r.old, q)])
+		}
+		for i := range questions {
+			questions[i].ReleaseRollout = v1alpha1.ReleaseRollout{To: "Deployment/api", Generation: 1, Crashing: true}
+		}
+		env := r.Env()
+		cluster := env.Cluster.(lookup.Cluster)
+		counter := &readCounter{Reader: cluster.Reader}
+		cluster.Reader = counter
+		env.Cluster = cluster
+
+		var got []string
+		for _, seen := range observe(t.Context(), env, r.old, questions) {
+			got = append(got, words[seen])
 		}
 		if got := strings.Join(got, " "); got != c.want {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)
 		}
+		// Images go by all pods, and configurations by the new ones.
+		if gets, lists := counter.gets.Load(), counter.lists.Load(); gets != 1 || lists != 2 {
+			t.Errorf("%s: the workload was read %d times, and its pods %d times", name, gets, lists)
+		}
 	}
+}
+
+type readCounter struct {
+	client.Reader
+	gets, lists atomic.Int32
+}
+
+func (c *readCounter) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	c.gets.Add(1)
+	return c.Reader.Get(ctx, key, into, options...)
+}
+
+func (c *readCounter) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
+	c.lists.Add(1)
+	return c.Reader.List(ctx, into, options...)
 }

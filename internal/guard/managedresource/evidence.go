@@ -67,29 +67,35 @@ func member(ctx context.Context, env *guard.Env, obj client.Object) releases.Mem
 }
 
 // observe looks at the live workload, so a release that never ran is never blamed.
-func observe(ctx context.Context, env *guard.Env, obj client.Object, q releases.Question) releases.Observation {
+func observe(ctx context.Context, env *guard.Env, obj client.Object, questions []releases.Question) []releases.Observation {
 	mr := fromObject(obj)
 	_, known := resourcemanager.TargetOf(mr)
-	applied := resourcemanager.IsApplied(mr) && mr.Generation > q.Generation
-	kind, name, _ := strings.Cut(q.To, "/")
-	i := slices.IndexFunc(mr.Status.Resources, func(entry resourcesv1alpha1.ObjectReference) bool { return entry.Kind == kind && entry.Name == name })
-	switch {
-	case mr.DeletionTimestamp != nil, !known, resourcemanager.Ignores(mr):
-		return releases.Observation{State: health.Suspended}
-	case i < 0:
-		return releases.Observation{Left: applied}
-	case q.ID.Configuration != "" && !applied && q.State == "":
-		return releases.Observation{} // Unlike an image, a configuration cannot be recognised in the live workload.
+	if mr.DeletionTimestamp != nil || !known || resourcemanager.Ignores(mr) {
+		return slices.Repeat([]releases.Observation{{State: health.Suspended}}, len(questions))
 	}
 
-	switch outcome := probeTarget(ctx, env, mr, releaseProbe(env, mr.Status.Resources[i], q)); {
-	case outcome.Status == imageAbsent:
-		return releases.Observation{Left: applied}
-	case outcome.Status == otherCause:
-		return releases.OtherCause
-	case outcome.State == health.Unknown:
-		return releases.Observation{}
-	default:
-		return releases.Observation{State: outcome.State, Crashing: outcome.Status == crashing}
+	applied := func(q releases.Question) bool { return resourcemanager.IsApplied(mr) && mr.Generation > q.Generation }
+	// Unlike an image, a configuration cannot be recognised in the live workload.
+	canTell := func(q releases.Question) bool { return q.ID.Configuration == "" || applied(q) || q.State != "" }
+
+	kind, name, _ := strings.Cut(questions[0].To, "/")
+	outcomes := slices.Repeat([]health.Outcome{{Status: absent}}, len(questions))
+	listed := slices.IndexFunc(mr.Status.Resources, func(entry resourcesv1alpha1.ObjectReference) bool { return entry.Kind == kind && entry.Name == name })
+	if listed >= 0 && slices.ContainsFunc(questions, canTell) {
+		outcomes = probeTarget(ctx, env, mr, releaseProbes(env, mr.Status.Resources[listed], questions)...)
 	}
+
+	seen := make([]releases.Observation, len(questions))
+	for i, q := range questions {
+		switch outcome := outcomes[i]; {
+		case !canTell(q):
+		case outcome.Status == absent:
+			seen[i].Left = applied(q)
+		case outcome.Status == otherCause:
+			seen[i] = releases.OtherCause
+		case outcome.State != health.Unknown:
+			seen[i] = releases.Observation{State: outcome.State, Crashing: outcome.Status == crashing}
+		}
+	}
+	return seen
 }

@@ -13,11 +13,14 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
-// probeTarget runs a probe in the cluster that the payload goes to, which must be known.
-func probeTarget(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, probe health.Probe) health.Outcome {
+// probeTarget runs probes in the cluster that the payload goes to, which must be known.
+func probeTarget(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, probes ...health.Probe) []health.Outcome {
 	target, _ := resourcemanager.TargetOf(mr)
-	check := health.Check{ConditionType: v1alpha1.ConditionWorkloadsHealthy, Target: target, Probe: probe}
-	return env.Cluster.RunChecks(ctx, health.Subject{Object: mr}, []health.Check{check}, env.Now)[0].Outcomes[0]
+	checks := make([]health.Check, len(probes))
+	for i, probe := range probes {
+		checks[i] = health.Check{ConditionType: v1alpha1.ConditionWorkloadsHealthy, Target: target, Probe: probe}
+	}
+	return env.Cluster.RunChecks(ctx, health.Subject{Object: mr}, checks, env.Now)[0].Outcomes
 }
 
 // WithPods is health.WithPods for an object that has been read from the ManagedResource's target.
@@ -27,7 +30,7 @@ func WithPods(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Managed
 	}
 	outcome := probeTarget(ctx, env, mr, func(ctx context.Context, target client.Reader) (health.Status, error) {
 		return health.WithPods(ctx, target, live, status), nil
-	})
+	})[0]
 	if !outcome.Ran {
 		return status
 	}

@@ -96,8 +96,15 @@ func hasOtherCause(shoot *gardencorev1beta1.Shoot) bool {
 	})
 }
 
-func observe(_ context.Context, _ *guard.Env, obj client.Object, q releases.Question) releases.Observation {
-	shoot := fromObject(obj)
+func observe(_ context.Context, _ *guard.Env, obj client.Object, questions []releases.Question) []releases.Observation {
+	seen := make([]releases.Observation, len(questions))
+	for i, q := range questions {
+		seen[i] = answer(fromObject(obj), q)
+	}
+	return seen
+}
+
+func answer(shoot *gardencorev1beta1.Shoot, q releases.Question) releases.Observation {
 	switch state := stateAsEvidence(shoot); {
 	case !runs(shoot, q.ID), shoot.DeletionTimestamp != nil:
 		return releases.Observation{Left: true}

@@ -75,7 +75,7 @@ func TestWhatAShootSaysOfItsVersion(t *testing.T) {
 		shoot := &gardencorev1beta1.Shoot{Status: c.status}
 		shoot.Spec.Kubernetes.Version = "1.9.2"
 		q := releases.Question{ID: v1alpha1.ReleaseID{Kubernetes: "1.9.2"}, ReleaseRollout: v1alpha1.ReleaseRollout{At: taken, Generation: 4}}
-		if got := observe(t.Context(), nil, shoot, q); got.State != c.want {
+		if got := answer(shoot, q); got.State != c.want {
 			t.Errorf("%s: want %s, got %+v", name, c.want, got)
 		}
 	}
