@@ -253,7 +253,10 @@ func (l *Ledger) Summary() []v1alpha1.ReleaseRecord {
 	var summary []v1alpha1.ReleaseRecord
 	for _, r := range records[:min(len(records), mostRecords)] {
 		s := *r.DeepCopy()
-		s.Archive = v1alpha1.ReleaseArchive{Until: r.LastRollout, Proven: r.Counts.Proven}
+		if s.Counts == nil {
+			s.Counts = r.count() // It has been cleared or restored since the last round.
+		}
+		s.Archive = v1alpha1.ReleaseArchive{Until: r.LastRollout, Proven: s.Counts.Proven}
 		for _, w := range r.watches {
 			if importance[r.Verdict] > 0 && w.Outcome == v1alpha1.OutcomeBroken && room > 0 && len(s.Rollouts) < int(l.minBroken) &&
 				isCleared(r.Cleared, &w.ReleaseRollout) == (r.Verdict == v1alpha1.ReleaseCleared) &&

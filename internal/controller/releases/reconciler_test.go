@@ -122,6 +122,30 @@ func TestAReleaseThatBreaksShootsTurnsBad(t *testing.T) {
 	})
 }
 
+func TestAClearanceMayArriveInTheMiddleOfARound(t *testing.T) {
+	for name, store := range map[string]func(*garden, *releasesv1alpha1.Release){
+		"as an update": func(g *garden, obj *releasesv1alpha1.Release) { g.Must(g.API.Update(g.Context(), obj)) },
+		"as a new object": func(g *garden, obj *releasesv1alpha1.Release) {
+			g.Must(g.API.Delete(g.Context(), obj))
+			obj.ResourceVersion, obj.UID = "", "another"
+			g.Must(g.API.Create(g.Context(), obj))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inGarden(t, func(g *garden) {
+				obj := g.withBadRelease()
+				obj.Spec.Cleared = &v1alpha1.Clearance{At: metav1.Now(), Reason: "the registry was down"}
+				store(g, obj)
+				// The rest of a round that has drawn its verdicts already.
+				g.Must(g.leader.store.save(g.Context(), []releases.Change{{ID: obj.Spec.ReleaseID, Urgent: true}}, 0))
+				g.Must(g.leader.summary.save(g.Context(), &g.leader.store, 0))
+				g.run(2 * time.Second)
+				g.expect(v1alpha1.ReleaseCleared, 0, 3)
+			})
+		})
+	}
+}
+
 func TestAClearanceCountsFromTheReleaseAndFromAnOlderCommandLine(t *testing.T) {
 	for name, clearIt := range map[string]func(*garden, *releasesv1alpha1.Release, *v1alpha1.Clearance){
 		"in the Release": func(g *garden, obj *releasesv1alpha1.Release, clearance *v1alpha1.Clearance) {
