@@ -71,6 +71,7 @@ func (s *summary) save(ctx context.Context, objects *store, every time.Duration)
 		return client.IgnoreNotFound(err)
 	}
 	complete := s.condition(stored)
+	complete.ObservedGeneration = stored.Generation
 	now := agreement{stored.ResourceVersion, objects.revision, complete.Status == metav1.ConditionTrue}
 	// A record must not leave the policy before it has been seen there, and its object exists.
 	if now == s.inStep || stored.ResourceVersion != s.adopted || slices.ContainsFunc(stored.Status.Releases, func(record v1alpha1.ReleaseRecord) bool {
