@@ -13,6 +13,9 @@ import (
 func shareBlame(hearings []*hearing) {
 	charged := slices.DeleteFunc(slices.Clone(hearings), func(h *hearing) bool { return !h.isCharged() })
 	slices.SortFunc(charged, func(a, b *hearing) int { return cmp.Compare(a.Name, b.Name) })
+	for _, h := range charged {
+		h.listed = h.byObject()
+	}
 	pairs := func(visit func(h, other *hearing)) {
 		for _, h := range charged {
 			for _, other := range charged {
@@ -24,9 +27,8 @@ func shareBlame(hearings []*hearing) {
 	}
 	pairs(func(h, other *hearing) {
 		if other.guiltWithout(h) > h.guiltWithout(other) {
-			shares := other.shares()
-			shared, own := split(h.crashing, shares)
-			_, h.broken = split(h.broken, shares)
+			shared, own := split(h.crashing, other.shares)
+			_, h.broken = split(h.broken, other.shares)
 			// This must outlast the other's record.
 			for _, t := range shared {
 				if t.failed {
@@ -38,10 +40,9 @@ func shareBlame(hearings []*hearing) {
 		}
 	})
 	pairs(func(h, other *hearing) {
-		listed, shares := other.byObject(), other.shares()
 		together, alone := split(h.crashing, func(t trial) bool {
-			w := listed[t.Object]
-			return w != nil && shares(t) && (w.Generation == t.Generation || isSecondTry(w) || isSecondTry(t.watch))
+			w := other.listed[t.Object]
+			return w != nil && other.shares(t) && (w.Generation == t.Generation || isSecondTry(w) || isSecondTry(t.watch))
 		})
 		if tallyOf(together).failed > 0 && tallyOf(alone).failed < h.minBroken {
 			h.with = append(h.with, other.Name)
@@ -57,11 +58,10 @@ func isSecondTry(w *watch) bool {
 // guiltWithout tells what the clusters without the other release say of this one: 1 for guilty, -1 for innocent, and 0
 // if there are too few.
 func (h *hearing) guiltWithout(other *hearing) int {
-	together, alone := split(h.crashing, other.shares())
+	together, alone := split(h.crashing, other.shares)
 	// The other may have failed there too, if it has not been seen since.
-	listed := other.byObject()
 	alone = slices.DeleteFunc(alone, func(t trial) bool {
-		w := listed[t.Object]
+		w := other.listed[t.Object]
 		return t.failed && w != nil && isOpen(&w.ReleaseRollout) && w.seen.Before(failedAt(&t.ReleaseRollout))
 	})
 	switch sum := tallyOf(alone); {
@@ -74,18 +74,15 @@ func (h *hearing) guiltWithout(other *hearing) int {
 	}
 }
 
-// shares returns a test of whether another release's trial was one of this release too.
-func (h *hearing) shares() func(trial) bool {
-	listed := h.byObject()
-	return func(t trial) bool {
-		switch w := listed[t.Object]; {
-		case w == nil:
-			return t.member != nil && t.member.isOn(h.key)
-		case t.failed:
-			return hasFailed(&w.ReleaseRollout) && failedAt(&w.ReleaseRollout).Sub(failedAt(&t.ReleaseRollout)).Abs() <= time.Minute
-		default:
-			return !w.Left
-		}
+// shares reports whether another release's trial was one of this release too.
+func (h *hearing) shares(t trial) bool {
+	switch w := h.listed[t.Object]; {
+	case w == nil:
+		return t.member != nil && t.member.isOn(h.key)
+	case t.failed:
+		return hasFailed(&w.ReleaseRollout) && failedAt(&w.ReleaseRollout).Sub(failedAt(&t.ReleaseRollout)).Abs() <= time.Minute
+	default:
+		return !w.Left
 	}
 }
 

@@ -87,6 +87,8 @@ type hearing struct {
 	broken, crashing []trial
 	bad, failing     charge
 	with             []string
+	// listed holds its rollouts by their object, if it is charged.
+	listed map[string]*watch
 }
 
 func newHearing(r *record, minBroken int, now time.Time, baseline func(*watch) float64) *hearing {
