@@ -3,4 +3,5 @@ kind: Kustomization
 resources:
 - chart/crds/healthgate.dev_healthgatepolicies.yaml
 - chart/crds/healthgate.dev_releases.yaml
+- chart/crds/healthgate.dev_seedreports.yaml
 - healthgate.yaml

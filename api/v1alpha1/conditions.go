@@ -13,6 +13,10 @@ const (
 	ConditionDryRunsAvailable = "DryRunsAvailable"
 	// ConditionReleasesComplete on the policy is False for a day after a bound has cost evidence on releases.
 	ConditionReleasesComplete = "ReleasesComplete"
+	// ConditionGardenConnected on a seed's policy says whether it shares verdicts with the garden now.
+	ConditionGardenConnected = "GardenConnected"
+	// ConditionSeedReportsAccepted on the garden's policy is False while a seed's report is set aside.
+	ConditionSeedReportsAccepted = "SeedReportsAccepted"
 	// ConditionRemediationAvailable on the policy says whether remediation is being paused for upgrades.
 	ConditionRemediationAvailable = "RemediationAvailable"
 	// ConditionRemediationProgressing on the policy says whether a pause is held now.

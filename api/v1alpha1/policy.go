@@ -59,6 +59,10 @@ type PolicyStatus struct {
 	// +optional
 	// +listType=atomic
 	Releases []ReleaseRecord `json:"releases,omitempty"`
+
+	// Garden is what a seed has last read in the garden's policy. It is in force beside the spec.
+	// +optional
+	Garden GardenSettings `json:"garden,omitzero"`
 }
 
 // PolicySpec holds the settings.

@@ -103,6 +103,9 @@ type ReleaseRecord struct {
 	// Cleared discards the evidence of the rollouts that had failed by then.
 	// +optional
 	Cleared *Clearance `json:"cleared,omitempty"`
+
+	// Shared is the verdict on the rollouts of all seeds. A summary has it worked into its own.
+	Shared *SharedVerdict `json:"-"`
 }
 
 // ReleaseFindings are the details that go with a verdict.

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/healthgate/healthgate/internal/cluster/live"
+	"github.com/healthgate/healthgate/internal/roles"
 	"github.com/healthgate/healthgate/webhooks"
 )
 
@@ -28,6 +29,8 @@ type options struct {
 	namespace, certSecret                     string
 	certDir, clientCAFile, clientName         string
 	injectCAFrom, owner                       string
+	seedName, gardenKubeconfig                string
+	retryFailedShoots                         bool
 	shutdownDelay                             time.Duration
 	leaderElect, printVersion                 bool
 	logLevel                                  zapcore.Level
@@ -64,6 +67,9 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	servicePort := flags.Int("service-port", 443, "Port of that Service")
 	flags.BoolVar(&r.FailClosed, "fail-closed", false, "Refuse rollouts while healthgate cannot be reached")
 	own := flags.String("own-managed-resource", "", "NAMESPACE/NAME of the ManagedResource that deploys healthgate, which is never judged")
+	flags.StringVar(&o.seedName, "seed-name", "", "Name of this Seed, under which it shares verdicts with the garden; needs --garden-kubeconfig")
+	flags.StringVar(&o.gardenKubeconfig, "garden-kubeconfig", "", "Kubeconfig of an account in the garden's namespace seed-NAME")
+	flags.BoolVar(&o.retryFailedShoots, "retry-failed-shoots", false, "In the garden, retry the Shoots that have failed on a verdict once it has ended")
 	qps := flags.Float64("shoot-qps", float64(live.DefaultShootOptions.QPS), "Requests per second to each shoot")
 	flags.IntVar(&o.shoots.Burst, "shoot-burst", live.DefaultShootOptions.Burst, "Burst of requests to each shoot")
 	flags.DurationVar(&o.shoots.Timeout, "shoot-timeout", live.DefaultShootOptions.Timeout, "How long a shoot may take to answer a request or a probe")
@@ -85,6 +91,12 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		return nil, errors.New("--inject-ca-from needs --cert-dir, with that Certificate's Secret mounted")
 	case o.clientName != "" && o.clientCAFile == "":
 		return nil, errors.New("--client-name needs --client-ca-file")
+	case (o.seedName == "") != (o.gardenKubeconfig == ""):
+		return nil, errors.New("--seed-name and --garden-kubeconfig need each other")
+	case o.seedName != "" && len(validation.IsDNS1123Label("seed-"+o.seedName)) > 0:
+		return nil, fmt.Errorf("--seed-name %q cannot be the name of a Seed", o.seedName)
+	case o.seedName != "" && !r.Roles.Has(roles.Seed):
+		return nil, errors.New("--seed-name needs the role seed")
 	case o.shutdownDelay < 0:
 		return nil, errors.New("--shutdown-delay must not be negative")
 	case o.rushMemoryMiB < 0 || o.rushMemoryMiB > math.MaxInt32:

@@ -24,6 +24,8 @@ type Policy struct {
 	v1alpha1.PolicySpec
 	// Records is the evidence on releases: that of the Release objects, and what the policy's status has besides.
 	Records []v1alpha1.ReleaseRecord
+	// Garden is what the garden's policy sets for this seed.
+	Garden v1alpha1.GardenSettings
 
 	checks []check
 	custom map[schema.GroupVersionKind]customHealth
@@ -76,9 +78,9 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 // expression cannot keep healthgate on. stored may be nil.
 func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	candidates := []v1alpha1.PolicySpec{}
-	var records []v1alpha1.ReleaseRecord
+	var status v1alpha1.PolicyStatus
 	if stored != nil {
-		records = stored.Status.Releases
+		status = stored.Status
 		bare := stored.Spec
 		bare.Checks, bare.CustomHealth = nil, nil
 		candidates = append(candidates, stored.Spec)
@@ -89,7 +91,7 @@ func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	}
 	for _, spec := range candidates {
 		if p, errs := Compile(spec); errs == nil {
-			p.Records = records
+			p.Records, p.Garden = status.Releases, status.Garden
 			return p
 		}
 	}

@@ -1,5 +1,5 @@
-// Package v1alpha1 holds the kind Release. It has a package of its own, because the name is taken in the main API
-// package by an entry of the stamp.
+// Package v1alpha1 holds the kinds Release and SeedReport. They have a package of their own, because the name Release
+// is taken in the main API package by an entry of the stamp.
 //
 // +kubebuilder:object:generate=true
 // +groupName=healthgate.dev
@@ -17,7 +17,7 @@ const ConditionComplete = "Complete"
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(v1alpha1.GroupVersion, &Release{}, &ReleaseList{})
+	scheme.AddKnownTypes(v1alpha1.GroupVersion, &Release{}, &ReleaseList{}, &SeedReport{}, &SeedReportList{})
 	metav1.AddToGroupVersion(scheme, v1alpha1.GroupVersion)
 	return nil
 }
@@ -58,10 +58,17 @@ type ReleaseStatus struct {
 	// Description is the image, the version, or the fields that a change of configuration touches.
 	// +optional
 	Description string `json:"description,omitempty"`
+	// Verdict is the one in force here.
 	// +optional
 	Verdict v1alpha1.ReleaseVerdict `json:"verdict,omitempty"`
 
 	v1alpha1.ReleaseFindings `json:",inline"`
+
+	// Shared is the verdict on the rollouts of all seeds, and Own that on this cluster's. Both are set or neither.
+	// +optional
+	Shared *v1alpha1.SharedVerdict `json:"shared,omitempty"`
+	// +optional
+	Own *v1alpha1.Conclusion `json:"own,omitempty"`
 
 	// Cleared is the spec's value that the verdict takes into account.
 	// +optional

@@ -475,6 +475,50 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              garden:
+                description: Garden is what a seed has last read in the garden's policy.
+                  It is in force beside the spec.
+                properties:
+                  blocked:
+                    description: Blocks is a list of blocked images and versions.
+                      Releases points to it, and so can still be compared with ==.
+                    items:
+                      description: Block names an image or a Kubernetes version. In
+                        both, * stands for any text.
+                      properties:
+                        image:
+                          description: Image is a container image by its tag or digest,
+                            or a machine image as name:version.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        kubernetes:
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        provider:
+                          description: Provider limits the entry to the Shoots of
+                            one provider type.
+                          maxLength: 64
+                          type: string
+                        reason:
+                          description: Reason is shown to whoever is denied.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                      required:
+                      - reason
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either image or kubernetes
+                        rule: has(self.image) != has(self.kubernetes)
+                    maxItems: 200
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  maxUnproven:
+                    format: int32
+                    type: integer
+                type: object
               lastValid:
                 description: LastValid is the last spec that compiled. It stays in
                   force while the present one does not.

@@ -270,6 +270,78 @@ spec:
                 description: LastRollout is when a cluster last took the release.
                 format: date-time
                 type: string
+              own:
+                description: Conclusion is a verdict with its details.
+                properties:
+                  counts:
+                    description: ReleaseCounts counts clusters by outcome, and the
+                      projects that they belong to.
+                    properties:
+                      broken:
+                        format: int32
+                        type: integer
+                      brokenProjects:
+                        format: int32
+                        type: integer
+                      crashing:
+                        description: Crashing are those, of any outcome but Broken,
+                          whose pods crash or cannot pull.
+                        format: int32
+                        type: integer
+                      pending:
+                        format: int32
+                        type: integer
+                      proven:
+                        format: int32
+                        type: integer
+                      provenProjects:
+                        format: int32
+                        type: integer
+                    required:
+                    - broken
+                    - brokenProjects
+                    - crashing
+                    - pending
+                    - proven
+                    - provenProjects
+                    type: object
+                  fields:
+                    description: Fields lists the paths that a change of configuration
+                      touches.
+                    type: string
+                  heldIn:
+                    description: HeldIn limits the verdicts Bad and Failing to the
+                      clusters in any of these segments.
+                    items:
+                      description: Segment describes a cluster. With only one field
+                        set, it stands for all clusters that have that trait.
+                      properties:
+                        architecture:
+                          description: Architecture lists those of the worker pools,
+                            with commas.
+                          type: string
+                        kubernetes:
+                          description: Kubernetes is a minor version.
+                          type: string
+                        provider:
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  verdict:
+                    description: ReleaseVerdict is what the evidence says of a release.
+                    type: string
+                  with:
+                    description: |-
+                      With names the releases that came in the same updates as this one wherever it failed. An update that lacks one
+                      of them is not held.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - verdict
+                type: object
               rollouts:
                 description: Rollouts are all of them, or a sample if there are too
                   many.
@@ -358,8 +430,170 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              shared:
+                description: Shared is the verdict on the rollouts of all seeds, and
+                  Own that on this cluster's. Both are set or neither.
+                properties:
+                  counts:
+                    description: ReleaseCounts counts clusters by outcome, and the
+                      projects that they belong to.
+                    properties:
+                      broken:
+                        format: int32
+                        type: integer
+                      brokenProjects:
+                        format: int32
+                        type: integer
+                      crashing:
+                        description: Crashing are those, of any outcome but Broken,
+                          whose pods crash or cannot pull.
+                        format: int32
+                        type: integer
+                      pending:
+                        format: int32
+                        type: integer
+                      proven:
+                        format: int32
+                        type: integer
+                      provenProjects:
+                        format: int32
+                        type: integer
+                    required:
+                    - broken
+                    - brokenProjects
+                    - crashing
+                    - pending
+                    - proven
+                    - provenProjects
+                    type: object
+                  failingSince:
+                    description: |-
+                      FailingSince is set if the verdict rests on failures. Fewer than minBroken projects have failed after it, so a
+                      clearance from then on lifts the verdict.
+                    format: date-time
+                    type: string
+                  fields:
+                    description: Fields lists the paths that a change of configuration
+                      touches.
+                    type: string
+                  heldIn:
+                    description: HeldIn limits the verdicts Bad and Failing to the
+                      clusters in any of these segments.
+                    items:
+                      description: Segment describes a cluster. With only one field
+                        set, it stands for all clusters that have that trait.
+                      properties:
+                        architecture:
+                          description: Architecture lists those of the worker pools,
+                            with commas.
+                          type: string
+                        kubernetes:
+                          description: Kubernetes is a minor version.
+                          type: string
+                        provider:
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastRollout:
+                    description: LastRollout is when a cluster on any seed last took
+                      the release.
+                    format: date-time
+                    type: string
+                  seeds:
+                    description: |-
+                      Seeds has an entry for each seed that reports the release. A seed's copy lists only the others on which it
+                      counts towards maxUnproven.
+                    items:
+                      description: SeedEvidence sums up how a release does on one
+                        seed.
+                      properties:
+                        counts:
+                          description: ReleaseCounts counts clusters by outcome, and
+                            the projects that they belong to.
+                          properties:
+                            broken:
+                              format: int32
+                              type: integer
+                            brokenProjects:
+                              format: int32
+                              type: integer
+                            crashing:
+                              description: Crashing are those, of any outcome but
+                                Broken, whose pods crash or cannot pull.
+                              format: int32
+                              type: integer
+                            pending:
+                              format: int32
+                              type: integer
+                            proven:
+                              format: int32
+                              type: integer
+                            provenProjects:
+                              format: int32
+                              type: integer
+                          required:
+                          - broken
+                          - brokenProjects
+                          - crashing
+                          - pending
+                          - proven
+                          - provenProjects
+                          type: object
+                        name:
+                          type: string
+                        setAside:
+                          description: SetAside is set if the seed's present report
+                            does not count, and this entry is from an earlier one.
+                          type: boolean
+                        trying:
+                          description: Trying is set while the garden has a maxUnproven,
+                            and the release no proven rollout.
+                          properties:
+                            clusters:
+                              format: int32
+                              type: integer
+                            projects:
+                              description: Projects holds the hashes of up to 50.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - clusters
+                          - projects
+                          type: object
+                        verdict:
+                          description: Verdict is the seed's own, from its rollouts
+                            alone. Bad and Failing hold there, whatever the garden
+                            concludes.
+                          type: string
+                      required:
+                      - counts
+                      - name
+                      - verdict
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  verdict:
+                    description: ReleaseVerdict is what the evidence says of a release.
+                    type: string
+                  with:
+                    description: |-
+                      With names the releases that came in the same updates as this one wherever it failed. An update that lacks one
+                      of them is not held.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - lastRollout
+                - verdict
+                type: object
               verdict:
-                description: ReleaseVerdict is what the evidence says of a release.
+                description: Verdict is the one in force here.
                 type: string
               with:
                 description: |-

@@ -1,0 +1,288 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: seedreports.healthgate.dev
+spec:
+  group: healthgate.dev
+  names:
+    kind: SeedReport
+    listKind: SeedReportList
+    plural: seedreports
+    singular: seedreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.renewTime
+      name: Renewed
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          SeedReport is a seed's evidence on releases. It lies in the garden, in the namespace seed-NAME, and names no project
+          and no cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: SeedReportSpec is written by the seed's leader.
+            properties:
+              omitted:
+                description: Omitted counts the releases for which there is no room.
+                format: int32
+                type: integer
+              releases:
+                items:
+                  description: ReportedRelease is a seed's own evidence on one release,
+                    and its verdict on that alone.
+                  properties:
+                    clearedAt:
+                      description: ClearedAt is the time up to which an operator has
+                        discarded the failures on this seed.
+                      format: date-time
+                      type: string
+                    configuration:
+                      description: Configuration is the hash of a change to a pod
+                        template, or to the ConfigMaps that it uses.
+                      type: string
+                    counts:
+                      description: ReleaseCounts counts clusters by outcome, and the
+                        projects that they belong to.
+                      properties:
+                        broken:
+                          format: int32
+                          type: integer
+                        brokenProjects:
+                          format: int32
+                          type: integer
+                        crashing:
+                          description: Crashing are those, of any outcome but Broken,
+                            whose pods crash or cannot pull.
+                          format: int32
+                          type: integer
+                        pending:
+                          format: int32
+                          type: integer
+                        proven:
+                          format: int32
+                          type: integer
+                        provenProjects:
+                          format: int32
+                          type: integer
+                      required:
+                      - broken
+                      - brokenProjects
+                      - crashing
+                      - pending
+                      - proven
+                      - provenProjects
+                      type: object
+                    fields:
+                      type: string
+                    image:
+                      description: Image is a container image, or a machine image
+                        as name:version.
+                      type: string
+                    kubernetes:
+                      type: string
+                    lastRollout:
+                      format: date-time
+                      type: string
+                    managedResource:
+                      description: |-
+                        ManagedResource and Workload (Kind/name) are set for a container image or a configuration. Their names are
+                        without pools, versions and random suffixes.
+                      type: string
+                    provider:
+                      description: Provider is set for a version of a Shoot.
+                      type: string
+                    rollouts:
+                      description: Rollouts are all of them, or a sample.
+                      items:
+                        description: ReportedRollout is what a verdict needs of a
+                          ReleaseRollout. The fields of the same names mean the same.
+                        properties:
+                          architecture:
+                            description: Architecture lists those of the worker pools,
+                              with commas.
+                            type: string
+                          at:
+                            format: date-time
+                            type: string
+                          baseline:
+                            format: int32
+                            type: integer
+                          brokenAt:
+                            format: date-time
+                            type: string
+                          cluster:
+                            description: Cluster is a hash of the namespace, and Object
+                              one of the ManagedResource's name.
+                            type: string
+                          crashing:
+                            type: boolean
+                          failedAt:
+                            format: date-time
+                            type: string
+                          final:
+                            type: boolean
+                          generation:
+                            format: int64
+                            type: integer
+                          inOutage:
+                            type: boolean
+                          kubernetes:
+                            description: Kubernetes is a minor version.
+                            type: string
+                          left:
+                            type: boolean
+                          notHealthyBefore:
+                            description: NotHealthyBefore is set if the cluster was
+                              ill or did not exist. Its failure says nothing then.
+                            type: boolean
+                          object:
+                            type: string
+                          outcome:
+                            description: RolloutOutcome is how a rollout went.
+                            type: string
+                          presentBaseline:
+                            description: PresentBaseline is how many of 1,000 clusters
+                              without the release are failing now.
+                            format: int32
+                            type: integer
+                          project:
+                            description: Project is empty for a namespace without
+                              a Shoot, such as that of a component that runs once
+                              per seed.
+                            type: string
+                          provider:
+                            type: string
+                          state:
+                            type: string
+                        required:
+                        - at
+                        - cluster
+                        - object
+                        - outcome
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    verdict:
+                      description: ReleaseVerdict is what the evidence says of a release.
+                      type: string
+                    workload:
+                      type: string
+                  required:
+                  - counts
+                  - lastRollout
+                  - verdict
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              renewTime:
+                description: RenewTime is when it was last written.
+                format: date-time
+                type: string
+            required:
+            - renewTime
+            type: object
+          status:
+            description: SeedReportStatus is written by the garden's leader.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the report must be named healthgate
+          rule: self.metadata.name == 'healthgate'
+    served: true
+    storage: true
+    subresources:
+      status: {}
