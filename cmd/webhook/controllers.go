@@ -17,7 +17,7 @@ import (
 	"github.com/healthgate/healthgate/internal/roles"
 )
 
-func addControllers(mgr manager.Manager, server *controller.Server, namespace string, apis *controller.APIs, webhooks registration.Config) error {
+func addControllers(mgr manager.Manager, server *controller.Server, o *options, apis *controller.APIs, webhooks registration.Config) error {
 	remediationStatus := remediation.NewStatus(server.Cache)
 	if server.Roles.Has(roles.Remediation) {
 		remediation.Add(mgr, server, apis, remediationStatus)
@@ -25,7 +25,7 @@ func addControllers(mgr manager.Manager, server *controller.Server, namespace st
 	}
 	conditions.Add(mgr, server, apis)
 	return errors.Join(
-		policy.Add(mgr, server, namespace, remediationStatus),
+		policy.Add(mgr, server, o.namespace, remediationStatus),
 		registration.Add(mgr, server, webhooks),
 		releases.Add(mgr, server, apis),
 		mgr.Add(apis),

@@ -135,7 +135,7 @@ func run(ctx context.Context, o *options) error {
 	if err := errors.Join(
 		mgr.Add(listener.keeper),
 		addStampKey(ctx, mgr, server, o.namespace),
-		addControllers(mgr, server, o.namespace, &controller.APIs{Kinds: self.Kinds}, registration.Config{
+		addControllers(mgr, server, o, &controller.APIs{Kinds: self.Kinds}, registration.Config{
 			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
 		}),
 		addProbes(mgr, o, listener, func() bool { return policies.HasSynced() && releasesSynced() }),
