@@ -99,6 +99,8 @@ rules:
 - {apiGroups: [core.gardener.cloud], resources: [cloudprofiles, namespacedcloudprofiles, seeds, shoots], verbs: [get, list, watch]}
 - {apiGroups: [core.gardener.cloud], resources: [shoots/status], verbs: [patch]}
 - {apiGroups: [seedmanagement.gardener.cloud], resources: [managedseeds], verbs: [get, list, watch]}
+- {apiGroups: [healthgate.dev], resources: [seedreports], verbs: [get, list, watch]}
+- {apiGroups: [healthgate.dev], resources: [seedreports/status], verbs: [patch]}
 # The role "seed".
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list]}
@@ -143,6 +145,24 @@ rules:
 - {apiGroups: [extensions.gardener.cloud], resources: [workers], verbs: [list, watch]}
 
 ---
+# Source: healthgate/templates/seeds.yaml
+# What each seed's healthgate may do in the garden. gardener-controller-manager binds it to the accounts with the label.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: healthgate-seed
+  labels:
+    app.kubernetes.io/name: healthgate
+    authorization.gardener.cloud/custom-extensions-permissions: "true"
+  annotations:
+    authorization.gardener.cloud/extensions-serviceaccount-selector: '{"matchLabels":{"healthgate.dev/seed":"true"}}'
+rules:
+- {apiGroups: [healthgate.dev], resources: [releases], verbs: [list, watch]}
+- {apiGroups: [healthgate.dev], resources: [healthgatepolicies], verbs: [get, list, watch]}
+- {apiGroups: [healthgate.dev], resources: [seedreports], verbs: [create]}
+- {apiGroups: [healthgate.dev], resources: [seedreports], resourceNames: [healthgate], verbs: [get, update]}
+
+---
 # Source: healthgate/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -150,7 +170,7 @@ metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: healthgate}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
+subjects: [{kind: ServiceAccount, name: "healthgate", namespace: "healthgate-system"}]
 
 ---
 # Source: healthgate/templates/backup.yaml
@@ -188,7 +208,7 @@ metadata:
   namespace: "healthgate-system"
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate-policy}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
+subjects: [{kind: ServiceAccount, name: "healthgate", namespace: "healthgate-system"}]
 
 ---
 # Source: healthgate/templates/rbac.yaml
@@ -199,7 +219,7 @@ metadata:
   namespace: "healthgate-system"
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: "healthgate-system"}]
+subjects: [{kind: ServiceAccount, name: "healthgate", namespace: "healthgate-system"}]
 
 ---
 # Source: healthgate/templates/network.yaml
@@ -230,7 +250,8 @@ kind: Deployment
 metadata:
   name: healthgate
   namespace: "healthgate-system"
-  labels: {app.kubernetes.io/name: healthgate}
+  labels:
+    app.kubernetes.io/name: healthgate
   annotations:
     resources.gardener.cloud/skip-health-check: "true"
 spec:
@@ -353,6 +374,50 @@ spec:
       oldObject != null && object.metadata.generation == oldObject.metadata.generation
 
 ---
+# Source: healthgate/templates/seeds.yaml
+# That binding holds in all namespaces. It can take in any account of a seed's namespace, and those of self-hosted
+# shoots' extensions.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: healthgate-seed-reports
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [healthgate.dev], apiVersions: ["*"], resources: [seedreports], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+  - name: by-an-account-that-gardener-may-bind
+    expression: request.userInfo.username.matches("^system:serviceaccount:(seed-|[^:]+:extension-shoot--)")
+  validations:
+  - reason: Forbidden
+    message: a SeedReport may be written only by the account healthgate of its own namespace
+    expression: request.userInfo.username == "system:serviceaccount:" + request.namespace + ":healthgate"
+
+---
+# Source: healthgate/templates/seeds.yaml
+# A project's members may label its accounts, and the Releases name the Shoots of other projects.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: healthgate-seed-accounts
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels: {healthgate.dev/seed: "true"}
+    resourceRules:
+    - {apiGroups: [""], apiVersions: ["*"], resources: [serviceaccounts], operations: [CREATE, UPDATE]}
+  validations:
+  - reason: Forbidden
+    message: the label healthgate.dev/seed is only for the account healthgate in a seed's namespace
+    expression: >-
+      object.metadata.?labels[?"healthgate.dev/seed"].orValue("") != "true" ||
+      request.namespace.startsWith("seed-") && object.metadata.name == "healthgate"
+
+---
 # Source: healthgate/templates/guard.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -361,4 +426,26 @@ metadata:
   labels: {app.kubernetes.io/name: healthgate}
 spec:
   policyName: healthgate
+  validationActions: [Deny]
+
+---
+# Source: healthgate/templates/seeds.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: healthgate-seed-reports
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  policyName: healthgate-seed-reports
+  validationActions: [Deny]
+
+---
+# Source: healthgate/templates/seeds.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: healthgate-seed-accounts
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  policyName: healthgate-seed-accounts
   validationActions: [Deny]

@@ -8,6 +8,8 @@ image:
   repository: healthgate
   # By default the chart's appVersion.
   tag: ""
+  # As sha256:..., to pin the image.
+  digest: ""
   pullSecrets: []
 
 replicas: 2
@@ -17,7 +19,9 @@ resources:
   # high GOGC spends the memory on fewer collections.
   memoryMiB: 144
   memoryLimitMiB: 1024
+# Under Gardener, by default its class for extensions.
 priorityClassName: ""
+podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 extraArgs: []
@@ -55,6 +59,18 @@ virtualGarden:
   # Gardener's usual token file.
   kubeconfigSecretName: ""
   tokenSecretName: ""
+
+# For the role "seed": share verdicts with the garden. gardenlet fills these in by itself.
+landscape:
+  seedName: ""
+  # A Secret with the key kubeconfig, for the garden's account healthgate in the namespace seed-NAME, and one with the
+  # key token if the first refers to Gardener's usual token file.
+  kubeconfigSecretName: ""
+  tokenSecretName: ""
+
+# For the role "garden": when a verdict ends, retry the Shoots that it has made fail. This takes the right to patch
+# Shoots, which an admission policy narrows to the annotation gardener.cloud/operation=retry.
+retryFailedShoots: false
 
 # For the role "seed". A dry run needs the rights of a real write, so an admission policy refuses the real ones.
 dryRuns:

@@ -10,7 +10,7 @@ manager may judge healthgate's workloads only if their ManagedResource is known 
 */}}
 {{- define "healthgate.skipHealthCheck" -}}
 {{- $counted := list "garden" "istio-system" }}
-{{- $own := .Values.ownManagedResource | splitList "/" | first }}
+{{- $own := include "healthgate.ownManagedResource" . | splitList "/" | first }}
 {{- $skip := or (not $own) (has $own $counted) (has .Release.Namespace $counted) -}}
 resources.gardener.cloud/skip-health-check: {{ quote $skip }}
 {{- end }}
@@ -20,22 +20,24 @@ app.kubernetes.io/name: healthgate
 app.kubernetes.io/component: server
 {{- end }}
 
-{{/* The virtual garden has no use for the other roles. */}}
+{{/* The virtual garden has no use for the other roles, nor has a seed for the role "garden". */}}
 {{- define "healthgate.roles" -}}
 {{- $roles := list }}
 {{- range $role, $on := .Values.roles }}{{ if $on }}{{ $roles = append $roles $role }}{{ end }}{{ end }}
-{{- if .Values.virtualGarden.part }}garden{{ else }}{{ required "roles: turn on at least one" (join "," $roles) }}{{ end }}
+{{- if include "healthgate.byGardenlet" . }}{{ $roles = without $roles "garden" }}{{ end }}
+{{- if include "healthgate.part" . }}garden{{ else }}{{ required "roles: turn on at least one" (join "," $roles) }}{{ end }}
 {{- end }}
 
 {{/* The virtual garden's API server cannot resolve a Service of its own, but is a pod of the cluster that has ours. */}}
 {{- define "healthgate.url" -}}
-{{- if and .Values.virtualGarden.part (not .Values.url) -}}
+{{- if and (include "healthgate.part" .) (not .Values.url) -}}
 https://healthgate.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
 {{- else }}{{ .Values.url }}{{ end }}
 {{- end }}
 
 {{- define "healthgate.image" -}}
-{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) -}}
+{{ list $image .Values.image.digest | compact | join "@" | quote }}
 {{- end }}
 
 {{/* These let a pod out where Gardener denies all traffic. */}}
@@ -43,11 +45,15 @@ https://healthgate.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
 {{- $seed := contains "seed" (include "healthgate.roles" .) -}}
 networking.gardener.cloud/to-dns: allowed
 networking.gardener.cloud/to-runtime-apiserver: allowed
-{{- if or $seed .Values.virtualGarden.part }}
+{{- if or $seed (include "healthgate.part" .) }}
 networking.resources.gardener.cloud/to-{{ if ne .Release.Namespace "garden" }}garden-{{ end }}virtual-garden-kube-apiserver-tcp-443: allowed
 {{- end }}
 {{- if $seed }}
 networking.resources.gardener.cloud/to-all-shoots-kube-apiserver-tcp-443: allowed
+{{- end }}
+{{- if include "healthgate.seedName" . }}
+networking.gardener.cloud/to-public-networks: allowed
+networking.gardener.cloud/to-private-networks: allowed
 {{- end }}
 {{- end }}
 
@@ -64,7 +70,7 @@ imagePullSecrets:
 - name: {{ quote . }}
 {{- end }}
 {{- end }}
-{{- with .Values.priorityClassName }}
+{{- with include "healthgate.priorityClassName" . }}
 priorityClassName: {{ quote . }}
 {{- end }}
 {{- with .Values.nodeSelector }}
@@ -98,4 +104,20 @@ projected:
       name: {{ quote . }}
       items: [{key: token, path: token}]
   {{- end }}
+{{- end }}
+
+{{- define "healthgate.retriesShoots" -}}
+{{- if and .Values.retryFailedShoots (has "garden" (include "healthgate.roles" . | splitList ",")) }}true{{ end }}
+{{- end }}
+
+{{/* Puts the ValidatingAdmissionPolicy of the given name in force. */}}
+{{- define "healthgate.policyBinding" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . }}
+  labels: {app.kubernetes.io/name: healthgate}
+spec:
+  policyName: {{ . }}
+  validationActions: [Deny]
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if ne .Values.virtualGarden.part "runtime" }}
+{{- if ne (include "healthgate.part" .) "runtime" }}
 # The server keeps a copy of the policy here, for a replica that starts while the policy is deleted.
 apiVersion: v1
 kind: ConfigMap
@@ -22,5 +22,5 @@ metadata:
   name: healthgate-policy
   {{- include "healthgate.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate-policy}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: {{ quote .Release.Namespace }}}]
+subjects: [{{ include "healthgate.account" . }}]
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if and (eq .Values.certificates.source "certManager") (ne .Values.virtualGarden.part "application") }}
+{{- if and (eq .Values.certificates.source "certManager") (ne (include "healthgate.part" .) "application") }}
 {{- if not .Values.certificates.issuerRef }}
 apiVersion: cert-manager.io/v1
 kind: Issuer

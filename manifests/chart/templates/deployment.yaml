@@ -1,12 +1,26 @@
-{{- if ne .Values.virtualGarden.part "application" }}
+{{- if ne (include "healthgate.part" .) "application" }}
 {{- $source := .Values.certificates.source }}
+{{- $part := include "healthgate.part" . }}
+{{- $seedName := include "healthgate.seedName" . }}
+{{- /* gardener-operator mounts the virtual garden's kubeconfig itself. */}}
+{{- $mountsKubeconfig := .Values.virtualGarden.part }}
+{{- $annotations := .Values.podAnnotations }}
+{{- if $seedName }}{{ $annotations = merge (include "healthgate.gardenKubeconfigReference" . | fromYaml) $annotations }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: healthgate
-  {{- include "healthgate.metadata" . | nindent 2 }}
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: healthgate
+    {{- if include "healthgate.byGardenlet" . }}
+    extensions.gardener.cloud/inject-garden-kubeconfig: "false"
+    {{- end }}
   annotations:
     {{- include "healthgate.skipHealthCheck" . | nindent 4 }}
+    {{- if $seedName }}
+    {{- include "healthgate.gardenKubeconfigReference" . | nindent 4 }}
+    {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   revisionHistoryLimit: 2
@@ -20,6 +34,9 @@ spec:
       labels:
         {{- include "healthgate.selector" . | nindent 8 }}
         {{- include "healthgate.egressLabels" . | nindent 8 }}
+      {{- with $annotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       {{- include "healthgate.pod" . | nindent 6 }}
       topologySpreadConstraints:
@@ -36,7 +53,7 @@ spec:
         image: {{ include "healthgate.image" . }}
         command: [/webhook]
         args:
-        - --namespace={{ .Release.Namespace }}
+        - --namespace={{ ((.Values.gardener).virtualCluster).namespace | default .Release.Namespace }}
         - --roles={{ include "healthgate.roles" . }}
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
@@ -46,20 +63,27 @@ spec:
         {{- else }}
         - --service-port={{ .Values.service.port }}
         {{- end }}
-        {{- if .Values.virtualGarden.part }}
+        {{- if $part }}
         - --kubeconfig={{ include "healthgate.kubeconfigDir" . }}/kubeconfig
+        {{- end }}
+        {{- if $seedName }}
+        - {{ printf "--seed-name=%s" $seedName | quote }}
+        - --garden-kubeconfig={{ include "healthgate.gardenKubeconfigDir" . }}/kubeconfig
+        {{- end }}
+        {{- if include "healthgate.retriesShoots" . }}
+        - --retry-failed-shoots
         {{- end }}
         {{- if .Values.failClosed }}
         - --fail-closed
         {{- end }}
-        {{- with .Values.ownManagedResource }}
+        {{- with include "healthgate.ownManagedResource" . }}
         - {{ printf "--own-managed-resource=%s" . | quote }}
         {{- end }}
         {{- if ne $source "builtIn" }}
         - --cert-dir=/etc/healthgate/certs
         {{- end }}
         {{- /* cert-manager injects only into its own cluster. */}}
-        {{- if and (eq $source "certManager") (not .Values.virtualGarden.part) }}
+        {{- if and (eq $source "certManager") (not $part) }}
         - --inject-ca-from={{ .Release.Namespace }}/healthgate
         {{- end }}
         {{- if .Values.clientAuth.caSecretName }}
@@ -91,7 +115,7 @@ spec:
           limits: {memory: {{ .Values.resources.memoryLimitMiB }}Mi}
         securityContext:
           {{- include "healthgate.securityContext" . | nindent 10 }}
-      {{- if or (ne $source "builtIn") .Values.clientAuth.caSecretName .Values.virtualGarden.part }}
+      {{- if or (ne $source "builtIn") .Values.clientAuth.caSecretName $mountsKubeconfig $seedName }}
         volumeMounts:
         {{- if ne $source "builtIn" }}
         - {name: certs, mountPath: /etc/healthgate/certs, readOnly: true}
@@ -99,8 +123,11 @@ spec:
         {{- if .Values.clientAuth.caSecretName }}
         - {name: clients, mountPath: /etc/healthgate/clients, readOnly: true}
         {{- end }}
-        {{- if .Values.virtualGarden.part }}
+        {{- if $mountsKubeconfig }}
         - {name: kubeconfig, mountPath: {{ include "healthgate.kubeconfigDir" . }}, readOnly: true}
+        {{- end }}
+        {{- if $seedName }}
+        - {name: garden-kubeconfig, mountPath: {{ include "healthgate.gardenKubeconfigDir" . }}, readOnly: true}
         {{- end }}
       volumes:
       {{- if eq $source "files" }}
@@ -114,8 +141,11 @@ spec:
       - name: clients
         secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
       {{- end }}
-      {{- if .Values.virtualGarden.part }}
+      {{- if $mountsKubeconfig }}
       - {{ include "healthgate.kubeconfigVolume" . | indent 8 | trim }}
+      {{- end }}
+      {{- if $seedName }}
+      - {{ include "healthgate.gardenKubeconfigVolume" . | indent 8 | trim }}
       {{- end }}
       {{- end }}
 ---

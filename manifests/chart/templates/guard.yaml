@@ -1,4 +1,4 @@
-{{- if ne .Values.virtualGarden.part "runtime" }}
+{{- if ne (include "healthgate.part" .) "runtime" }}
 # RBAC cannot tell a dry run from a real write, nor an annotation from a spec. This can.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -22,7 +22,7 @@ spec:
     {{- end }}
   matchConditions:
   - name: by-healthgate
-    expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:healthgate"
+    expression: request.userInfo.username == "{{ include "healthgate.username" . }}"
   - name: not-a-dry-run
     expression: "!request.?dryRun.orValue(false)"
   variables:

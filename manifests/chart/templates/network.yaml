@@ -1,4 +1,4 @@
-{{- if ne .Values.virtualGarden.part "application" }}
+{{- if ne (include "healthgate.part" .) "application" }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -6,7 +6,7 @@ metadata:
   {{- include "healthgate.metadata" . | nindent 2 }}
   # From these, Gardener makes the policies that let API servers and Prometheus in.
   annotations:
-    {{- if .Values.virtualGarden.part }}
+    {{- if include "healthgate.part" . }}
     networking.resources.gardener.cloud/from-all-webhook-targets-allowed-ports: '[{"port":9443,"protocol":"TCP"}]'
     networking.resources.gardener.cloud/from-all-garden-scrape-targets-allowed-ports: '[{"port":8080,"protocol":"TCP"}]'
     {{- else }}

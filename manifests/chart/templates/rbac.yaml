@@ -1,4 +1,4 @@
-{{- if ne .Values.virtualGarden.part "runtime" }}
+{{- if ne (include "healthgate.part" .) "runtime" }}
 {{- $roles := include "healthgate.roles" . | splitList "," }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -27,6 +27,11 @@ rules:
 - {apiGroups: [core.gardener.cloud], resources: [cloudprofiles, namespacedcloudprofiles, seeds, shoots], verbs: [get, list, watch]}
 - {apiGroups: [core.gardener.cloud], resources: [shoots/status], verbs: [patch]}
 - {apiGroups: [seedmanagement.gardener.cloud], resources: [managedseeds], verbs: [get, list, watch]}
+- {apiGroups: [healthgate.dev], resources: [seedreports], verbs: [get, list, watch]}
+- {apiGroups: [healthgate.dev], resources: [seedreports/status], verbs: [patch]}
+{{- if include "healthgate.retriesShoots" . }}
+- {apiGroups: [core.gardener.cloud], resources: [shoots], verbs: [patch]}
+{{- end }}
 {{- end }}
 
 {{- if has "seed" $roles }}
@@ -86,7 +91,7 @@ metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: healthgate}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: {{ quote .Release.Namespace }}}]
+subjects: [{{ include "healthgate.account" . }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -115,7 +120,7 @@ metadata:
   name: healthgate
   {{- include "healthgate.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: {{ quote .Release.Namespace }}}]
+subjects: [{{ include "healthgate.account" . }}]
 {{- if and .Values.managedRemediation (has "remediation" $roles) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -137,6 +142,6 @@ metadata:
   namespace: openshift-machine-api
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate-managed-remediation}
-subjects: [{kind: ServiceAccount, name: healthgate, namespace: {{ quote .Release.Namespace }}}]
+subjects: [{{ include "healthgate.account" . }}]
 {{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- /* Whatever applies this chart for a ManagedResource may know no hooks, and would run the Job at once. */}}
-{{- if and (ne .Values.virtualGarden.part "application") (not .Values.ownManagedResource) }}
+{{- if and (ne (include "healthgate.part" .) "application") (not (include "healthgate.ownManagedResource" .)) }}
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -27,7 +27,7 @@ spec:
         args:
         - uninstall
         - --roles={{ include "healthgate.roles" . }}
-        {{- if .Values.virtualGarden.part }}
+        {{- if include "healthgate.part" . }}
         - --kubeconfig={{ include "healthgate.kubeconfigDir" . }}/kubeconfig
         volumeMounts:
         - {name: kubeconfig, mountPath: {{ include "healthgate.kubeconfigDir" . }}, readOnly: true}
@@ -36,7 +36,7 @@ spec:
           requests: {cpu: 50m, memory: 128Mi}
         securityContext:
           {{- include "healthgate.securityContext" . | nindent 10 }}
-      {{- if .Values.virtualGarden.part }}
+      {{- if include "healthgate.part" . }}
       volumes:
       - {{ include "healthgate.kubeconfigVolume" . | indent 8 | trim }}
       {{- end }}
