@@ -17,7 +17,7 @@ dist: ## Put the archives, the chart, the image and their checksums in dist/
 	$(HELM) package "$(CHART)" --version "$(VERSION:v%=%)" --app-version "$(VERSION)" --destination "$(DIST)"
 	go -C tools run ./dist -out "$(DIST)" -version "$(VERSION)" -platforms "$(PLATFORMS)"
 
-.PHONY: demo sandbox
+.PHONY: demo sandbox landscape
 demo: ## Start the sandbox and play a short story on it
 	@echo "Building the demo. The first time, Go fetches and compiles its libraries, which takes a few minutes."
 	@go -C test build -o ../.sandbox/bin/demo ./demo
@@ -27,6 +27,11 @@ sandbox: ## Run real Kubernetes and Gardener with healthgate until Ctrl-C
 	@echo "Building the sandbox. The first time, Go fetches and compiles its libraries, which takes a few minutes."
 	@go -C test build -o ../.sandbox/bin/sandbox ./sandbox/cmd/sandbox
 	@exec .sandbox/bin/sandbox
+
+landscape: ## Run a garden and two seeds, each with its own healthgate, until Ctrl-C
+	@echo "Building the landscape. The first time, Go fetches and compiles its libraries, which takes a few minutes."
+	@go -C test build -o ../.sandbox/bin/sandbox ./sandbox/cmd/sandbox
+	@exec .sandbox/bin/sandbox -landscape
 
 .PHONY: test test-unit test-e2e test-long
 test: test-unit test-e2e ## Run all tests but the long ones

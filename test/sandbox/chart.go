@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// HealthgateNamespace is where the chart is installed.
+// HealthgateNamespace is where Helm installs the chart.
 const HealthgateNamespace = "healthgate-system"
 
 // Chart returns the folder of healthgate's chart.

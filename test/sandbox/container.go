@@ -3,25 +3,25 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/utils/ptr"
 )
 
-// container is one of the chart's, run as a local process with its own arguments, environment, Secrets and account.
+// container is one of the chart's, run as a local process with its own arguments, environment, volumes and account.
 type container struct {
 	*server
-	cluster *Sandbox
-	pod     corev1.PodSpec
-	dir     string
+	*volumes
 }
 
 func (s *Sandbox) startContainer(ctx context.Context, log string, pod corev1.PodSpec, moreArgs ...string) (*container, error) {
@@ -29,22 +29,21 @@ func (s *Sandbox) startContainer(ctx context.Context, log string, pod corev1.Pod
 	if err != nil {
 		return nil, err
 	}
-	c, spec := &container{cluster: s, pod: pod, dir: dir}, pod.Containers[0]
+	cluster, namespace := s.podHome()
+	c, spec := &container{volumes: &volumes{client: cluster.Client, namespace: namespace, pod: pod, root: dir}}, pod.Containers[0]
 	if err := c.RefreshVolumes(ctx); err != nil {
 		return nil, err
 	}
-	args := slices.Clone(spec.Args)
-	for i := range args {
-		for _, mount := range spec.VolumeMounts {
-			args[i] = strings.Replace(args[i], mount.MountPath, filepath.Join(dir, mount.Name), 1)
-		}
+	var args []string
+	for _, arg := range spec.Args {
+		args = append(args, c.relocate(arg))
 	}
 	env := []string{s.raceOptions()}
 	for _, variable := range spec.Env {
-		env = append(env, variable.Name+"="+variable.Value)
+		env = append(env, variable.Name+"="+c.relocate(variable.Value))
 	}
-	if *pod.AutomountServiceAccountToken {
-		kubeconfig, err := s.AccountKubeconfig(ctx)
+	if ptr.Deref(pod.AutomountServiceAccountToken, true) {
+		kubeconfig, err := cluster.accountKubeconfig(ctx, namespace, pod.ServiceAccountName)
 		if err != nil {
 			return nil, err
 		}
@@ -54,27 +53,24 @@ func (s *Sandbox) startContainer(ctx context.Context, log string, pod corev1.Pod
 	return c, err
 }
 
-// RefreshVolumes writes the mounted Secrets as they are now, which a kubelet does about once a minute.
-func (c *container) RefreshVolumes(ctx context.Context) error {
-	var errs []error
-	mount := func(volume, name string) {
-		var secret corev1.Secret
-		errs = append(errs, c.cluster.Client.Get(ctx, client.ObjectKey{Namespace: HealthgateNamespace, Name: name}, &secret), os.MkdirAll(filepath.Join(c.dir, volume), 0o700))
-		for key, content := range secret.Data {
-			file := filepath.Join(c.dir, volume, key)
-			errs = append(errs, os.WriteFile(file+".new", content, 0o600), os.Rename(file+".new", file))
+// Config is that with which the process reaches the cluster that it guards, with its very token.
+func (c *container) Config() (*rest.Config, error) {
+	return c.configAt("--kubeconfig=", "KUBECONFIG=")
+}
+
+// GardenConfig is that with which a seed's process reaches the garden, with its very token.
+func (c *container) GardenConfig() (*rest.Config, error) { return c.configAt("--garden-kubeconfig=") }
+
+// configAt loads the kubeconfig from the first of the process's arguments and variables that has one of the prefixes.
+func (c *container) configAt(prefixes ...string) (*rest.Config, error) {
+	for _, setting := range slices.Concat(c.cmd.Args, c.cmd.Env) {
+		for _, prefix := range prefixes {
+			if file, found := strings.CutPrefix(setting, prefix); found {
+				return clientcmd.BuildConfigFromFlags("", file)
+			}
 		}
 	}
-	for _, volume := range c.pod.Volumes {
-		if volume.Secret != nil {
-			mount(volume.Name, volume.Secret.SecretName)
-			continue
-		}
-		for _, source := range volume.Projected.Sources {
-			mount(volume.Name, source.Secret.Name)
-		}
-	}
-	return errors.Join(errs...)
+	return nil, fmt.Errorf("%s runs with none of %q", c.name, prefixes)
 }
 
 // RunPod runs one of the chart's pods to its end.
@@ -92,11 +88,15 @@ func (s *Sandbox) RunPod(ctx context.Context, log string, pod corev1.PodSpec) er
 
 // AccountKubeconfig writes a kubeconfig with a token of the chart's ServiceAccount, and returns its path.
 func (s *Sandbox) AccountKubeconfig(ctx context.Context) (string, error) {
+	return s.accountKubeconfig(ctx, s.HealthgateNamespace, "healthgate")
+}
+
+func (s *Sandbox) accountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
 	const month = 30 * 24 * 60 * 60
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: HealthgateNamespace, Name: "healthgate"}}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(month))}}
 	if err := s.Client.SubResource("token").Create(ctx, account, request); err != nil {
 		return "", err
 	}
-	return s.writeKubeconfig("healthgate", &clientcmdapi.AuthInfo{Token: request.Status.Token})
+	return s.writeKubeconfig(name, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }

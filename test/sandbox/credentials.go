@@ -64,10 +64,14 @@ func (s *Sandbox) kubeconfigFor(user string) (string, error) {
 func (s *Sandbox) writeKubeconfig(user string, auth *clientcmdapi.AuthInfo) (string, error) {
 	// Replicas start together, so each needs a file of its own.
 	path := s.file(user + "-" + rand.Text() + ".kubeconfig")
-	return path, clientcmd.WriteToFile(clientcmdapi.Config{
+	return path, clientcmd.WriteToFile(s.kubeconfigWith(user, auth), path)
+}
+
+func (s *Sandbox) kubeconfigWith(user string, auth *clientcmdapi.AuthInfo) clientcmdapi.Config {
+	return clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"sandbox": {Server: "https://" + address(s.apiPort), CertificateAuthorityData: s.ca.certPEM}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: auth},
 		Contexts:       map[string]*clientcmdapi.Context{"sandbox": {Cluster: "sandbox", AuthInfo: user}},
 		CurrentContext: "sandbox",
-	}, path)
+	}
 }

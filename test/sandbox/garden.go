@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,6 +57,27 @@ func (s *Sandbox) AddProject(ctx context.Context, name string) (string, error) {
 			}
 		}
 		return s.Client.Create(ctx, fixture.Shoot(namespace, "probe"), client.DryRunAll)
+	})
+}
+
+// registerSeed writes what a gardenlet would at its start, and returns once the Seed has its namespace.
+func (s *Sandbox) registerSeed(ctx context.Context, name string) error {
+	seed, dns := fixture.Seed(name)
+	// No gardenlet renews this Lease. Once it ran out, Gardener would make the conditions of the seed's Shoots Unknown.
+	heartbeat := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: gardencorev1beta1.GardenerSeedLeaseNamespace, Name: name},
+		Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().AddDate(1, 0, 0)))},
+	}
+	if err := errors.Join(s.EnsureNamespace(ctx, heartbeat.Namespace), s.Client.Create(ctx, heartbeat), s.Client.Create(ctx, dns), s.Client.Create(ctx, seed)); err != nil {
+		return err
+	}
+	patch := client.MergeFrom(seed.DeepCopy())
+	seed.Status.ClusterIdentity = &name
+	if err := s.Client.Status().Patch(ctx, seed, patch); err != nil {
+		return err
+	}
+	return s.gardenControllers.await(ctx, func(ctx context.Context) error {
+		return s.Client.Get(ctx, client.ObjectKey{Name: gardenerutils.ComputeGardenNamespace(name)}, &corev1.Namespace{})
 	})
 }
 

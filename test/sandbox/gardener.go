@@ -73,7 +73,8 @@ func (s *Sandbox) startGardenerAPIServer(ctx context.Context, moreFlags ...strin
 	if err := errors.Join(portErr, servingErr, kubeconfigErr, s.EnsureNamespace(ctx, "garden")); err != nil {
 		return err
 	}
-	apiServer, err := s.launch(name, name, nil, append(moreFlags,
+	var err error
+	s.gardenerAPIServer, err = s.launch(name, name, nil, append(moreFlags,
 		"--etcd-servers=http://"+address(s.etcdPort), "--bind-address="+loopback, fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile, "--cluster-identity=sandbox",
 		"--kubeconfig="+kubeconfig, "--authentication-kubeconfig="+kubeconfig, "--authorization-kubeconfig="+kubeconfig)...)
@@ -84,7 +85,7 @@ func (s *Sandbox) startGardenerAPIServer(ctx context.Context, moreFlags ...strin
 	if err != nil {
 		return err
 	}
-	if err := apiServer.await(ctx, answers(httpClient, "https://"+address(port)+"/readyz")); err != nil {
+	if err := s.gardenerAPIServer.await(ctx, answers(httpClient, "https://"+address(port)+"/readyz")); err != nil {
 		return err
 	}
 
@@ -101,7 +102,16 @@ func (s *Sandbox) startGardenerAPIServer(ctx context.Context, moreFlags ...strin
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return apiServer.await(ctx, func(ctx context.Context) error {
+	return s.awaitGardenAPIs(ctx)
+}
+
+// awaitGardenAPIs returns once kube-apiserver hands requests on to gardener-apiserver.
+func (s *Sandbox) awaitGardenAPIs(ctx context.Context) error {
+	httpClient, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return err
+	}
+	return s.gardenerAPIServer.await(ctx, func(ctx context.Context) error {
 		errs := []error{s.Client.List(ctx, &gardencorev1beta1.ShootList{}), s.Client.List(ctx, &seedmanagementv1alpha1.ManagedSeedList{})}
 		for _, gv := range gardenAPIs {
 			errs = append(errs, answers(httpClient, s.Config.Host+"/apis/"+gv.String())(ctx))

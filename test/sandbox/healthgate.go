@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -21,30 +22,61 @@ type Healthgate struct {
 	metricsPort, probePort int
 }
 
-// AddHealthgate installs the chart to register by URL, starts a server, and returns once the API servers call it.
-// A later call starts another in the place of the last, which must have ended.
+// AddHealthgate starts a server that registers by URL, and returns once the API servers call it. Helm installs the chart
+// first, unless Gardener has. A later call starts another server in the place of the last, which must have ended.
 func (s *Sandbox) AddHealthgate(ctx context.Context) (err error) {
 	var port int
 	if s.Healthgate != nil {
 		port = s.Healthgate.Port
 	} else if port, err = FreePort(); err != nil {
 		return err
-	} else if err := s.Install(ctx, "url: https://"+address(port)); err != nil {
-		return err
 	}
-	if err := s.StartHealthgate(ctx, port, "--shutdown-delay=0"); err != nil {
+	flags, url := []string{"--shutdown-delay=0"}, "https://"+address(port)
+	if s.installer != nil || s.Runtime != nil {
+		// All seeds get the same values, so those cannot hold a port.
+		flags = append(flags, "--url="+url)
+	} else if s.Healthgate == nil {
+		if err := s.Install(ctx, "url: "+url); err != nil {
+			return err
+		}
+	}
+	if err := s.StartHealthgate(ctx, port, flags...); err != nil {
 		return err
 	}
 	return s.AwaitGate(ctx, true)
 }
 
+// RestartHealthgate ends the server of AddHealthgate as Kubernetes would, and starts the Deployment as it is now.
+func (s *Sandbox) RestartHealthgate(ctx context.Context) error {
+	if !s.Healthgate.hasEnded() {
+		if err := s.Healthgate.Stop(); err != nil {
+			return fmt.Errorf("healthgate did not end well: %w", err)
+		}
+	}
+	return s.AddHealthgate(ctx)
+}
+
+// podHome returns the cluster and the namespace that have the chart's pods.
+func (s *Sandbox) podHome() (*Sandbox, string) {
+	if s.Runtime != nil {
+		return s.Runtime, v1beta1constants.GardenNamespace
+	}
+	return s, s.HealthgateNamespace
+}
+
+// HealthgateDeployment returns the chart's Deployment.
+func (s *Sandbox) HealthgateDeployment(ctx context.Context) (*appsv1.Deployment, error) {
+	var deployment appsv1.Deployment
+	cluster, namespace := s.podHome()
+	return &deployment, cluster.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "healthgate"}, &deployment)
+}
+
 // StartHealthgate starts a replica of the installed Deployment on loopback, and returns once it is ready.
 func (s *Sandbox) StartHealthgate(ctx context.Context, port int, moreFlags ...string) error {
 	s.say("healthgate")
-	var deployment appsv1.Deployment
 	h := &Healthgate{Port: port}
-	err := errors.Join(freePorts(&h.metricsPort, &h.probePort), s.Client.Get(ctx, client.ObjectKey{Namespace: HealthgateNamespace, Name: "healthgate"}, &deployment))
-	if err != nil {
+	deployment, err := s.HealthgateDeployment(ctx)
+	if err := errors.Join(err, freePorts(&h.metricsPort, &h.probePort)); err != nil {
 		return err
 	}
 	h.container, err = s.startContainer(ctx, "healthgate", deployment.Spec.Template.Spec, append([]string{

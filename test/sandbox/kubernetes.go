@@ -17,13 +17,15 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
 // Scheme has the kinds of Kubernetes, Gardener and healthgate.
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(gardenerkubernetes.AddGardenSchemeToScheme, gardenerkubernetes.AddSeedSchemeToScheme, v1alpha1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(gardenerkubernetes.AddGardenSchemeToScheme, gardenerkubernetes.AddSeedSchemeToScheme,
+		v1alpha1.AddToScheme, releasesv1alpha1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }()
@@ -45,6 +47,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 }
 
 // auditPolicy records the writes that healthgate judges, with its audit annotations, and those that it makes.
+// Nothing else in a sandbox runs under a ServiceAccount.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -57,7 +60,7 @@ rules:
   resources: [{group: coordination.k8s.io}, {group: authorization.k8s.io}]
 - level: Metadata
   verbs: [create, update, patch, delete]
-  users: ["system:serviceaccount:` + HealthgateNamespace + `:healthgate"]
+  userGroups: ["system:serviceaccounts"]
 `
 
 // admissionConfig makes the API server show a client certificate to the webhooks that ask for one.
@@ -138,8 +141,7 @@ func (s *Sandbox) awaitAPIServer(ctx context.Context) error {
 
 // RestartAPIServer kills it, and starts it again.
 func (s *Sandbox) RestartAPIServer(ctx context.Context) (err error) {
-	s.apiServer.kill()
-	if s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", nil, s.apiServer.cmd.Args[1:]...); err != nil {
+	if s.apiServer, err = s.relaunch(s.apiServer); err != nil {
 		return err
 	}
 	return s.awaitAPIServer(ctx)

@@ -31,8 +31,7 @@ func (s *Sandbox) simulatePods(ctx context.Context) error {
 		return err
 	}
 
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s.onStop(cancel)
+	ctx = s.untilStop(ctx)
 	start := func(obj any) {
 		if pod, ok := obj.(*corev1.Pod); ok && len(pod.Status.ContainerStatuses) == 0 {
 			_ = s.setPodStatus(ctx, pod.DeepCopy(), faultOf) // The next resync tries again.

@@ -88,11 +88,11 @@ func (s *Sandbox) calls(ctx context.Context, resource string) (counts string, _ 
 }
 
 func (s *Sandbox) probeSeed(ctx context.Context) error {
-	return s.Client.Create(ctx, fixture.ManagedResource(HealthgateNamespace, "probe"), client.DryRunAll)
+	return s.Client.Create(ctx, fixture.ManagedResource(s.HealthgateNamespace, "probe"), client.DryRunAll)
 }
 
 func (s *Sandbox) probeGarden(ctx context.Context) error {
-	shoot := fixture.Shoot(HealthgateNamespace, "probe")
+	shoot := fixture.Shoot(s.HealthgateNamespace, "probe")
 	if s.gardenControllers != nil {
 		shoot = fixture.QuietShoot(DemoNamespace, "probe")
 	}

@@ -89,6 +89,12 @@ func (s *Sandbox) launch(name, program string, env []string, args ...string) (*s
 	return &server{p, name, log.Name()}, nil
 }
 
+// relaunch kills a server that is named after its program, and starts another with the same arguments.
+func (s *Sandbox) relaunch(old *server, env ...string) (*server, error) {
+	old.kill()
+	return s.launch(old.name, old.name, env, old.cmd.Args[1:]...)
+}
+
 // LogFile returns where a component logs. Logs stay until the next start of a sandbox of the same name.
 func (s *Sandbox) LogFile(component string) string { return filepath.Join(s.logs, component+".log") }
 

@@ -25,8 +25,7 @@ func (p Programs) BuildRelease(ctx context.Context, folder string) (_ Programs, 
 // CallWebhooksOverHTTP1 restarts the API server so that it calls a URL on loopback as it would a Service: over many
 // connections, which Balance can spread over old and new replicas. With HTTP/2 it would keep a single one.
 func (s *Sandbox) CallWebhooksOverHTTP1(ctx context.Context) (err error) {
-	s.apiServer.kill()
-	if s.apiServer, err = s.launch("kube-apiserver", "kube-apiserver", []string{"DISABLE_HTTP2=true"}, s.apiServer.cmd.Args[1:]...); err != nil {
+	if s.apiServer, err = s.relaunch(s.apiServer, "DISABLE_HTTP2=true"); err != nil {
 		return err
 	}
 	return s.awaitAPIServer(ctx)

@@ -24,7 +24,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
-var ownCRDs = []string{"healthgatepolicies.healthgate.dev", "releases.healthgate.dev"}
+var ownCRDs = []string{"healthgatepolicies.healthgate.dev", "releases.healthgate.dev", "seedreports.healthgate.dev"}
 
 // RemoveHealthgate kills the servers and deletes their installation and state, so that the next Install is a first
 // one. Their log gets the given name.

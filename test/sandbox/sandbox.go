@@ -29,6 +29,12 @@ type Sandbox struct {
 	Healthgate *Healthgate
 	// Shoot is the second cluster, if there is one.
 	Shoot *Sandbox
+	// Runtime is the cluster that has the pods of a Landscape's garden.
+	Runtime *Sandbox
+	// HealthgateNamespace is where the server keeps its Lease and Secrets. Gardener picks another than Helm does.
+	HealthgateNamespace string
+	// SeedName is set once Gardener knows the cluster as a seed.
+	SeedName string
 
 	progress          io.Writer
 	dir, logs         string
@@ -37,8 +43,11 @@ type Sandbox struct {
 	etcdPrefix        string
 	resourceManager   *server
 	apiServer         *server
+	gardenerAPIServer *server
 	// gardenControllers is gardener-controller-manager. It is nil in a lean garden.
 	gardenControllers *server
+	// installer is nil unless gardenlet's code installs healthgate here.
+	installer *installer
 
 	// restartResourceManager starts another in the place of one that has ended.
 	restartResourceManager func(context.Context) error
@@ -69,7 +78,10 @@ var Everything = []Part{
 // Start returns once Kubernetes and the parts are ready. The context bounds only that: the sandbox runs until Stop.
 // The name is that of its log folder.
 func Start(ctx context.Context, programs Programs, name string, progress io.Writer, parts ...Part) (*Sandbox, error) {
-	s := &Sandbox{Programs: programs, progress: progress, racesTaken: map[string]int{}, etcdPrefix: "/registry", logs: filepath.Join(programs.Root, ".sandbox", "logs", name)}
+	s := &Sandbox{
+		Programs: programs, HealthgateNamespace: HealthgateNamespace,
+		progress: progress, racesTaken: map[string]int{}, etcdPrefix: "/registry", logs: filepath.Join(programs.Root, ".sandbox", "logs", name),
+	}
 	for _, part := range slices.Concat([]Part{(*Sandbox).makeFolders, (*Sandbox).startEtcd, (*Sandbox).startAPIServer}, parts) {
 		if err := part(s, ctx); err != nil {
 			s.Stop()
@@ -102,6 +114,13 @@ func (s *Sandbox) onStop(cleanup func()) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.cleanups = append(s.cleanups, cleanup)
+}
+
+// untilStop returns a context for work in the background, which ends with the sandbox and not with the parent.
+func (s *Sandbox) untilStop(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	s.onStop(cancel)
+	return ctx
 }
 
 func (s *Sandbox) file(name string) string { return filepath.Join(s.dir, name) }

@@ -74,6 +74,6 @@ func forward(from net.Conn, port int) {
 // RouteService makes the chart's Service lead to its port on loopback. That holds for kube-apiserver only:
 // gardener-apiserver looks a Service up in DNS, so with AddGardenAPIs healthgate must register by URL.
 func (s *Sandbox) RouteService(ctx context.Context) error {
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: HealthgateNamespace, Name: "healthgate"}}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.HealthgateNamespace, Name: "healthgate"}}
 	return s.Client.Patch(ctx, service, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"type":"ExternalName","externalName":"localhost"}}`)))
 }

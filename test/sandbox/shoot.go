@@ -33,7 +33,10 @@ func (s *Sandbox) AddSharedShoot(ctx context.Context) error { return s.startShoo
 
 // AddBareShoot starts a second cluster that is only an API server.
 func (s *Sandbox) AddBareShoot(ctx context.Context) error {
-	s.Shoot = &Sandbox{Programs: s.Programs, progress: io.Discard, logs: filepath.Join(s.logs, "shoot"), etcdPort: s.etcdPort, etcdPrefix: "/shoot"}
+	s.Shoot = &Sandbox{
+		Programs: s.Programs, HealthgateNamespace: HealthgateNamespace,
+		progress: io.Discard, logs: filepath.Join(s.logs, "shoot"), etcdPort: s.etcdPort, etcdPrefix: "/shoot",
+	}
 	s.onStop(s.Shoot.Stop)
 	if err := s.Shoot.makeFolders(ctx); err != nil {
 		return err

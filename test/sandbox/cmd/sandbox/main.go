@@ -1,4 +1,4 @@
-// Command sandbox runs the sandbox in the foreground until it is interrupted.
+// Command sandbox runs the sandbox, or a landscape, in the foreground until it is interrupted.
 package main
 
 import (
@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,7 +21,8 @@ import (
 
 var (
 	kubeconfigFlag = flag.String("write-kubeconfig", "", "Where to write the kubeconfig (default .sandbox/kubeconfig)")
-	name           = flag.String("name", "sandbox", "Name of the folder in .sandbox/logs")
+	name           = flag.String("name", "", "Name of the folder in .sandbox/logs (default sandbox, or landscape)")
+	asLandscape    = flag.Bool("landscape", false, "Run a garden and two seeds, whose kubeconfigs end in -garden, -seed-1 and -seed-2")
 	withGardenlet  = flag.Bool("gardenlet", os.Getenv("GARDENLET") == "true", "Run the stand-in for gardenlet, as GARDENLET=true does")
 )
 
@@ -33,27 +33,21 @@ func main() {
 
 func run(ctx context.Context, programs sandbox.Programs) error {
 	kubeconfig := cmp.Or(*kubeconfigFlag, filepath.Join(programs.Root, ".sandbox", "kubeconfig"))
-	lock, err := os.Create(kubeconfig + ".lock")
+	if *asLandscape {
+		return runLandscape(ctx, programs, kubeconfig)
+	}
+	release, err := claim("a sandbox", kubeconfig, kubeconfig+"-shoot")
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		return errors.New("a sandbox is already running in this checkout")
-	}
-	// The file is the sign that all is ready, so none may be there before or after.
-	if err := os.RemoveAll(kubeconfig); err != nil {
-		return err
-	}
-	defer os.Remove(kubeconfig)
+	defer release()
 
-	s, err := sandbox.Start(ctx, programs, *name, os.Stdout, sandbox.Everything...)
+	s, err := sandbox.Start(ctx, programs, cmp.Or(*name, "sandbox"), os.Stdout, sandbox.Everything...)
 	if err != nil {
 		return err
 	}
 	defer s.Stop()
 
-	defer os.Remove(kubeconfig + "-shoot")
 	if err := errors.Join(publish(s.Shoot.Kubeconfig, kubeconfig+"-shoot"), publish(s.Kubeconfig, kubeconfig)); err != nil {
 		return err
 	}
@@ -89,13 +83,4 @@ func runGardenlet(ctx context.Context, s *sandbox.Sandbox) error {
 				fixture.Deployment(o.Namespace, "cloud-controller", o.Shoot.Spec.Kubernetes.Version), fixture.Deployment(o.Namespace, "snapshots", "1"))
 		},
 	})
-}
-
-// publish copies a file so that it appears whole.
-func publish(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(to+".new", content, 0o600), os.Rename(to+".new", to))
 }
