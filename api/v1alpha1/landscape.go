@@ -26,12 +26,14 @@ type SharedVerdict struct {
 	// clearance from then on lifts the verdict.
 	// +optional
 	FailingSince metav1.Time `json:"failingSince,omitzero"`
-	// Seeds has an entry for each seed that reports the release. A seed's copy lists only the others on which it
-	// counts towards maxUnproven.
+	// Seeds has an entry for each seed that reports the release. It is set in the garden only.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	Seeds []SeedEvidence `json:"seeds,omitempty"`
+	// Elsewhere sums up the Trying of all other seeds. It is set in a seed's copy only.
+	// +optional
+	Elsewhere *Trying `json:"elsewhere,omitempty"`
 }
 
 // SeedEvidence sums up how a release does on one seed.

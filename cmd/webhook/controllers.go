@@ -9,6 +9,7 @@ import (
 	"github.com/healthgate/healthgate/internal/collector"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/controller/conditions"
+	"github.com/healthgate/healthgate/internal/controller/landscape"
 	"github.com/healthgate/healthgate/internal/controller/managedobjects"
 	"github.com/healthgate/healthgate/internal/controller/policy"
 	"github.com/healthgate/healthgate/internal/controller/registration"
@@ -24,10 +25,14 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 		managedobjects.Add(mgr, server, apis, remediationStatus)
 	}
 	conditions.Add(mgr, server, apis)
+	exchange, err := landscape.Add(mgr, server, apis, landscape.Config{SeedName: o.seedName, GardenKubeconfig: o.gardenKubeconfig})
+	if err != nil {
+		return err
+	}
 	return errors.Join(
 		policy.Add(mgr, server, o.namespace, remediationStatus),
 		registration.Add(mgr, server, webhooks),
-		releases.Add(mgr, server, apis),
+		releases.Add(mgr, server, apis, exchange),
 		mgr.Add(apis),
 		ctrlmetrics.Registry.Register(collector.Collector{Elected: mgr.Elected(), Cache: server.Cache, APIs: apis, Remediation: remediationStatus}),
 	)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -56,12 +56,15 @@ type releaseRow struct {
 	With    []string            `json:"with,omitempty"`
 	Cleared *v1alpha1.Clearance `json:"cleared,omitempty"`
 	Blocked *v1alpha1.Block     `json:"blocked,omitempty"`
+	// Seeds is set in the garden.
+	Seeds []v1alpha1.SeedEvidence `json:"seeds,omitempty"`
 
 	description string
 }
 
 // releaseRows lists the records that matter most first.
-func releaseRows(settings v1alpha1.Releases, stored ...v1alpha1.ReleaseRecord) []releaseRow {
+func releaseRows(current *policy.Policy, stored ...v1alpha1.ReleaseRecord) []releaseRow {
+	settings, ofGarden := current.Releases, v1alpha1.Releases{Blocked: current.Garden.Blocked}
 	var records []*v1alpha1.ReleaseRecord
 	for _, record := range stored {
 		records = append(records, new(releases.Judged(record, settings)))
@@ -69,9 +72,21 @@ func releaseRows(settings v1alpha1.Releases, stored ...v1alpha1.ReleaseRecord) [
 	slices.SortFunc(records, releases.ByImportance)
 	rows := []releaseRow{}
 	for _, r := range records {
-		rows = append(rows, releaseRow{r.Name, r.ReleaseID, r.Fields, r.Verdict, *r.Counts, r.HeldIn, r.With, r.Cleared, releases.BlockOf(settings, r.ReleaseID), releases.Describe(*r)})
+		row := releaseRow{
+			Name: r.Name, ReleaseID: r.ReleaseID, Fields: r.Fields, Verdict: r.Verdict, ReleaseCounts: *r.Counts, HeldIn: r.HeldIn, With: r.With, Cleared: r.Cleared,
+			Blocked: cmp.Or(releases.BlockOf(settings, r.ReleaseID), releases.BlockOf(ofGarden, r.ReleaseID)), description: releases.Describe(*r),
+		}
+		if r.Shared != nil {
+			row.Seeds = r.Shared.Seeds
+		}
+		rows = append(rows, row)
 	}
 	return rows
+}
+
+// isHeld reports whether the release is denied anywhere for how it has fared.
+func (row releaseRow) isHeld() bool {
+	return releases.IsHeld(row.Verdict) || slices.ContainsFunc(row.Seeds, holdsOnItsOwn)
 }
 
 func (c *releasesCommand) list(ctx context.Context) error {
@@ -80,22 +95,26 @@ func (c *releasesCommand) list(ctx context.Context) error {
 		return err
 	}
 	// Without a policy, an empty list would pass for good news.
-	if err := conn.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &v1alpha1.HealthGatePolicy{}); err != nil {
+	stored := &v1alpha1.HealthGatePolicy{}
+	if err := conn.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, stored); err != nil {
 		return err
 	}
 	current, err := c.currentPolicy(ctx, conn)
 	if err != nil {
 		return err
 	}
-	rows := releaseRows(current.Releases, current.Records...)
+	rows := releaseRows(current, current.Records...)
 	if err := c.print(rows); err != nil {
 		return err
 	}
 	if blocks := releases.Blocks(current.Releases); len(blocks) > 0 && !c.asJSON {
 		fmt.Fprintln(c.Out)
-		c.printBlocks(blocks)
+		c.printBlocks("BLOCKED", blocks)
 	}
-	if slices.ContainsFunc(rows, func(row releaseRow) bool { return releases.IsHeld(row.Verdict) }) {
+	if err := c.printLandscape(ctx, conn, stored); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(rows, releaseRow.isHeld) {
 		return errNegative
 	}
 	return nil
@@ -124,11 +143,15 @@ func (c *releasesCommand) print(rows []releaseRow) error {
 		if len(notes) > 0 {
 			row.description += " (" + strings.Join(notes, "; ") + ")"
 		}
-		count := func(n int32) string { return strconv.Itoa(int(n)) }
-		t.add(row.Name, string(row.Verdict), count(row.Proven), count(row.Pending), count(row.Broken), cmp.Or(row.Workload, "Shoots"), row.description)
+		t.add(append(tallyCells(row.Name, row.Verdict, row.ReleaseCounts), cmp.Or(row.Workload, "Shoots"), row.description)...)
+		addSeedRows(t, row)
 	}
 	t.print(c.Out, c.painter())
 	return nil
+}
+
+func tallyCells(name string, verdict v1alpha1.ReleaseVerdict, counts v1alpha1.ReleaseCounts) []string {
+	return []string{name, string(verdict), fmt.Sprint(counts.Proven), fmt.Sprint(counts.Pending), fmt.Sprint(counts.Broken)}
 }
 
 func (c *releasesCommand) clear(ctx context.Context, name string) error {
@@ -160,7 +183,10 @@ func (c *releasesCommand) clear(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return c.print(releaseRows(current.Releases, *record))
+	// The seeds have yet to hear of it, so what they last reported would mislead.
+	rows := releaseRows(current, *record)
+	rows[0].Seeds = nil
+	return c.print(rows)
 }
 
 // clearInPolicy is for a cluster whose server is of format version 1.

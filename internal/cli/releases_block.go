@@ -101,17 +101,17 @@ func (c *blockCommand) edit(ctx context.Context, change func(v1alpha1.Blocks) (v
 		if c.asJSON {
 			return printJSON(c.options, append(v1alpha1.Blocks{}, blocks...))
 		}
-		c.printBlocks(blocks)
+		c.printBlocks("BLOCKED", blocks)
 		return nil
 	})
 }
 
-func (o *options) printBlocks(blocks []v1alpha1.Block) {
+func (o *options) printBlocks(heading string, blocks []v1alpha1.Block) {
 	if len(blocks) == 0 {
 		fmt.Fprintln(o.Out, "Nothing is blocked.")
 		return
 	}
-	t := newTable("BLOCKED", "PROVIDER", "REASON")
+	t := newTable(heading, "PROVIDER", "REASON")
 	for _, block := range blocks {
 		t.add(cmp.Or(block.Image, "Kubernetes "+block.Kubernetes), cmp.Or(block.Provider, "any"), block.Reason)
 	}

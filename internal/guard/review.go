@@ -73,7 +73,7 @@ func (r *Review) Judge(ctx context.Context) gate.Verdict {
 func (r *Review) Admit(ctx context.Context) gate.Verdict {
 	verdict := r.Judge(ctx)
 	capped := r.cappedReleases(ctx)
-	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.Reserve(capped, applicantOf(ctx, r.read(ctx)), int(r.env.Policy.Releases.MaxUnproven), r.env.Now) {
+	if !verdict.Allowed() || len(capped) == 0 || r.env.Admissions.Reserve(capped, applicantOf(ctx, r.read(ctx)), capOf(r.env), r.env.Now) {
 		return verdict
 	}
 	// Another request may have taken the last place since the rule looked, so ask the rule again.
@@ -93,7 +93,7 @@ func (r *Review) IsClean(ctx context.Context) bool {
 // cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.
 func (r *Review) cappedReleases(ctx context.Context) (records []v1alpha1.ReleaseRecord) {
 	u := r.read(ctx)
-	if u == nil || r.old == nil || r.env.Policy.Releases.MaxUnproven == 0 || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
+	if u == nil || r.old == nil || !capOf(r.env).IsSet() || r.env.Gate().ModeOf(knownBadRelease) == v1alpha1.ModeOff {
 		return nil
 	}
 	history := u.History()

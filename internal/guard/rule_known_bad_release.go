@@ -88,8 +88,9 @@ func checkReleases(ctx context.Context, env *Env, u ReleaseUpdate) (findings []g
 // evidence is what is known about one object taking a release.
 type evidence struct {
 	v1alpha1.ReleaseRecord
-	block      *v1alpha1.Block
-	isRollback bool
+	// block is from this cluster's policy, and gardenBlock from the garden's.
+	block, gardenBlock *v1alpha1.Block
+	isRollback         bool
 	// capped is set if it is unproven, and maxUnproven applies to this update.
 	capped bool
 }
@@ -103,6 +104,7 @@ func evidenceOn(env *Env, old client.Object, history rollout.History, release Re
 	whole := release.ID
 	whole.Image = cmp.Or(release.FullImage, whole.Image)
 	e := evidence{ReleaseRecord: recordOf(release.ID), block: releases.BlockOf(settings, whole)}
+	e.gardenBlock = releases.BlockOf(v1alpha1.Releases{Blocked: env.Policy.Garden.Blocked}, whole)
 	if old == nil {
 		return e
 	}
@@ -114,13 +116,12 @@ func evidenceOn(env *Env, old client.Object, history rollout.History, release Re
 	}
 	// A second try of what has not worked in this very cluster is no rollback.
 	e.isRollback = history.IsRollback(release.Release) || release.Returns && !releases.WasTriedInVain(e.ReleaseRecord, NameOf(old))
-	e.capped = settings.MaxUnproven > 0 && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
+	e.capped = capOf(env).IsSet() && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
 	return e
 }
 
 // explain completes the finding, or reports that there is none. all is the evidence on all that the update brings.
 func (e evidence) explain(ctx context.Context, env *Env, u ReleaseUpdate, all []evidence, f *gate.Finding) (found bool) {
-	limit := int(env.Policy.Releases.MaxUnproven)
 	held := releases.IsHeld(e.Verdict) && (len(e.HeldIn) == 0 || releases.Holds(e.ReleaseRecord, u.Place(ctx).Segment))
 	lacking := slices.IndexFunc(e.With, func(name string) bool {
 		return !slices.ContainsFunc(all, func(other evidence) bool { return other.Name == name })
@@ -128,12 +129,14 @@ func (e evidence) explain(ctx context.Context, env *Env, u ReleaseUpdate, all []
 	switch {
 	case e.block != nil:
 		f.Message += fmt.Sprintf("an operator has blocked: %q. Ship another release, or have them lift that with: kubectl healthgate releases unblock.", e.block.Reason)
+	case e.gardenBlock != nil:
+		f.Message += fmt.Sprintf("an operator has blocked for all seeds: %q. Ship another release, or have them lift that in the garden with: kubectl healthgate releases unblock.", e.gardenBlock.Reason)
 	case e.isRollback:
 		return false
 	case held && lacking < 0:
 		f.Message += e.failure(env)
-	case e.capped && !env.Admissions.HasRoom(e.ReleaseRecord, applicantOf(ctx, u), limit, env.Now):
-		f.Message += fmt.Sprintf("is not proven yet and is on as many clusters as maxUnproven allows (%d). Retry when one of them has stayed healthy for the grace period.", limit)
+	case e.capped && !env.Admissions.HasRoom(e.ReleaseRecord, applicantOf(ctx, u), capOf(env), env.Now):
+		f.Message += fmt.Sprintf("is not proven yet and is on as many clusters as maxUnproven allows (%s). Retry when one of them has stayed healthy for the grace period.", capOf(env))
 		if ailment := u.Ailment(ctx); ailment != "" {
 			f.Downgrade(ailment + ", and this may be the cure")
 		}
@@ -164,6 +167,10 @@ func (e evidence) failure(env *Env) string {
 	}
 	return fmt.Sprintf("%s other clusters%s. %s, or have an operator run: kubectl healthgate releases clear %s --reason TEXT.",
 		strings.TrimSpace(does+" "+counts), where, advice, text.ShellQuote(e.Name))
+}
+
+func capOf(env *Env) releases.Cap {
+	return releases.Cap{Here: env.Policy.Releases.MaxUnproven, Landscape: env.Policy.Garden.MaxUnproven}
 }
 
 func applicantOf(ctx context.Context, u ReleaseUpdate) releases.Applicant {

@@ -31,7 +31,7 @@ var (
 	Overrides     = defineForLeader("healthgate_overrides", "ManagedResources and Shoots whose override holds now.", "kind")
 	Releases      = gauge(defineForLeader("healthgate_releases", "Releases on record, by verdict.", "verdict"))
 	ReleaseBounds = counter(defineForLeader("healthgate_release_bounds_reached_total",
-		"Times that a [bound](releases.md#bounds) has cost evidence: `rollouts`, `releases`, `stamp` or `events`.", "bound"))
+		"Times that a [bound](releases.md#bounds) has cost evidence: `rollouts`, `releases`, `stamp`, `events` or `shared`.", "bound"))
 	PausedObjects = defineForLeader("healthgate_paused_objects", "Objects whose remediation is paused.")
 	PauseAge      = defineForLeader("healthgate_pause_age_seconds", "Age of the oldest pause that is held, or 0.")
 	PauseChanges  = counter(defineForLeader("healthgate_pause_changes_total",

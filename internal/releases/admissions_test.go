@@ -10,9 +10,9 @@ import (
 
 // replica admits clusters to the release "a".
 type replica struct {
-	*landscape
+	*fleet
 	releases.Admissions
-	limit int
+	limit releases.Cap
 }
 
 func (r *replica) applicant(i int) releases.Applicant {
@@ -31,7 +31,7 @@ func (r *replica) reserve(i int, want bool) {
 }
 
 func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
-	r := &replica{landscape: newLandscape(t, 3), limit: 2}
+	r := &replica{fleet: newFleet(t, 3), limit: releases.Cap{Here: 2}}
 	r.reserve(0, true)
 	r.reserve(1, true)
 	r.reserve(1, true)
@@ -46,7 +46,7 @@ func TestAReplicaCountsAdmissionsThatTheRecordDoesNotShow(t *testing.T) {
 
 func TestOneProjectDoesNotUseUpTheCap(t *testing.T) {
 	for _, recorded := range []bool{false, true} {
-		r := &replica{limit: 3, landscape: newLandscape(t, 7, func(i int, m *releases.Member) {
+		r := &replica{limit: releases.Cap{Here: 3}, fleet: newFleet(t, 7, func(i int, m *releases.Member) {
 			if i < 4 {
 				m.Project = "garden-large"
 			}
@@ -62,7 +62,7 @@ func TestOneProjectDoesNotUseUpTheCap(t *testing.T) {
 
 // Each request reads the records as it begins, so one with an older record can reach the cap after one with a newer.
 func TestTheCapHoldsForARequestWithAnOlderRecord(t *testing.T) {
-	r := &replica{landscape: newLandscape(t, 3), limit: 2}
+	r := &replica{fleet: newFleet(t, 3), limit: releases.Cap{Here: 2}}
 	older := r.current()
 	r.reserve(0, true)
 	r.reserve(1, true)

@@ -20,7 +20,7 @@ func names(prefix string, n int) (list []string) {
 }
 
 func TestAFailedUpgradeOfFortyImagesCrowdsOutNothing(t *testing.T) {
-	l := newLandscape(t, 60)
+	l := newFleet(t, 60)
 	l.roll(0, 51, unhealthy, names("image-", 40)...)
 	l.outlast()
 	l.roll(51, 54, crashing, "next")
@@ -31,7 +31,7 @@ func TestAFailedUpgradeOfFortyImagesCrowdsOutNothing(t *testing.T) {
 }
 
 func TestFortyImagesOfOneWorkloadCostOneLook(t *testing.T) {
-	l := newLandscape(t, 5)
+	l := newFleet(t, 5)
 	l.roll(0, 5, progressing, names("image-", 40)...)
 	if looks := l.looks.Load(); looks != 5 {
 		t.Errorf("five clusters cost %d looks", looks)
@@ -39,7 +39,7 @@ func TestFortyImagesOfOneWorkloadCostOneLook(t *testing.T) {
 }
 
 func TestAFleetAtRestCostsNoLookAndNoWrite(t *testing.T) {
-	l := newLandscape(t, 10)
+	l := newFleet(t, 10)
 	l.roll(0, 5, healthy, names("good-", 240)...)
 	l.roll(5, 8, crashing, "a")
 	l.show(5, 8, left)
@@ -67,7 +67,7 @@ func TestAFleetAtRestCostsNoLookAndNoWrite(t *testing.T) {
 }
 
 func TestATenantsFloodOfReleasesDisplacesOnlyItsOwn(t *testing.T) {
-	l := newLandscape(t, 10)
+	l := newFleet(t, 10)
 	l.roll(0, 2, healthy, "shared")
 	l.roll(2, 3, healthy, "lone")
 	l.outlast()
@@ -85,15 +85,15 @@ func TestATenantsFloodOfReleasesDisplacesOnlyItsOwn(t *testing.T) {
 func TestAFullRecordStillSeesEveryKindOfFault(t *testing.T) {
 	const size = 1000
 	for name, c := range map[string]struct {
-		fault func(*landscape)
+		fault func(*fleet)
 		want  string
 	}{
-		"the first fail late": {func(l *landscape) { l.show(0, 40, unhealthy) }, "Bad 860/0/40"},
-		"the next fail":       {func(l *landscape) { l.roll(900, 940, unhealthy, "a") }, "Bad 900/0/40"},
-		"a rare kind fails":   {func(l *landscape) { l.roll(size-3, size, unhealthy, "a") }, "Bad 900/0/3 for the provider rare"},
+		"the first fail late": {func(l *fleet) { l.show(0, 40, unhealthy) }, "Bad 860/0/40"},
+		"the next fail":       {func(l *fleet) { l.roll(900, 940, unhealthy, "a") }, "Bad 900/0/40"},
+		"a rare kind fails":   {func(l *fleet) { l.roll(size-3, size, unhealthy, "a") }, "Bad 900/0/3 for the provider rare"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, size, func(i int, m *releases.Member) {
+			l := newFleet(t, size, func(i int, m *releases.Member) {
 				m.Provider = map[bool]string{true: "rare", false: "usual"}[i >= size-3]
 			})
 			for from := 0; from < 900; from += 100 {
@@ -117,7 +117,7 @@ func TestAFullRecordStillSeesEveryKindOfFault(t *testing.T) {
 }
 
 func TestOneProjectCannotFillARecord(t *testing.T) {
-	l := newLandscape(t, 403, func(i int, m *releases.Member) {
+	l := newFleet(t, 403, func(i int, m *releases.Member) {
 		if i < 400 {
 			m.Project = "garden-large"
 		}

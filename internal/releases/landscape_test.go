@@ -1,208 +1,110 @@
 package releases_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/releases"
 )
 
-const grace = 5 * time.Minute
-
-var (
-	healthy     = releases.Observation{State: health.Healthy}
-	progressing = releases.Observation{State: health.Progressing}
-	unhealthy   = releases.Observation{State: health.Unhealthy}
-	crashing    = releases.Observation{State: health.Unhealthy, Crashing: true}
-	left        = releases.Observation{Left: true}
-)
-
-// idOf returns an image of one workload, or for a name such as "=x" a change of its configuration.
-func idOf(name string) v1alpha1.ReleaseID {
-	id := v1alpha1.ReleaseID{ManagedResource: "addon", Workload: "Deployment/dns", Image: name}
-	if strings.HasPrefix(name, "=") {
-		id.Image, id.Configuration = "", name
-	}
-	return id
-}
-
-type cluster struct {
-	releases.Member
-	// seen holds how it does on each release that it runs.
-	seen map[v1alpha1.ReleaseID]releases.Observation
-}
-
-// landscape is a healthy fleet on a clock of its own. Each cluster is a project.
+// landscape is a garden and its seeds, each with a ledger of its own.
 type landscape struct {
 	*testing.T
-	*releases.Ledger
-	now      time.Time
-	spec     v1alpha1.PolicySpec
-	clusters []*cluster
-	byName   map[string]*cluster
-	synced   bool
-
-	// stored holds the records as the rounds have handed them out.
-	stored  map[v1alpha1.ReleaseID]v1alpha1.ReleaseRecord
-	writes  int
-	looks   atomic.Int32
-	reached map[releases.Bound]int
+	garden *fleet
+	seeds  []*fleet
+	// silent seeds have no report that counts, and hear nothing.
+	silent map[int]bool
 }
 
-func newLandscape(t *testing.T, size int, edits ...func(int, *releases.Member)) *landscape {
+// newLandscape gives every cluster a project of its own, unless an edit says otherwise.
+func newLandscape(t *testing.T, seeds, size int, edits ...func(seed, i int, m *releases.Member)) *landscape {
 	t.Helper()
-	l := &landscape{
-		T: t, now: time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC), byName: map[string]*cluster{},
-		stored: map[v1alpha1.ReleaseID]v1alpha1.ReleaseRecord{}, reached: map[releases.Bound]int{},
+	l := &landscape{T: t, garden: newFleet(t, 0), silent: map[int]bool{}}
+	for seed := range seeds {
+		l.seeds = append(l.seeds, newFleet(t, size, func(i int, m *releases.Member) {
+			m.Project = fmt.Sprintf("garden-%d-%d", seed, i)
+			for _, edit := range edits {
+				edit(seed, i, m)
+			}
+		}))
 	}
-	l.spec.Default()
-	for i := range size {
-		c := &cluster{seen: map[v1alpha1.ReleaseID]releases.Observation{}, Member: releases.Member{
-			Object: fmt.Sprintf("shoot-%d/addon", i), Peers: v1alpha1.ReleaseID{ManagedResource: "addon"}, Place: releases.Place{Project: fmt.Sprint("garden-", i)},
-			Generation: 1, Created: l.now.Add(-100 * time.Hour), State: health.Healthy,
-		}}
-		for _, edit := range edits {
-			edit(i, &c.Member)
-		}
-		l.clusters, l.byName[c.Object] = append(l.clusters, c), c
-	}
-	l.elect()
 	return l
 }
 
-// elect starts a new leader, which has only what was stored.
-func (l *landscape) elect() {
-	l.Ledger = releases.NewLedger(func(bound releases.Bound) { l.reached[bound]++ })
-	for _, record := range l.stored {
-		var decoded v1alpha1.ReleaseRecord
-		if encoded, err := json.Marshal(record); err != nil || json.Unmarshal(encoded, &decoded) != nil {
-			l.Fatalf("a record does not survive JSON: %v", err)
-		}
-		l.Restore(decoded)
+func seedName(i int) string { return fmt.Sprint("seed-", i) }
+
+// report returns a seed's as the garden would read it.
+func (l *landscape) report(i int) *releasesv1alpha1.SeedReportSpec {
+	l.Helper()
+	seed, decoded := l.seeds[i], &releasesv1alpha1.SeedReportSpec{}
+	report := seed.Report(seedName(i), &seed.spec, seed.now)
+	report.RenewTime = metav1.NewTime(seed.now)
+	if encoded, err := json.Marshal(report); err != nil || json.Unmarshal(encoded, decoded) != nil {
+		l.Fatalf("a report does not survive JSON: %v", err)
 	}
-	// Its first round comes before its watches have synced.
-	l.synced = false
-	l.pass(0)
-	for _, c := range l.clusters {
-		l.See(c.Member, l.now)
+	if err := releases.CheckReport(decoded); err != nil {
+		l.Fatalf("the garden refuses a seed's report: %v", err)
 	}
-	l.synced = true
-	l.pass(0)
+	return decoded
 }
 
-func (l *landscape) Knows(v1alpha1.ReleaseID) bool { return l.synced }
-
-func (l *landscape) Observe(_ context.Context, questions []releases.Question) (answers []releases.Observation) {
-	l.looks.Add(1)
-	for _, q := range questions {
-		seen, runs := l.byName[q.Object].seen[q.ID]
-		if !runs {
-			seen = left
-		}
-		answers = append(answers, seen)
-	}
-	return answers
-}
-
-// stamp gives releases to the clusters from one index up to another, in one update, without a round.
-func (l *landscape) stamp(from, to int, names ...string) {
-	for _, c := range l.clusters[from:to] {
-		c.Stamp, c.Brought = v1alpha1.Rollout{At: metav1.NewTime(l.now), Before: string(c.State), Generation: c.Generation}, nil
-		for _, name := range names {
-			c.Brought, c.seen[idOf(name)] = append(c.Brought, releases.Brought{ID: idOf(name), To: "Deployment/dns"}), progressing
-		}
-		c.Generation, c.State = c.Generation+1, health.Progressing
-		l.See(c.Member, l.now)
-	}
-}
-
-func (l *landscape) roll(from, to int, after releases.Observation, names ...string) {
-	l.stamp(from, to, names...)
-	l.show(from, to, after)
-}
-
-// show makes the clusters look that way on all that they run.
-func (l *landscape) show(from, to int, seen releases.Observation) {
-	for _, c := range l.clusters[from:to] {
-		for id := range c.seen {
-			c.seen[id] = seen
-		}
-		switch c.State = seen.State; {
-		case seen.Left:
-			c.State, c.Generation = health.Healthy, c.Generation+1
-		case seen == releases.OtherCause:
-			c.State = health.Unhealthy
-		}
-		if c.State != health.Unhealthy {
-			c.UnhealthySince = time.Time{}
-		} else if c.UnhealthySince.IsZero() {
-			c.UnhealthySince = l.now
-		}
-		l.See(c.Member, l.now)
-	}
-	l.pass(0)
-}
-
-// pass has a round after that time.
+// pass lets that time go by, and then the seeds report, the garden merge, and the seeds follow.
 func (l *landscape) pass(d time.Duration) {
-	l.now = l.now.Add(d)
-	for _, change := range l.Round(l.Context(), l, &l.spec, l.now) {
-		l.writes++
-		if record, exists := l.Record(change.ID); exists {
-			l.stored[change.ID] = record
-		} else {
-			delete(l.stored, change.ID)
+	l.Helper()
+	reports := releases.Reports{}
+	for i, seed := range l.seeds {
+		if seed.pass(d); !l.silent[i] {
+			reports[seedName(i)] = l.report(i)
+		}
+	}
+	l.garden.Merge(reports, &l.garden.spec, l.garden.now.Add(d))
+	l.garden.pass(d)
+	for i, seed := range l.seeds {
+		var verdicts []v1alpha1.ReleaseRecord
+		for id, r := range l.garden.stored {
+			verdicts = append(verdicts, v1alpha1.ReleaseRecord{ReleaseID: id, Shared: releases.CopyFor(seedName(i), *r.Shared), Cleared: r.Cleared})
+		}
+		if !l.silent[i] {
+			seed.Follow(verdicts, seed.now)
+			seed.pass(0)
 		}
 	}
 }
 
-// outlast lets the grace period pass, and then the time by which counts may lag.
 func (l *landscape) outlast() {
+	l.Helper()
 	l.pass(grace)
-	l.pass(releases.LookEvery(&l.spec))
+	l.pass(releases.LookEvery(&l.garden.spec))
 }
 
-func (l *landscape) record(name string) v1alpha1.ReleaseRecord { return l.stored[idOf(name)] }
-
-// expect takes the verdict and the numbers of proven, pending and broken clusters.
+// expect checks the verdict in force in the garden and on every seed.
 func (l *landscape) expect(name, want string) {
 	l.Helper()
-	r, got := l.record(name), "nothing"
-	if r.Counts != nil {
-		got = fmt.Sprintf("%s %d/%d/%d", r.Verdict, r.Counts.Proven, r.Counts.Pending, r.Counts.Broken)
-	}
-	if len(r.HeldIn) > 0 {
-		got += " for " + releases.DescribeSegments(r.HeldIn)
-	}
-	for _, other := range l.stored {
-		for _, with := range r.With {
-			if with == other.Name {
-				got += " with " + other.Image + other.Configuration
-			}
-		}
-	}
-	if got != want {
-		l.Fatalf("%s: want %s, got %s", name, want, got)
+	for _, f := range append(l.seeds, l.garden) {
+		f.expect(name, want)
 	}
 }
 
-// withThreeBroken has the release "a", which is Bad.
-func withThreeBroken(t *testing.T) *landscape {
+// clear acts as the command line does.
+func (l *fleet) clear(name string) {
+	l.Clear(idOf(name), releases.ClearanceOf(l.record(name), "it was the registry", l.now))
+}
+
+// withTwoAndOneBroken has the release "a", which is Bad although no seed would say so alone.
+func withTwoAndOneBroken(t *testing.T) *landscape {
 	t.Helper()
-	l := newLandscape(t, 23)
-	l.roll(0, 3, unhealthy, "a")
-	l.pass(grace - time.Second)
-	l.expect("a", "Unproven 0/3/0")
-	l.pass(time.Second)
+	l := newLandscape(t, 3, 23)
+	l.seeds[0].roll(0, 2, unhealthy, "a")
+	l.outlast()
+	l.expect("a", "Unproven 0/0/2")
+	l.seeds[1].roll(0, 1, unhealthy, "a")
+	l.outlast()
 	l.expect("a", "Bad 0/0/3")
 	return l
 }

@@ -2,7 +2,6 @@ package releases
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 	"unique"
@@ -24,6 +23,7 @@ const (
 	BoundRollouts Bound = "rollouts"
 	BoundReleases Bound = "releases"
 	BoundStamp    Bound = "stamp"
+	BoundShared   Bound = "shared"
 )
 
 // Ledger turns what happens to a fleet into verdicts on releases. It has no clock, and reads and writes nothing itself.
@@ -187,8 +187,7 @@ func (l *Ledger) take(m *member, stamp v1alpha1.Rollout, brought Brought, witnes
 	release := unique.Make(brought.ID)
 	r := l.records[release]
 	if r == nil {
-		r = newRecord(v1alpha1.ReleaseRecord{Name: l.freeName(brought.ID), ReleaseID: brought.ID, ReleaseFindings: v1alpha1.ReleaseFindings{Fields: brought.Fields}})
-		l.records[release] = r
+		r = l.open(brought.ID, brought.Fields)
 	}
 	if !slices.Contains(m.taken, release) {
 		m.taken = append(m.taken, release)
@@ -197,6 +196,13 @@ func (l *Ledger) take(m *member, stamp v1alpha1.Rollout, brought Brought, witnes
 	if witnessed || stamp.At.After(r.Archive.Until.Time) {
 		l.list(r, m, v1alpha1.ReleaseRollout{To: brought.To, At: stamp.At, Before: stamp.Before, Generation: stamp.Generation})
 	}
+}
+
+// open starts the record of a release.
+func (l *Ledger) open(id v1alpha1.ReleaseID, fields string) *record {
+	r := newRecord(v1alpha1.ReleaseRecord{Name: l.freeName(id), ReleaseID: id, ReleaseFindings: v1alpha1.ReleaseFindings{Fields: fields}})
+	l.records[r.key] = r
+	return r
 }
 
 func (l *Ledger) list(r *record, m *member, rollout v1alpha1.ReleaseRollout) {
@@ -249,14 +255,15 @@ func (l *Ledger) freeName(id v1alpha1.ReleaseID) string {
 func (l *Ledger) Summary() []v1alpha1.ReleaseRecord {
 	const mostRecords = 50
 	room := MostRollouts
-	records := slices.SortedFunc(maps.Values(l.records), func(a, b *record) int { return ByImportance(&a.ReleaseRecord, &b.ReleaseRecord) })
+	records := make([]*v1alpha1.ReleaseRecord, 0, len(l.records))
+	for _, r := range l.records {
+		records = append(records, new(withShared(r.counted())))
+	}
+	slices.SortFunc(records, ByImportance)
 	var summary []v1alpha1.ReleaseRecord
-	for _, r := range records[:min(len(records), mostRecords)] {
-		s := *r.DeepCopy()
-		if s.Counts == nil {
-			s.Counts = r.count() // It has been cleared or restored since the last round.
-		}
-		s.Archive = v1alpha1.ReleaseArchive{Until: r.LastRollout, Proven: s.Counts.Proven}
+	for _, inForce := range records[:min(len(records), mostRecords)] {
+		r, s := l.records[unique.Make(inForce.ReleaseID)], *inForce.DeepCopy()
+		s.Shared, s.Archive = nil, v1alpha1.ReleaseArchive{Until: s.LastRollout, Proven: s.Counts.Proven}
 		for _, w := range r.watches {
 			if importance[r.Verdict] > 0 && w.Outcome == v1alpha1.OutcomeBroken && room > 0 && len(s.Rollouts) < int(l.minBroken) &&
 				isCleared(r.Cleared, &w.ReleaseRollout) == (r.Verdict == v1alpha1.ReleaseCleared) &&

@@ -38,6 +38,8 @@ type record struct {
 	judged                 time.Time
 	// hinges is set if the verdict depends on how other clusters fare.
 	hinges bool
+	// sharedDecides is set until it has been handed out with a shared verdict that admission must see at once.
+	sharedDecides bool
 }
 
 // watch is a rollout, and when to look at it again.
@@ -95,6 +97,19 @@ func (r *record) stored() v1alpha1.ReleaseRecord {
 	}
 	return stored
 }
+
+// counted returns the record without its rollouts, and with counts even if it has been cleared or restored since the last
+// round.
+func (r *record) counted() v1alpha1.ReleaseRecord {
+	counted := r.ReleaseRecord
+	if counted.Counts == nil {
+		counted.Counts = r.count()
+	}
+	return counted
+}
+
+// isOwn reports whether a cluster here has taken the release. Otherwise the record is only there for its shared verdict.
+func (r *record) isOwn() bool { return !r.LastRollout.IsZero() }
 
 func (r *record) touch(urgent bool) { r.changed, r.stale, r.urgent = true, true, r.urgent || urgent }
 

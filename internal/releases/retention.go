@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// MostReleases is how many records there may be.
+	// MostReleases is how many records there may be of releases that have been taken here.
 	MostReleases = 2000
 	// ownReleases is how many releases that no other project has taken a project may keep once that is reached.
 	ownReleases = 100
@@ -25,16 +25,15 @@ func (l *Ledger) prune(now time.Time) (dropped []v1alpha1.ReleaseID) {
 		dropped = append(dropped, r.ReleaseID)
 		delete(l.records, r.key)
 	}
+	own := 0
 	for _, r := range l.records {
-		keep := max(keepQuiet, l.watchFor)
-		if importance[r.Verdict] > 0 || r.Counts.Broken > r.Counts.Proven {
-			keep = max(keep, keepHarmful)
-		}
-		if now.Sub(r.LastRollout.Time) > keep {
+		if l.hasExpired(withShared(r.ReleaseRecord), now) {
 			drop(r)
+		} else if r.isOwn() {
+			own++
 		}
 	}
-	if excess := len(l.records) - MostReleases; excess > 0 {
+	if excess := own - MostReleases; excess > 0 {
 		for _, r := range l.leastNeededFirst()[:excess] {
 			drop(r)
 			l.Reached(BoundReleases)
@@ -43,20 +42,34 @@ func (l *Ledger) prune(now time.Time) (dropped []v1alpha1.ReleaseID) {
 	return dropped
 }
 
-// leastNeededFirst orders the records so that a new release always finds room, and one tenant's flood displaces only
-// its own.
-func (l *Ledger) leastNeededFirst() []*record {
-	const flood, settled, pending, held = 0, 1, 2, 3
-	records := slices.SortedFunc(maps.Values(l.records), func(a, b *record) int {
+func (l *Ledger) hasExpired(inForce v1alpha1.ReleaseRecord, now time.Time) bool {
+	keep := max(keepQuiet, l.watchFor)
+	if importance[inForce.Verdict] > 0 || inForce.Counts.Broken > inForce.Counts.Proven {
+		keep = max(keep, keepHarmful)
+	}
+	return now.Sub(inForce.LastRollout.Time) > keep
+}
+
+// ownNewestFirst returns the records of the releases that have been taken here.
+func (l *Ledger) ownNewestFirst() []*record {
+	records := slices.DeleteFunc(slices.Collect(maps.Values(l.records)), func(r *record) bool { return !r.isOwn() })
+	slices.SortFunc(records, func(a, b *record) int {
 		return cmp.Or(b.LastRollout.Compare(a.LastRollout.Time), cmp.Compare(a.Name, b.Name))
 	})
+	return records
+}
+
+// leastNeededFirst orders those so that a new release always finds room, and one tenant's flood displaces only its own.
+func (l *Ledger) leastNeededFirst() []*record {
+	const flood, settled, pending, held = 0, 1, 2, 3
+	records := l.ownNewestFirst()
 	need, own := make(map[*record]int, len(records)), map[string]int{}
 	for _, r := range records {
 		need[r] = settled
-		if r.Counts.Pending > 0 {
+		if r.counted().Counts.Pending > 0 {
 			need[r] = pending
 		}
-		if IsHeld(r.Verdict) {
+		if IsHeld(withShared(r.ReleaseRecord).Verdict) {
 			need[r] = held
 		}
 		if len(r.projects) == 1 {

@@ -77,8 +77,9 @@ func (l *Ledger) Round(ctx context.Context, observer Observer, spec *v1alpha1.Po
 	for _, r := range l.records {
 		if r.changed && !r.stale {
 			// Until a release is proven, maxUnproven counts its rollouts.
-			changes = append(changes, Change{ID: r.ReleaseID, Verdict: r.Verdict, Urgent: decided[r] || r.Counts.Proven == 0})
-			r.changed = false
+			inForce := withShared(r.ReleaseRecord)
+			changes = append(changes, Change{ID: r.ReleaseID, Verdict: inForce.Verdict, Urgent: decided[r] || r.sharedDecides || r.isOwn() && inForce.Counts.Proven == 0})
+			r.changed, r.sharedDecides = false, false
 		}
 	}
 	return changes

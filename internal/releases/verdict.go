@@ -21,26 +21,28 @@ func Holds(record v1alpha1.ReleaseRecord, cluster v1alpha1.Segment) bool {
 	return IsHeld(record.Verdict) && isIn(record.HeldIn, cluster)
 }
 
-// Judged returns the record with a verdict and counts. If the leader has not drawn them, as for one of format version 1
-// or one that has just been cleared, they come from its own rollouts alone.
+// Judged returns the record with the verdict and counts that are in force. If the leader has not drawn this cluster's,
+// as for a record of format version 1 or one that has just been cleared, they come from its own rollouts alone.
 func Judged(stored v1alpha1.ReleaseRecord, settings v1alpha1.Releases) v1alpha1.ReleaseRecord {
 	if stored.Counts == nil {
 		r := newRecord(stored)
 		newHearing(r, int(settings.MinBroken), time.Time{}, func(w *watch) float64 { return float64(w.Baseline) / 1000 }).conclude()
 		stored.Verdict, stored.ReleaseFindings = r.Verdict, r.ReleaseFindings
 	}
-	return stored
+	return withShared(stored)
 }
 
-// judgeStale draws the verdicts that may have changed, and returns the records for which they have. The releases of one
-// workload, or of one provider's Shoots, are judged together, since one may explain another's failures.
+// groupOf is the same for the releases of one workload, or of one provider's Shoots. They are judged together, since one
+// may explain another's failures.
+func groupOf(r *record) v1alpha1.ReleaseID {
+	return v1alpha1.ReleaseID{ManagedResource: r.ManagedResource, Workload: r.Workload, Provider: r.Provider}
+}
+
+// judgeStale draws the verdicts that may have changed, and returns the records for which they have.
 func (l *Ledger) judgeStale(observer Observer, spec *v1alpha1.PolicySpec, now time.Time) (decided map[*record]bool) {
-	groupOf := func(r *record) v1alpha1.ReleaseID {
-		return v1alpha1.ReleaseID{ManagedResource: r.ManagedResource, Workload: r.Workload, Provider: r.Provider}
-	}
 	isDue := func(r *record) bool {
 		switch {
-		case r.Counts == nil:
+		case r.Counts == nil, r.stale && !r.isOwn():
 			return true
 		case !observer.Knows(r.ReleaseID):
 			return false // Without the other clusters there is no baseline, so the last leader's verdict stays.
@@ -190,8 +192,10 @@ func (h *hearing) weigh() {
 func (h *hearing) isCharged() bool { return h.bad.holds || h.failing.holds }
 
 // conclude puts the verdict and its findings into the record.
-func (h *hearing) conclude() {
-	h.Counts, h.HeldIn, h.With = h.count(), nil, nil
+func (h *hearing) conclude() { h.concludeWith(h.count()) }
+
+func (h *hearing) concludeWith(counts *v1alpha1.ReleaseCounts) {
+	h.Counts, h.HeldIn, h.With = counts, nil, nil
 	broken, othersFailed := sets.New[string](), false
 	for _, t := range h.broken {
 		if othersFailed = othersFailed || t.baseline > 0; t.failed {

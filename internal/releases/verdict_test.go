@@ -31,7 +31,7 @@ func TestAVerdictEndsWhenAClusterRecoversOnTheRelease(t *testing.T) {
 }
 
 func TestTheThirdCrashHoldsAtOnceUntilThePodsRecover(t *testing.T) {
-	l := newLandscape(t, 100)
+	l := newFleet(t, 100)
 	l.roll(10, 90, progressing, "a")
 	l.roll(0, 2, crashing, "a")
 	l.expect("a", "Unproven 0/82/0")
@@ -44,7 +44,7 @@ func TestTheThirdCrashHoldsAtOnceUntilThePodsRecover(t *testing.T) {
 }
 
 func TestTakingBackACrashingReleaseDoesNotClearIt(t *testing.T) {
-	l := newLandscape(t, 10)
+	l := newFleet(t, 10)
 	l.roll(0, 3, crashing, "a")
 	l.show(0, 3, left)
 	l.expect("a", "Bad 0/0/3")
@@ -59,7 +59,7 @@ func TestTakingBackACrashingReleaseDoesNotClearIt(t *testing.T) {
 
 func TestAClearedReleaseIsHeldOnlyOnNewEvidence(t *testing.T) {
 	for _, seen := range []releases.Observation{unhealthy, crashing} {
-		l := newLandscape(t, 23)
+		l := newFleet(t, 23)
 		l.roll(0, 3, crashing, "a")
 		l.Clear(idOf("a"), releases.ClearanceOf(l.record("a"), "the registry was down", l.now.Add(-time.Hour)))
 		l.outlast()
@@ -72,7 +72,7 @@ func TestAClearedReleaseIsHeldOnlyOnNewEvidence(t *testing.T) {
 
 func TestProvenIsFinalOnlyAfterWatchFor(t *testing.T) {
 	for after, want := range map[time.Duration]string{23 * time.Hour: "Bad 0/0/4", 24 * time.Hour: "Proven 4/0/0"} {
-		l := newLandscape(t, 10)
+		l := newFleet(t, 10)
 		l.roll(0, 4, healthy, "a")
 		l.pass(grace)
 		l.expect("a", "Proven 4/0/0")
@@ -99,7 +99,7 @@ func TestWhatProvesNothing(t *testing.T) {
 		"slow":          {health.Healthy, progressing, "Unproven 0/3/0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, 3, func(_ int, m *releases.Member) { m.State = c.before })
+			l := newFleet(t, 3, func(_ int, m *releases.Member) { m.State = c.before })
 			l.roll(0, 3, c.after, "a")
 			l.expect("a", "Unproven 0/"+map[bool]string{true: "0", false: "3"}[name == "hibernated"]+"/0")
 			l.outlast()
@@ -109,7 +109,7 @@ func TestWhatProvesNothing(t *testing.T) {
 }
 
 func TestOneProjectCanNeitherCondemnNorExcuseARelease(t *testing.T) {
-	l := newLandscape(t, 30, func(i int, m *releases.Member) {
+	l := newFleet(t, 30, func(i int, m *releases.Member) {
 		if i >= 10 {
 			m.Project = "garden-large"
 		}
@@ -134,7 +134,7 @@ func TestOnlyFailuresInTheSamePeriodAndRegionExcuseARelease(t *testing.T) {
 		"another region":      {20, 40, false, "Bad 0/0/3"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, 40, func(i int, m *releases.Member) { m.Region = fmt.Sprint(i / 20) })
+			l := newFleet(t, 40, func(i int, m *releases.Member) { m.Region = fmt.Sprint(i / 20) })
 			if c.earlier {
 				l.show(c.from, c.to, unhealthy)
 				l.pass(time.Minute)
@@ -148,7 +148,7 @@ func TestOnlyFailuresInTheSamePeriodAndRegionExcuseARelease(t *testing.T) {
 }
 
 func TestClustersThatAreSlowToRecoverFromAnOutageCondemnNothing(t *testing.T) {
-	l := newLandscape(t, 200)
+	l := newFleet(t, 200)
 	l.roll(0, 100, healthy, "a")
 	l.pass(time.Hour)
 	l.show(100, 140, unhealthy)
@@ -161,7 +161,7 @@ func TestClustersThatAreSlowToRecoverFromAnOutageCondemnNothing(t *testing.T) {
 }
 
 func TestTheFirstCrashesOfAnOutageCondemnNothing(t *testing.T) {
-	l := newLandscape(t, 100)
+	l := newFleet(t, 100)
 	l.show(90, 93, unhealthy) // The conditions of most others have yet to show it.
 	l.roll(0, 3, crashing, "a")
 	l.expect("a", "Unproven 0/3/0")
@@ -171,7 +171,7 @@ func TestTheFirstCrashesOfAnOutageCondemnNothing(t *testing.T) {
 
 func TestOtherComponentsShowAnOutageOnceAReleaseIsEverywhere(t *testing.T) {
 	for failing, want := range map[int]string{20: "Bad 0/0/20", 40: "Suspect 0/0/20"} {
-		l := newLandscape(t, 40, func(i int, m *releases.Member) {
+		l := newFleet(t, 40, func(i int, m *releases.Member) {
 			if i >= 20 {
 				m.Object, m.Peers.ManagedResource = fmt.Sprintf("shoot-%d/other", i-20), "other"
 			}
@@ -185,7 +185,7 @@ func TestOtherComponentsShowAnOutageOnceAReleaseIsEverywhere(t *testing.T) {
 }
 
 func TestClustersThatAreCreatedOnAReleaseAreOnIt(t *testing.T) {
-	l := newLandscape(t, 14)
+	l := newFleet(t, 14)
 	for _, c := range l.clusters[:2] {
 		c.Created, c.State, c.seen[idOf("a")] = l.now.Add(time.Second), health.Progressing, crashing
 		l.See(c.Member, l.now)
@@ -199,7 +199,7 @@ func TestClustersThatAreCreatedOnAReleaseAreOnIt(t *testing.T) {
 }
 
 func TestTwoBrokenTagsDoNotExcuseEachOther(t *testing.T) {
-	l := newLandscape(t, 14)
+	l := newFleet(t, 14)
 	l.stamp(0, 3, "a")
 	l.stamp(3, 6, "b")
 	l.show(0, 6, unhealthy)
@@ -210,7 +210,7 @@ func TestTwoBrokenTagsDoNotExcuseEachOther(t *testing.T) {
 
 func TestASecondUpdateKeepsTheEvidenceOfTheFirst(t *testing.T) {
 	for _, first := range []string{"a", "=a"} {
-		l := newLandscape(t, 12)
+		l := newFleet(t, 12)
 		l.stamp(0, 10, first)
 		l.stamp(0, 10, "=harmless")
 		l.show(0, 10, crashing)
@@ -221,7 +221,7 @@ func TestASecondUpdateKeepsTheEvidenceOfTheFirst(t *testing.T) {
 }
 
 func TestAConfigurationIsNotProvenByItsRevert(t *testing.T) {
-	l := newLandscape(t, 5)
+	l := newFleet(t, 5)
 	l.roll(0, 3, crashing, "=a")
 	l.roll(0, 3, healthy, "=revert")
 	l.outlast()
@@ -230,7 +230,7 @@ func TestAConfigurationIsNotProvenByItsRevert(t *testing.T) {
 
 func TestAReleaseIsNotBlamedForALaterOne(t *testing.T) {
 	for _, atFirst := range []releases.Observation{crashing, healthy} {
-		l := newLandscape(t, 4)
+		l := newFleet(t, 4)
 		l.roll(0, 4, healthy, "a")
 		l.pass(time.Hour)
 		l.roll(0, 3, atFirst, "=b")
@@ -244,12 +244,12 @@ func TestAReleaseIsNotBlamedForALaterOne(t *testing.T) {
 }
 
 func TestTwoReleasesOfOneUpdateShareTheBlameUntilClustersTellThemApart(t *testing.T) {
-	for name, separate := range map[string]func(*landscape){
-		"one works alone": func(l *landscape) { l.roll(3, 6, healthy, "a") },
-		"one fails alone": func(l *landscape) { l.roll(3, 6, crashing, "=b") },
+	for name, separate := range map[string]func(*fleet){
+		"one works alone": func(l *fleet) { l.roll(3, 6, healthy, "a") },
+		"one fails alone": func(l *fleet) { l.roll(3, 6, crashing, "=b") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, 20)
+			l := newFleet(t, 20)
 			l.roll(0, 3, crashing, "a", "=b")
 			l.outlast()
 			l.expect("a", "Bad 0/0/3 with =b")
@@ -274,7 +274,7 @@ func TestAReleaseIsNotAcquittedWhereItHasNotBeenSeen(t *testing.T) {
 		"it turns out not to fail in those": {progressing, releases.OtherCause, "Unproven 0/0/0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, 30)
+			l := newFleet(t, 30)
 			l.roll(0, 3, crashing, "a", "=b")
 			l.roll(3, 9, c.before, "a", "=b")
 			late := func(seen releases.Observation) {
@@ -293,7 +293,7 @@ func TestAReleaseIsNotAcquittedWhereItHasNotBeenSeen(t *testing.T) {
 }
 
 func TestAChangeOfOneTenantDoesNotShareTheBlame(t *testing.T) {
-	l := newLandscape(t, 5)
+	l := newFleet(t, 5)
 	l.roll(0, 1, crashing, "a", "=own")
 	l.roll(1, 3, crashing, "a")
 	l.expect("a", "Failing 0/3/0")
@@ -301,7 +301,7 @@ func TestAChangeOfOneTenantDoesNotShareTheBlame(t *testing.T) {
 
 func TestEveryFifthClusterIsTooManyButEveryFiftiethIsNot(t *testing.T) {
 	for every, want := range map[int]int{5: 20, 50: 250} {
-		l, rolled := newLandscape(t, 250), 0
+		l, rolled := newFleet(t, 250), 0
 		for ; rolled < 250 && !releases.IsHeld(l.record("a").Verdict); rolled++ {
 			l.roll(rolled, rolled+1, map[bool]releases.Observation{true: unhealthy, false: healthy}[rolled%every == every-1], "a")
 			l.outlast()
@@ -320,7 +320,7 @@ func TestAReleaseIsHeldOnlyWhereItFails(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			usual := v1alpha1.Segment{Provider: "a", Kubernetes: "1.34", Architecture: "amd64"}
-			l := newLandscape(t, 30, func(i int, m *releases.Member) { m.Segment = map[bool]v1alpha1.Segment{true: odd, false: usual}[i < 5] })
+			l := newFleet(t, 30, func(i int, m *releases.Member) { m.Segment = map[bool]v1alpha1.Segment{true: odd, false: usual}[i < 5] })
 			l.stamp(5, 8, "a")
 			l.roll(0, 3, crashing, "a")
 			l.expect("a", "Failing 0/6/0")
@@ -337,7 +337,7 @@ func TestAReleaseIsHeldOnlyWhereItFails(t *testing.T) {
 }
 
 func TestTheFirstFailuresOfASlowRollAreWeighedAgainstThoseStillRolling(t *testing.T) {
-	l := newLandscape(t, 250)
+	l := newFleet(t, 250)
 	l.roll(3, 200, progressing, "a")
 	l.roll(0, 3, unhealthy, "a")
 	l.outlast()
@@ -346,7 +346,7 @@ func TestTheFirstFailuresOfASlowRollAreWeighedAgainstThoseStillRolling(t *testin
 
 func TestMinBrokenIsTheFloor(t *testing.T) {
 	for _, floor := range []int32{1, 2, 8} {
-		l := newLandscape(t, 10)
+		l := newFleet(t, 10)
 		l.spec.Releases.MinBroken = floor
 		for i := range int(floor) {
 			if releases.IsHeld(l.record("a").Verdict) {
@@ -373,7 +373,7 @@ func TestARecordOfFormatVersion1KeepsItsVerdict(t *testing.T) {
 		"Suspect 0/0/3": func(r *v1alpha1.ReleaseRecord) { r.Rollouts[0].InOutage = true },
 		"Cleared 0/0/3": func(r *v1alpha1.ReleaseRecord) { r.Cleared = &v1alpha1.Clearance{At: at} },
 	} {
-		l, record := newLandscape(t, 3), releases.Find(nil, idOf("a"))
+		l, record := newFleet(t, 3), releases.Find(nil, idOf("a"))
 		record.LastRollout = at
 		for i, c := range l.clusters {
 			record.Rollouts = append(record.Rollouts, v1alpha1.ReleaseRollout{
@@ -391,7 +391,7 @@ func TestARecordOfFormatVersion1KeepsItsVerdict(t *testing.T) {
 
 func TestAReleaseThatBreaksLargeProjectsIsHeld(t *testing.T) {
 	for broken, held := range map[int]bool{25: true, 5: true, 1: false} {
-		l := newLandscape(t, 200, func(i int, m *releases.Member) {
+		l := newFleet(t, 200, func(i int, m *releases.Member) {
 			if i < 150 {
 				m.Project = fmt.Sprint("garden-large-", i%6)
 			}
@@ -408,7 +408,7 @@ func TestAReleaseThatBreaksLargeProjectsIsHeld(t *testing.T) {
 }
 
 func TestANewLeaderWaitsForItsBaselines(t *testing.T) {
-	l := newLandscape(t, 400)
+	l := newFleet(t, 400)
 	l.roll(0, 200, healthy, "a")
 	l.pass(time.Hour)
 	l.show(200, 216, unhealthy)
@@ -419,13 +419,13 @@ func TestANewLeaderWaitsForItsBaselines(t *testing.T) {
 }
 
 func TestAConfigurationIsNotProvenByARevertThatNoLeaderSaw(t *testing.T) {
-	for name, revert := range map[string]func(*landscape){
-		"stamped":   func(l *landscape) { l.stamp(0, 3, "=revert") },
-		"long ago":  func(l *landscape) { l.stamp(0, 3, "=revert"); l.now = l.now.Add(2 * time.Hour) },
-		"unstamped": func(l *landscape) { l.clusters[0].Generation++ },
+	for name, revert := range map[string]func(*fleet){
+		"stamped":   func(l *fleet) { l.stamp(0, 3, "=revert") },
+		"long ago":  func(l *fleet) { l.stamp(0, 3, "=revert"); l.now = l.now.Add(2 * time.Hour) },
+		"unstamped": func(l *fleet) { l.clusters[0].Generation++ },
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLandscape(t, 5)
+			l := newFleet(t, 5)
 			l.roll(0, 3, crashing, "=a")
 			l.outlast()
 			revert(l)
@@ -438,7 +438,7 @@ func TestAConfigurationIsNotProvenByARevertThatNoLeaderSaw(t *testing.T) {
 }
 
 func TestTheSoundHalfOfABrokenUpdatePassesWithTheFix(t *testing.T) {
-	l := newLandscape(t, 30)
+	l := newFleet(t, 30)
 	l.roll(0, 8, crashing, "a", "=b")
 	l.outlast()
 	l.show(0, 8, left)
@@ -470,7 +470,7 @@ func TestCreationsDoNotLiftAHold(t *testing.T) {
 }
 
 func TestTwoBriefErrorsAreNotOneLongOne(t *testing.T) {
-	l := newLandscape(t, 5)
+	l := newFleet(t, 5)
 	l.roll(0, 3, unhealthy, "a")
 	l.show(0, 3, progressing)
 	l.pass(20 * time.Minute)
@@ -480,7 +480,7 @@ func TestTwoBriefErrorsAreNotOneLongOne(t *testing.T) {
 
 func TestAnOlderLeadersRolloutsAreAddedToTheRecord(t *testing.T) {
 	older := withThreeBroken(t)
-	l := newLandscape(t, 23)
+	l := newFleet(t, 23)
 	l.roll(5, 6, healthy, "a")
 	l.now = older.now
 	l.Restore(older.record("a"))

@@ -82,7 +82,7 @@ func (h *healthgate) admits(c *cluster, namespace, name string, id v1alpha1.Rele
 		return false
 	}
 	if record := releases.Find(h.policy.Records, id); h.maxUnproven > 0 && (record.Counts == nil || record.Counts.Proven == 0) {
-		u.env.Admissions.Reserve([]v1alpha1.ReleaseRecord{record}, releases.Applicant{Object: guard.NameOf(u.stored), Project: c.Project}, int(h.maxUnproven), h.now)
+		u.env.Admissions.Reserve([]v1alpha1.ReleaseRecord{record}, releases.Applicant{Object: guard.NameOf(u.stored), Project: c.Project}, releases.Cap{Here: h.maxUnproven}, h.now)
 	}
 	return true
 }

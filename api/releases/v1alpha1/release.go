@@ -73,7 +73,7 @@ type ReleaseStatus struct {
 	// Cleared is the spec's value that the verdict takes into account.
 	// +optional
 	Cleared *v1alpha1.Clearance `json:"cleared,omitempty"`
-	// LastRollout is when a cluster last took the release.
+	// LastRollout is when a cluster here last took the release.
 	// +optional
 	LastRollout metav1.Time `json:"lastRollout,omitzero"`
 	// Rollouts are all of them, or a sample if there are too many.

@@ -9,6 +9,8 @@ import (
 const (
 	// SeedReportName is the name of the one SeedReport in each seed's namespace.
 	SeedReportName = "healthgate"
+	// SeedNamespacePrefix and a seed's name make that namespace.
+	SeedNamespacePrefix = "seed-"
 	// ConditionAccepted on a SeedReport is False while the garden sets it aside.
 	ConditionAccepted = "Accepted"
 	// LabelShared is "true" on the Releases that have a verdict of the landscape. Seeds watch only those.
@@ -41,7 +43,7 @@ type SeedReportSpec struct {
 	// +optional
 	// +listType=atomic
 	Releases []ReportedRelease `json:"releases,omitempty"`
-	// Omitted counts the releases for which there is no room.
+	// Omitted counts the releases that are left out, mostly for lack of room.
 	// +optional
 	Omitted int32 `json:"omitted,omitempty"`
 }
@@ -58,29 +60,30 @@ type ReportedRelease struct {
 	// ClearedAt is the time up to which an operator has discarded the failures on this seed.
 	// +optional
 	ClearedAt metav1.Time `json:"clearedAt,omitzero"`
-	// Rollouts are all of them, or a sample.
+	// Trying is set while the release has no proven rollout.
+	// +optional
+	Trying *v1alpha1.Trying `json:"trying,omitempty"`
+	// Rollouts are those that can count for or against the release, or with Sampled some of them.
 	// +optional
 	// +listType=atomic
 	Rollouts []ReportedRollout `json:"rollouts,omitempty"`
+	// +optional
+	Sampled bool `json:"sampled,omitempty"`
 }
 
 // ReportedRollout is what a verdict needs of a ReleaseRollout. The fields of the same names mean the same.
 type ReportedRollout struct {
-	// Cluster is a hash of the namespace, and Object one of the ManagedResource's name.
-	Cluster string `json:"cluster"`
-	Object  string `json:"object"`
-	// Project is empty for a namespace without a Shoot, such as that of a component that runs once per seed.
-	// +optional
-	Project          string `json:"project,omitempty"`
+	// Object is a hash of the ManagedResource's namespace and name.
+	Object string `json:"object"`
+	// Project is a hash of the project's namespace. For a namespace without a Shoot, such as that of a component that
+	// runs once per seed, it is one of the seed and that namespace.
+	Project          string `json:"project"`
 	v1alpha1.Segment `json:",inline"`
 
 	At metav1.Time `json:"at"`
 	// +optional
-	Generation int64 `json:"generation,omitempty"`
-	// NotHealthyBefore is set if the cluster was ill or did not exist. Its failure says nothing then.
-	// +optional
-	NotHealthyBefore bool                    `json:"notHealthyBefore,omitempty"`
-	Outcome          v1alpha1.RolloutOutcome `json:"outcome"`
+	Generation int64                   `json:"generation,omitempty"`
+	Outcome    v1alpha1.RolloutOutcome `json:"outcome"`
 	// +optional
 	State string `json:"state,omitempty"`
 	// +optional

@@ -144,6 +144,11 @@ func (in *ReportedRelease) DeepCopyInto(out *ReportedRelease) {
 	out.Counts = in.Counts
 	in.LastRollout.DeepCopyInto(&out.LastRollout)
 	in.ClearedAt.DeepCopyInto(&out.ClearedAt)
+	if in.Trying != nil {
+		in, out := &in.Trying, &out.Trying
+		*out = new(apiv1alpha1.Trying)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Rollouts != nil {
 		in, out := &in.Rollouts, &out.Rollouts
 		*out = make([]ReportedRollout, len(*in))

@@ -17,8 +17,8 @@ import (
 )
 
 // Add adds the reconciler.
-func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs) error {
-	r := newReconciler(server)
+func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs, exchange Exchange) error {
+	r := newReconciler(server, exchange)
 	for _, kind := range registry.Guarded {
 		if !server.Roles.Has(kind.Role) {
 			continue

@@ -20,6 +20,15 @@ import (
 // boundEvents is that of the inbox.
 const boundEvents releases.Bound = "events"
 
+// Exchange is how a leader shares evidence with the rest of the landscape. Neither method waits for another cluster.
+type Exchange interface {
+	// Receive gives the ledger the shared verdicts before a round. edited is set if a Release has been written since
+	// the last call, by the leader or by an operator.
+	Receive(ctx context.Context, ledger *releases.Ledger, current *policy.Policy, edited bool) error
+	// Send takes up what the round has concluded.
+	Send(ctx context.Context, ledger *releases.Ledger, current *policy.Policy, changes []releases.Change) error
+}
+
 // reconciler works in rounds, since an outcome depends on how long a state has lasted.
 type reconciler struct {
 	*controller.Server
@@ -27,12 +36,15 @@ type reconciler struct {
 	ledger  *releases.Ledger
 	store   store
 	summary summary
+	// exchange has last been called at that revision of the store.
+	exchange  Exchange
+	exchanged int
 	// With a limiter of its own, it does not queue behind thousands of conditions.
 	limiter load.Limiter
 }
 
-func newReconciler(server *controller.Server) *reconciler {
-	r := &reconciler{Server: server, limiter: server.Load.NewLimiter()}
+func newReconciler(server *controller.Server, exchange Exchange) *reconciler {
+	r := &reconciler{Server: server, exchange: exchange, limiter: server.Load.NewLimiter()}
 	r.ledger = releases.NewLedger(r.reached)
 	r.store, r.summary = store{Server: server, ledger: r.ledger}, summary{Server: server, ledger: r.ledger}
 	return r
@@ -48,7 +60,7 @@ func (r *reconciler) reached(bound releases.Bound) {
 
 // Start implements manager.Runnable.
 func (r *reconciler) Start(ctx context.Context) error {
-	for _, bound := range []releases.Bound{releases.BoundRollouts, releases.BoundReleases, releases.BoundStamp, boundEvents} {
+	for _, bound := range []releases.Bound{releases.BoundRollouts, releases.BoundReleases, releases.BoundStamp, releases.BoundShared, boundEvents} {
 		metrics.ReleaseBounds.WithLabelValues(string(bound)) // An increase shows only if the series starts at zero.
 	}
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
@@ -76,6 +88,9 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		return nil
 	}
 
+	received := r.exchange.Receive(ctx, r.ledger, current, r.exchanged != r.store.revision)
+	r.exchanged = r.store.revision
+
 	// A replica counts an admission towards maxUnproven for a minute. Two rounds must fit into that, so that the record
 	// shows the rollout in time.
 	looking, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -85,7 +100,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 	writing, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	every := releases.LookEvery(&current.PolicySpec)
-	return errors.Join(r.store.save(writing, changes, every), r.summary.save(writing, &r.store, every))
+	return errors.Join(received, r.exchange.Send(writing, r.ledger, current, changes), r.store.save(writing, changes, every), r.summary.save(writing, &r.store, every))
 }
 
 // feed gives the ledger what has happened since the last round, and returns the kinds of which it knows every object.

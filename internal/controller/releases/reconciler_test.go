@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -16,6 +17,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 	"github.com/healthgate/healthgate/internal/guard/shoot"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/releases"
 )
 
@@ -35,8 +37,17 @@ func inGarden(t *testing.T, test func(*garden)) {
 	})
 }
 
+// alone is the exchange of a cluster that has no seeds.
+type alone struct{}
+
+func (alone) Receive(context.Context, *releases.Ledger, *policy.Policy, bool) error { return nil }
+
+func (alone) Send(context.Context, *releases.Ledger, *policy.Policy, []releases.Change) error {
+	return nil
+}
+
 func (g *garden) elect() {
-	g.leader = newReconciler(g.Server)
+	g.leader = newReconciler(g.Server, alone{})
 	for _, obj := range g.shoots {
 		g.leader.inbox.put(event{kind: shoot.Kind, Object: obj})
 	}

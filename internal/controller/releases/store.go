@@ -185,6 +185,7 @@ func (s *store) write(ctx context.Context, id v1alpha1.ReleaseID) error {
 	}
 	delete(s.unsaved, id)
 	s.remember(obj, time.Now())
+	record.Verdict, record.Counts = obj.Status.Verdict, obj.Status.Counts
 	s.announce(ctx, was, record)
 	return nil
 }

@@ -267,7 +267,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               lastRollout:
-                description: LastRollout is when a cluster last took the release.
+                description: LastRollout is when a cluster here last took the release.
                 format: date-time
                 type: string
               own:
@@ -466,6 +466,23 @@ spec:
                     - proven
                     - provenProjects
                     type: object
+                  elsewhere:
+                    description: Elsewhere sums up the Trying of all other seeds.
+                      It is set in a seed's copy only.
+                    properties:
+                      clusters:
+                        format: int32
+                        type: integer
+                      projects:
+                        description: Projects holds the hashes of up to 50.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - clusters
+                    - projects
+                    type: object
                   failingSince:
                     description: |-
                       FailingSince is set if the verdict rests on failures. Fewer than minBroken projects have failed after it, so a
@@ -501,9 +518,8 @@ spec:
                     format: date-time
                     type: string
                   seeds:
-                    description: |-
-                      Seeds has an entry for each seed that reports the release. A seed's copy lists only the others on which it
-                      counts towards maxUnproven.
+                    description: Seeds has an entry for each seed that reports the
+                      release. It is set in the garden only.
                     items:
                       description: SeedEvidence sums up how a release does on one
                         seed.

@@ -55,7 +55,8 @@ spec:
             description: SeedReportSpec is written by the seed's leader.
             properties:
               omitted:
-                description: Omitted counts the releases for which there is no room.
+                description: Omitted counts the releases that are left out, mostly
+                  for lack of room.
                 format: int32
                 type: integer
               releases:
@@ -124,7 +125,8 @@ spec:
                       description: Provider is set for a version of a Shoot.
                       type: string
                     rollouts:
-                      description: Rollouts are all of them, or a sample.
+                      description: Rollouts are those that can count for or against
+                        the release, or with Sampled some of them.
                       items:
                         description: ReportedRollout is what a verdict needs of a
                           ReleaseRollout. The fields of the same names mean the same.
@@ -141,10 +143,6 @@ spec:
                             type: integer
                           brokenAt:
                             format: date-time
-                            type: string
-                          cluster:
-                            description: Cluster is a hash of the namespace, and Object
-                              one of the ManagedResource's name.
                             type: string
                           crashing:
                             type: boolean
@@ -163,11 +161,9 @@ spec:
                             type: string
                           left:
                             type: boolean
-                          notHealthyBefore:
-                            description: NotHealthyBefore is set if the cluster was
-                              ill or did not exist. Its failure says nothing then.
-                            type: boolean
                           object:
+                            description: Object is a hash of the ManagedResource's
+                              namespace and name.
                             type: string
                           outcome:
                             description: RolloutOutcome is how a rollout went.
@@ -178,9 +174,9 @@ spec:
                             format: int32
                             type: integer
                           project:
-                            description: Project is empty for a namespace without
-                              a Shoot, such as that of a component that runs once
-                              per seed.
+                            description: |-
+                              Project is a hash of the project's namespace. For a namespace without a Shoot, such as that of a component that
+                              runs once per seed, it is one of the seed and that namespace.
                             type: string
                           provider:
                             type: string
@@ -188,12 +184,30 @@ spec:
                             type: string
                         required:
                         - at
-                        - cluster
                         - object
                         - outcome
+                        - project
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    sampled:
+                      type: boolean
+                    trying:
+                      description: Trying is set while the release has no proven rollout.
+                      properties:
+                        clusters:
+                          format: int32
+                          type: integer
+                        projects:
+                          description: Projects holds the hashes of up to 50.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - clusters
+                      - projects
+                      type: object
                     verdict:
                       description: ReleaseVerdict is what the evidence says of a release.
                       type: string
