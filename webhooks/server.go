@@ -113,7 +113,7 @@ func (s *server) answer(ctx context.Context, h hook, req admission.Request) (adm
 		return admission.Response{}, fmt.Errorf("the policy could not be read: %w", err)
 	}
 	env := s.Env(current)
-	env.Now, env.Admissions = s.now(), &s.admissions
+	env.Now, env.Admissions, env.User = s.now(), &s.admissions, req.UserInfo.Username
 	return h.handle(ctx, request{req, s, env})
 }
 

@@ -15,6 +15,10 @@ const (
 	AnnotationSeedConditions = "healthgate.dev/seed-conditions"
 	// AnnotationControlPlaneDownSince on a Shoot holds the RFC 3339 time at which its control plane went down.
 	AnnotationControlPlaneDownSince = "healthgate.dev/control-plane-down-since"
+	// AnnotationWaitingSince on a Shoot holds the RFC 3339 time from which the stages have denied each of its maintenances.
+	AnnotationWaitingSince = "healthgate.dev/waiting-since"
+	// AnnotationRetried on a Shoot records, as JSON, healthgate's retries since its last successful operation.
+	AnnotationRetried = "healthgate.dev/retried"
 	// AnnotationOverrideUntil holds the RFC 3339 time until which every rule only warns about this object.
 	AnnotationOverrideUntil = "healthgate.dev/override-until"
 	// AnnotationOverrideReason says why. An override without it does not count.

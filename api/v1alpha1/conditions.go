@@ -13,6 +13,8 @@ const (
 	ConditionDryRunsAvailable = "DryRunsAvailable"
 	// ConditionReleasesComplete on the policy is False for a day after a bound has cost evidence on releases.
 	ConditionReleasesComplete = "ReleasesComplete"
+	// ConditionStagesComplete on a policy with stages is False while status.versions has no room for some versions.
+	ConditionStagesComplete = "StagesComplete"
 	// ConditionGardenConnected on a seed's policy says whether it shares verdicts with the garden now.
 	ConditionGardenConnected = "GardenConnected"
 	// ConditionSeedReportsAccepted on the garden's policy is False while a seed's report is set aside.

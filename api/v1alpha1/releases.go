@@ -2,7 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Releases tunes the rule known-bad-release.
+// Releases tunes the rules known-bad-release and stage-not-reached.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.stages) || self.stages.size() == 0 || has(self.maxWait) && duration(self.maxWait) > self.stages.map(s, has(s.soak) ? duration(s.soak) : duration('0s')).sum()",message="stages need a maxWait that is longer than all their soaks together"
 type Releases struct {
 	// MinBroken is in how many projects, at least, a release must have failed before it is held.
 	// +optional
@@ -26,6 +28,20 @@ type Releases struct {
 	// Blocked lists what is denied whatever the evidence says.
 	// +optional
 	Blocked *Blocks `json:"blocked,omitempty"`
+
+	// Stages lets Gardener's maintenance give a version to one group of Shoots after another.
+	// +optional
+	Stages *Stages `json:"stages,omitempty"`
+
+	// MaxWait is how long the stages may hold back a version, or one Shoot's maintenance. They need it.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 336h, and more than 0"
+	MaxWait *metav1.Duration `json:"maxWait,omitempty"`
+
+	// MaintenanceUser is the user of a gardener-controller-manager that gardener-operator has not deployed.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	MaintenanceUser string `json:"maintenanceUser,omitempty"`
 }
 
 // Blocks is a list of blocked images and versions. Releases points to it, and so can still be compared with ==.

@@ -18,4 +18,5 @@ const (
 	RuleUnhealthyUpgrade    RuleID = "unhealthy-upgrade"
 	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
 	RuleConfigurationError  RuleID = "configuration-error"
+	RuleStageNotReached     RuleID = "stage-not-reached"
 )

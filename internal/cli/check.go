@@ -21,12 +21,14 @@ import (
 	"github.com/healthgate/healthgate/internal/guard/managedresource"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/stages"
 )
 
 type checkCommand struct {
 	*options
 	update, state []string
 	policy        string
+	asMaintenance bool
 }
 
 func newCheckCommand(o *options) *cobra.Command {
@@ -43,6 +45,7 @@ func newCheckCommand(o *options) *cobra.Command {
 	cmd.Flags().StringArrayVarP(&c.update, "filename", "f", nil, "File, folder or - with the update")
 	cmd.Flags().StringArrayVar(&c.state, "state", nil, "File or folder that stands for the whole cluster, so that none is contacted")
 	cmd.Flags().StringVar(&c.policy, "policy", "", "File with a HealthGatePolicy to use instead of the cluster's")
+	cmd.Flags().BoolVar(&c.asMaintenance, "as-maintenance", false, "Judge a Shoot's update as one that Gardener's maintenance makes")
 	return cmd
 }
 
@@ -87,7 +90,11 @@ func (c *checkCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	verdict := kind.Review(&guard.Env{Cluster: cluster, Policy: policy, Now: c.now}, old, updated).Judge(ctx)
+	env := &guard.Env{Cluster: cluster, Policy: policy, Now: c.now}
+	if c.asMaintenance {
+		env.User = stages.MaintenanceUser
+	}
+	verdict := kind.Review(env, old, updated).Judge(ctx)
 	if c.asJSON {
 		return cmp.Or(printJSON(c.options, resultOf(verdict)), errorFor(verdict))
 	}

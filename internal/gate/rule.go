@@ -30,6 +30,8 @@ const (
 	Health Class = "health"
 	// Release findings have exemptions too, but maxHold is not among them.
 	Release Class = "release"
+	// Stage findings only warn about a forced update.
+	Stage Class = "stage"
 )
 
 // Holds reports whether the class denies for the state that an update meets, and not for a defect of the update.

@@ -26,6 +26,8 @@ type Env struct {
 	Admissions *releases.Admissions
 	Documents  *managedresources.Cache
 	Signer     *rollout.Signer
+	// User has sent the request. It is empty outside a review.
+	User string
 	// WhatIf is set for an update that nobody has made. Its findings go into a condition, so they hold no running clock.
 	WhatIf bool
 }

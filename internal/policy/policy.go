@@ -24,6 +24,8 @@ type Policy struct {
 	v1alpha1.PolicySpec
 	// Records is the evidence on releases: that of the Release objects, and what the policy's status has besides.
 	Records []v1alpha1.ReleaseRecord
+	// Versions says how far each version has come through the stages.
+	Versions []v1alpha1.StagedVersion
 	// Garden is what the garden's policy sets for this seed.
 	Garden v1alpha1.GardenSettings
 
@@ -56,6 +58,7 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 			c.errs = append(c.errs, field.Required(at, "set either image or kubernetes"))
 		}
 	}
+	c.stages(path.Child("releases"), p.Releases)
 
 	for i, spec := range p.Checks {
 		p.checks = append(p.checks, c.check(path.Child("checks").Index(i), spec))
@@ -74,15 +77,15 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 }
 
 // InForce returns the policy to follow: the spec, or if that does not compile the last one that did, or failing that
-// the spec without its expressions. A spec with the mode "off" is never replaced by the last valid one, so a broken
-// expression cannot keep healthgate on. stored may be nil.
+// the spec without its expressions and stages. A spec with the mode "off" is never replaced by the last valid one, so a
+// broken expression cannot keep healthgate on. stored may be nil.
 func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	candidates := []v1alpha1.PolicySpec{}
 	var status v1alpha1.PolicyStatus
 	if stored != nil {
 		status = stored.Status
 		bare := stored.Spec
-		bare.Checks, bare.CustomHealth = nil, nil
+		bare.Checks, bare.CustomHealth, bare.Releases.Stages = nil, nil, nil
 		candidates = append(candidates, stored.Spec)
 		if last := stored.Status.LastValid; last != nil && stored.Spec.Mode != v1alpha1.ModeOff {
 			candidates = append(candidates, *last)
@@ -91,7 +94,7 @@ func InForce(stored *v1alpha1.HealthGatePolicy) *Policy {
 	}
 	for _, spec := range candidates {
 		if p, errs := Compile(spec); errs == nil {
-			p.Records, p.Garden = status.Releases, status.Garden
+			p.Records, p.Versions, p.Garden = status.Releases, status.Versions, status.Garden
 			return p
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Source) Current(ctx context.Context) (*Policy, error) {
 	default:
 		s.compiled = InForce(stored)
 	}
-	s.compiled.Garden = stored.Status.Garden
+	s.compiled.Versions, s.compiled.Garden = stored.Status.Versions, stored.Status.Garden
 	s.compiled.Records, s.compiledFrom, s.recordsChanged, s.wasDeleted = s.recordsWith(stored.Status.Releases, deleted), stored, false, deleted
 	return s.compiled, nil
 }
@@ -98,13 +98,14 @@ func (s *Source) Last(ctx context.Context) (_ *v1alpha1.HealthGatePolicy, delete
 }
 
 // Remember notes a version of the policy, and returns it. A policy is created without a status, so until it has one it
-// is given its predecessor's evidence on releases, last valid spec and settings from the garden.
+// is given its predecessor's evidence on releases and stages, last valid spec and settings from the garden.
 func (s *Source) Remember(stored *v1alpha1.HealthGatePolicy) *v1alpha1.HealthGatePolicy {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.last != nil && reflect.ValueOf(&stored.Status).Elem().IsZero() {
 		heir := *stored
 		heir.Status.Releases, heir.Status.LastValid, heir.Status.Garden = s.last.Status.Releases, s.last.Status.LastValid, s.last.Status.Garden
+		heir.Status.Versions = s.last.Status.Versions
 		stored = &heir
 	}
 	s.last = stored

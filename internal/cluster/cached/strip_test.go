@@ -122,7 +122,7 @@ func TestStrippedObjectsGiveTheSameResults(t *testing.T) {
 // The search for reads of dropped fields relies on this, since it cannot tell the two Shoots apart.
 func TestAClusterKeepsOfItsShootWhatIsKeptOfAny(t *testing.T) {
 	alone := &gardencorev1beta1.Shoot{
-		ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"dropped": "true"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"kept": "true"}, Finalizers: []string{"dropped"}},
 		Spec:       gardencorev1beta1.ShootSpec{SchedulerName: new("dropped"), SeedName: new("kept")},
 	}
 	embedded := alone.DeepCopy()

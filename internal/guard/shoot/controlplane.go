@@ -50,10 +50,15 @@ func controlPlaneDownSince(shoot *gardencorev1beta1.Shoot) (since time.Time) {
 
 // downSinceAnnotation returns the value for that annotation, which is empty while the control plane is up.
 func downSinceAnnotation(shoot *gardencorev1beta1.Shoot) string {
-	if since := controlPlaneDownSince(shoot); !since.IsZero() {
-		return since.UTC().Format(time.RFC3339)
+	return asAnnotation(controlPlaneDownSince(shoot))
+}
+
+// asAnnotation is empty for the zero time, which removes the annotation.
+func asAnnotation(at time.Time) string {
+	if at.IsZero() {
+		return ""
 	}
-	return ""
+	return at.UTC().Format(time.RFC3339)
 }
 
 // NodesAreFailing reports whether EveryNodeReady is False, or would be without gardenlet's pardon. Everyday scaling

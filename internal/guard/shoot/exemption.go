@@ -12,9 +12,10 @@ import (
 	"github.com/healthgate/healthgate/internal/text"
 )
 
-// Exemption implements gate.Update.
-func (u *update) Exemption(ctx context.Context, _ gate.Class) string {
-	if reason := InTransition(u.Old); reason != "" {
+// Exemption implements gate.Update. The stages hold only maintenance, which no transition depends on, and many Shoots are
+// hibernated whenever they are maintained.
+func (u *update) Exemption(ctx context.Context, of gate.Class) string {
+	if reason := InTransition(u.Old); reason != "" && of != gate.Stage {
 		return reason
 	}
 	profile, err := u.Cluster.CloudProfile(ctx, u.Old)

@@ -14,6 +14,7 @@ var rules = []rule{
 	unhealthyNodeRoll,
 	configurationError,
 	knownBadRelease,
+	stageNotReached,
 }
 
 var knownBadRelease = guard.KnownBadRelease(func(u *update) *guard.Env { return u.Env })

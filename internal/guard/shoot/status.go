@@ -49,6 +49,7 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	report := reportOn(ctx, env, shoot)
 	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
 	annotations[v1alpha1.AnnotationControlPlaneDownSince] = downSinceAnnotation(shoot)
+	annotations[v1alpha1.AnnotationWaitingSince] = asAnnotation(waitingSince(shoot))
 	return guard.Refresh{Activity: activityOn(shoot), Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
 		status.PatchConditions("conditions", present, shoot.Status.Conditions),
 		report.Patch("constraints", shoot.Status.Constraints, true),
@@ -92,6 +93,7 @@ func removeOwn(stored status.Stored) status.Patches {
 		status.PatchConditions("conditions", stored.Conditions, withoutSeed),
 		status.Report{}.Patch("constraints", stored.Constraints, true),
 		status.RemoveOwn(stored).Object,
+		status.PatchAnnotations(stored.Annotations, map[string]string{v1alpha1.AnnotationWaitingSince: "", v1alpha1.AnnotationRetried: ""}),
 	)}
 }
 

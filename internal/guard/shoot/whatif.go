@@ -15,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/stages"
 	"github.com/healthgate/healthgate/internal/status"
 )
 
@@ -30,14 +31,19 @@ func whatIfUpgraded(ctx context.Context, env *guard.Env, shoot *gardencorev1beta
 }
 
 // upgradeTarget returns the patch version that Gardener picks for a minor: the cloud profile's latest supported one.
-// If it has none, the latest that it offers must do. That matters only for a minor of which a release is on record or may
-// be blocked, so for any other the minor itself is returned.
+// If it has none, the latest that it offers must do. That matters only for a minor of which a release is on record, in the
+// stages or perhaps blocked, so for any other the minor itself is returned.
 func upgradeTarget(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoot, minor string) string {
 	inMinor := func(version string) bool { return strings.HasPrefix(version, minor+".") }
 	var recorded, supported, others []string
 	for _, record := range env.Policy.Records {
 		if record.Provider == shoot.Spec.Provider.Type && inMinor(record.Kubernetes) {
 			recorded = append(recorded, record.Kubernetes)
+		}
+	}
+	for _, version := range env.Policy.Versions {
+		if version.Provider == shoot.Spec.Provider.Type && inMinor(version.Kubernetes) && stages.IsUnderWay(env.Policy, version, env.Now) {
+			recorded = append(recorded, version.Kubernetes)
 		}
 	}
 	if len(recorded) == 0 && !slices.ContainsFunc(releases.Blocks(env.Policy.Releases), func(b v1alpha1.Block) bool { return b.Kubernetes != "" }) {

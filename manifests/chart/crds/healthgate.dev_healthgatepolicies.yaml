@@ -284,7 +284,7 @@ spec:
                 type: string
               releases:
                 default: {}
-                description: Releases tunes the rule known-bad-release.
+                description: Releases tunes the rules known-bad-release and stage-not-reached.
                 properties:
                   blocked:
                     description: Blocked lists what is denied whatever the evidence
@@ -322,6 +322,11 @@ spec:
                     maxItems: 200
                     type: array
                     x-kubernetes-list-type: atomic
+                  maintenanceUser:
+                    description: MaintenanceUser is the user of a gardener-controller-manager
+                      that gardener-operator has not deployed.
+                    maxLength: 512
+                    type: string
                   maxUnproven:
                     description: MaxUnproven caps how many projects may be on a release
                       that has no proven rollout yet. 0 is no cap.
@@ -329,6 +334,13 @@ spec:
                     maximum: 50
                     minimum: 0
                     type: integer
+                  maxWait:
+                    description: MaxWait is how long the stages may hold back a version,
+                      or one Shoot's maintenance. They need it.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 336h, and more than 0
+                      rule: duration(self) > duration('0s')
                   minBroken:
                     default: 3
                     description: MinBroken is in how many projects, at least, a release
@@ -337,6 +349,87 @@ spec:
                     maximum: 50
                     minimum: 1
                     type: integer
+                  stages:
+                    description: Stages lets Gardener's maintenance give a version
+                      to one group of Shoots after another.
+                    items:
+                      description: Stage is a group of Shoots. A Shoot is in the first
+                        stage whose purposes and labels it matches.
+                      properties:
+                        labels:
+                          additionalProperties:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels must all be on the Shoot.
+                          maxProperties: 16
+                          minProperties: 1
+                          type: object
+                          x-kubernetes-validations:
+                          - message: every key must be that of a label, such as example.com/canary
+                            rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                              && !key.matches('^[^/]{254,}'))
+                        name:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        purposes:
+                          description: Purposes are values of a Shoot's spec.purpose,
+                            of which it must have one.
+                          items:
+                            enum:
+                            - evaluation
+                            - testing
+                            - development
+                            - production
+                            - infrastructure
+                            type: string
+                          maxItems: 5
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        soak:
+                          description: |-
+                            Soak is how long a version must have been healthy in this stage before it reaches the next. It counts as at least
+                            the grace period.
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 48h, and not negative
+                            rule: duration(self) >= duration('0s')
+                        weekdays:
+                          description: Weekdays are the days, in UTC, on which maintenance
+                            may give this stage a new version. By default, all.
+                          items:
+                            enum:
+                            - Monday
+                            - Tuesday
+                            - Wednesday
+                            - Thursday
+                            - Friday
+                            - Saturday
+                            - Sunday
+                            type: string
+                          maxItems: 7
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - name
+                      type: object
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: every stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, a.name == b.name))
+                    - message: 'only the last stage may select every Shoot: set purposes
+                        or labels'
+                      rule: self.all(s, has(s.purposes) || has(s.labels) || s.name
+                        == self[self.size() - 1].name)
+                    - message: 'the last stage takes no soak: set it on the stage
+                        in which a version is to soak'
+                      rule: self.size() == 0 || !has(self[self.size() - 1].soak)
                   watchFor:
                     default: 24h
                     description: WatchFor is how long after a rollout a failure may
@@ -346,6 +439,12 @@ spec:
                     - message: must be a duration such as 24h, and not negative
                       rule: duration(self) >= duration('0s')
                 type: object
+                x-kubernetes-validations:
+                - message: stages need a maxWait that is longer than all their soaks
+                    together
+                  rule: '!has(self.stages) || self.stages.size() == 0 || has(self.maxWait)
+                    && duration(self.maxWait) > self.stages.map(s, has(s.soak) ? duration(s.soak)
+                    : duration(''0s'')).sum()'
               remediation:
                 default: {}
                 description: Remediation says how node remediation is paused while
@@ -402,7 +501,7 @@ spec:
                     'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release',
                     'secret-missing', 'payload-duplicate', 'object-removed', 'immutable-field',
                     'object-invalid', 'unhealthy-upgrade', 'unhealthy-node-roll',
-                    'configuration-error'])
+                    'configuration-error', 'stage-not-reached'])
               syncPeriod:
                 default: 30s
                 description: SyncPeriod is how often conditions are computed anew
@@ -802,6 +901,96 @@ spec:
                   - lastRollout
                   - name
                   - verdict
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              versions:
+                description: Versions says how far each version that a CloudProfile
+                  offers has come through the stages.
+                items:
+                  description: StagedVersion is how far a Kubernetes or machine image
+                    version has come on one provider.
+                  properties:
+                    cleared:
+                      description: Cleared is the time of the last clearance of its
+                        Release, which may be gone before the soak ends.
+                      format: date-time
+                      type: string
+                    configuration:
+                      description: Configuration is the hash of a change to a pod
+                        template, or to the ConfigMaps that it uses.
+                      type: string
+                    image:
+                      description: Image is a container image, or a machine image
+                        as name:version.
+                      type: string
+                    kubernetes:
+                      type: string
+                    managedResource:
+                      description: |-
+                        ManagedResource and Workload (Kind/name) are set for a container image or a configuration. Their names are
+                        without pools, versions and random suffixes.
+                      type: string
+                    offered:
+                      description: Offered is when the leader first saw a CloudProfile
+                        offer it to maintenance. maxWait counts from then.
+                      format: date-time
+                      type: string
+                    provider:
+                      description: Provider is set for a version of a Shoot.
+                      type: string
+                    stages:
+                      description: Stages lists those in which it has been healthy
+                        or has broken a Shoot.
+                      items:
+                        description: StageProgress is how a version has done in one
+                          stage.
+                        properties:
+                          broken:
+                            description: Broken has one Shoot for each project in
+                              which it broke any.
+                            items:
+                              description: BrokenShoot is one that failed on a version
+                                and has not recovered on it.
+                              properties:
+                                at:
+                                  description: At is when it began to fail.
+                                  format: date-time
+                                  type: string
+                                object:
+                                  description: Object is namespace/name.
+                                  type: string
+                              required:
+                              - at
+                              - object
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            type: string
+                          projects:
+                            description: Projects is the most that have at one time
+                              had a Shoot that was healthy on it, or broken by it.
+                            format: int32
+                            type: integer
+                          soaked:
+                            description: Soaked is the time for which it was healthy
+                              before SoakingSince, which is set while more is being
+                              added.
+                            type: string
+                          soakingSince:
+                            format: date-time
+                            type: string
+                        required:
+                        - name
+                        - projects
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    workload:
+                      type: string
+                  required:
+                  - offered
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

@@ -16,7 +16,6 @@ func dropped(shoot *gardencorev1beta1.Shoot, mr *resourcesv1alpha1.ManagedResour
 	return []any{
 		shoot.Spec.Networking,
 		shoot.Spec.Provider.Workers[0].Machine.Type,
-		shoot.Labels,
 		shoot.ObjectMeta.Finalizers,
 		shoot.GetOwnerReferences(),
 		wrapper{shoot}.GenerateName,
@@ -30,5 +29,5 @@ func dropped(shoot *gardencorev1beta1.Shoot, mr *resourcesv1alpha1.ManagedResour
 
 func kept(shoot *gardencorev1beta1.Shoot, mr *resourcesv1alpha1.ManagedResource, seed *gardencorev1beta1.Seed, obj client.Object) []any {
 	shoot.Spec.Networking = nil
-	return []any{shoot.Spec.Kubernetes.Version, shoot.Annotations["healthgate.dev/health"], mr.Labels, seed.GetLabels(), obj.GetName()}
+	return []any{shoot.Spec.Kubernetes.Version, shoot.Annotations["healthgate.dev/health"], shoot.Labels, mr.Labels, seed.GetLabels(), obj.GetName()}
 }
