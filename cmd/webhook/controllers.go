@@ -15,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller/registration"
 	"github.com/healthgate/healthgate/internal/controller/releases"
 	"github.com/healthgate/healthgate/internal/controller/remediation"
+	"github.com/healthgate/healthgate/internal/controller/retry"
 	"github.com/healthgate/healthgate/internal/controller/stages"
 	"github.com/healthgate/healthgate/internal/roles"
 )
@@ -28,6 +29,9 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 	conditions.Add(mgr, server, apis)
 	if server.Roles.Has(roles.Garden) {
 		stages.Add(mgr, server, apis)
+		if o.retryFailedShoots {
+			retry.Add(mgr, server, apis)
+		}
 	}
 	exchange, err := landscape.Add(mgr, server, apis, landscape.Config{SeedName: o.seedName, GardenKubeconfig: o.gardenKubeconfig})
 	if err != nil {

@@ -38,6 +38,7 @@ var exceptions = []exception{
 	{"internal/controller/registration/reconciler.go", `"cert-manager.io/inject-ca-from"`, "webhook configurations keep their metadata"},
 	{"internal/controller/remediation/add.go", "ObjectMeta.Labels", "watches of metadata keep all labels"},
 	{"internal/controller/remediation/add.go", `"cluster.x-k8s.io/cluster-name"`, "watches of metadata keep all labels"},
+	{"internal/controller/retry/reconciler.go", `"gardener.cloud/operation"`, "Shoots keep it"},
 	{"internal/guard/managedresource/component.go", `"controllerinstallation-name"`, "ManagedResources keep all labels"},
 	{"internal/guard/managedresource/component.go", `"controllerregistration-name"`, "ManagedResources keep all labels"},
 	{"internal/guard/managedresource/component.go", `"kubernetes-version"`, "ManagedResources keep all labels"},
