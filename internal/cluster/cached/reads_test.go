@@ -115,7 +115,7 @@ func TestANewRuleThatReadsDroppedFieldsIsFound(t *testing.T) {
 		t.Fatal(diff)
 	}
 
-	allowed := []exception{{dir + "/rule.go", "Shoot.Labels", "it applies"}, {"other.go", "Machine.Type", "it is stale"}}
+	allowed := []exception{{dir + "/rule.go", "Shoot.Finalizers", "it applies"}, {"other.go", "Machine.Type", "it is stale"}}
 	if found := problems(reads[1:3], allowed); len(found) != 2 {
 		t.Errorf("want the read of Machine.Type and the stale exception, got %q", found)
 	}
