@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/healthgate/healthgate/internal/cluster/live"
+	"github.com/healthgate/healthgate/internal/controller/policy"
 	"github.com/healthgate/healthgate/internal/roles"
 	"github.com/healthgate/healthgate/webhooks"
 )
@@ -30,6 +31,8 @@ type options struct {
 	certDir, clientCAFile, clientName         string
 	injectCAFrom, owner                       string
 	seedName, gardenKubeconfig                string
+	policy                                    policy.Declared
+	cleanUpOnRemoval                          bool
 	retryFailedShoots                         bool
 	shutdownDelay                             time.Duration
 	leaderElect, printVersion                 bool
@@ -67,6 +70,8 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	servicePort := flags.Int("service-port", 443, "Port of that Service")
 	flags.BoolVar(&r.FailClosed, "fail-closed", false, "Refuse rollouts while healthgate cannot be reached")
 	own := flags.String("own-managed-resource", "", "NAMESPACE/NAME of the ManagedResource that deploys healthgate, which is never judged")
+	flags.BoolVar(&o.cleanUpOnRemoval, "clean-up-on-removal", false, "When stopped while --own-managed-resource is being deleted, remove the webhooks, pauses, conditions and annotations")
+	flags.StringVar((*string)(&o.policy), "policy", "", "Fields of the policy's spec, in JSON. Those that have changed since the last start are written to the policy")
 	flags.StringVar(&o.seedName, "seed-name", "", "Name of this Seed, under which it shares verdicts with the garden; needs --garden-kubeconfig")
 	flags.StringVar(&o.gardenKubeconfig, "garden-kubeconfig", "", "Kubeconfig of an account in the garden's namespace seed-NAME")
 	flags.BoolVar(&o.retryFailedShoots, "retry-failed-shoots", false, "In the garden, retry the Shoots that have failed on a verdict once it has ended")
@@ -97,6 +102,8 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		return nil, fmt.Errorf("--seed-name %q cannot be the name of a Seed", o.seedName)
 	case o.seedName != "" && !r.Roles.Has(roles.Seed):
 		return nil, errors.New("--seed-name needs the role seed")
+	case o.cleanUpOnRemoval && *own == "":
+		return nil, errors.New("--clean-up-on-removal needs --own-managed-resource")
 	case o.shutdownDelay < 0:
 		return nil, errors.New("--shutdown-delay must not be negative")
 	case o.rushMemoryMiB < 0 || o.rushMemoryMiB > math.MaxInt32:
@@ -107,7 +114,10 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	r.Service.Namespace, r.ServicePort = o.namespace, int32(*servicePort)
 	o.shoots.QPS = float32(*qps)
 
-	var err error
+	err := o.policy.Validate()
+	if err != nil {
+		return nil, fmt.Errorf("--policy: %w", err)
+	}
 	if r.Own, err = parseName("--own-managed-resource", *own); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ func TestABadFlagIsNamed(t *testing.T) {
 		"--url http://gate.example", "--url https://gate.example?a", "--url https://user@gate.example", "--url gate.example",
 		"--own-managed-resource healthgate", `--own-managed-resource a/b"||true`, "--port 0", "--service-port 70000", "--log-format xml", "--shoot-qps 0",
 		"--inject-ca-from a/b", "--inject-ca-from a --cert-dir b", "--client-name a", "--shutdown-delay -1s", "extra",
+		"--clean-up-on-removal", "--policy null", "--policy {", `--policy {"mode":false}`, `--policy {"customHealth":[{"current":"("}]}`,
 	} {
 		if _, err := parse(args); err == nil || !strings.Contains(err.Error(), strings.Fields(args)[0]) {
 			t.Errorf("%q: got %v", args, err)

@@ -108,6 +108,9 @@ func run(ctx context.Context, o *options) error {
 	} else if err != nil {
 		return err
 	}
+	if err := o.policy.Apply(ctx, direct, o.namespace); err != nil {
+		return fmt.Errorf("writing --policy: %w", err)
+	}
 	if o.registration.Roles.Has(roles.Seed) || o.registration.Roles.Has(roles.Garden) {
 		if err := mgr.Add(namespaceWatch{mgr.GetCache()}); err != nil {
 			return err
@@ -143,7 +146,11 @@ func run(ctx context.Context, o *options) error {
 	); err != nil {
 		return err
 	}
-	return mgr.Start(listener.drainAfter(ctx, o.shutdownDelay))
+	err = mgr.Start(listener.drainAfter(ctx, o.shutdownDelay))
+	if o.cleanUpOnRemoval {
+		return errors.Join(err, cleanUpIfRemoved(context.WithoutCancel(ctx), o, direct))
+	}
+	return err
 }
 
 func managerOptions(o *options, listener *listener) manager.Options {

@@ -16,6 +16,7 @@ import (
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/roles"
 	"github.com/healthgate/healthgate/internal/status"
 )
@@ -55,13 +56,14 @@ func (u *uninstaller) clean(ctx context.Context, obj *unstructured.Unstructured,
 	isBehind := read.Status.ObservedGeneration != 0 && read.Status.ObservedGeneration != obj.GetGeneration()
 	isApplying := health.FindCondition(read.Status.Conditions, resourcesv1alpha1.ResourcesApplied).Status == gardencorev1beta1.ConditionProgressing
 	if u.patient && (isBehind || isApplying) {
-		u.found = true
+		u.found.Store(true)
 		return nil
 	}
 	return u.note(obj.GetKind(), obj, "cleaned", patches.Write(ctx, u.client, obj))
 }
 
-// each goes through a kind page by page, if it is served.
+// each goes through a kind page by page, if it is served. It takes several objects at a time, since a pod that is being
+// removed has only its grace period.
 func (u *uninstaller) each(ctx context.Context, gvk schema.GroupVersionKind, do func(*unstructured.Unstructured) error) error {
 	const pageSize = 250
 	var errs []error
@@ -71,9 +73,9 @@ func (u *uninstaller) each(ctx context.Context, gvk schema.GroupVersionKind, do 
 		if err := u.client.List(ctx, page, client.Limit(pageSize), client.Continue(next)); err != nil && !meta.IsNoMatchError(err) {
 			errs = append(errs, fmt.Errorf("listing %s: %w", gvk.GroupKind(), err))
 		}
-		for i := range page.Items {
-			errs = append(errs, do(&page.Items[i]))
-		}
+		pageErrs := make([]error, len(page.Items))
+		parallel.Each(page.Items, func(i int, obj unstructured.Unstructured) { pageErrs[i] = do(&obj) })
+		errs = append(errs, errors.Join(pageErrs...))
 		if next = page.GetContinue(); next == "" {
 			return errors.Join(errs...)
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -35,19 +37,32 @@ const (
 	patientPasses = 10
 )
 
-// Run sets the kill switch, and then removes what healthgate has written, pass after pass until one finds nothing. A
-// failure on one object does not keep it from the others.
+// Run sets the kill switch, so that a running server writes no more, and then does what Clean does.
 func Run(ctx context.Context, c client.Client, of roles.Set, report func(Change)) error {
-	u := &uninstaller{client: client.WithFieldOwner(c, v1alpha1.FieldManager), roles: of, report: report}
+	u := newUninstaller(c, of, report)
 	if err := u.turnOff(ctx); err != nil {
 		return fmt.Errorf("setting the kill switch: %w", err)
 	}
+	return u.removeAll(ctx)
+}
+
+// Clean removes what healthgate has written, pass after pass until one finds nothing, and leaves the policy alone. A
+// failure on one object does not keep it from the others.
+func Clean(ctx context.Context, c client.Client, of roles.Set, report func(Change)) error {
+	return newUninstaller(c, of, report).removeAll(ctx)
+}
+
+func newUninstaller(c client.Client, of roles.Set, report func(Change)) *uninstaller {
+	return &uninstaller{client: client.WithFieldOwner(c, v1alpha1.FieldManager), roles: of, report: report}
+}
+
+func (u *uninstaller) removeAll(ctx context.Context) error {
 	for pass := range mostPasses {
-		again := u.found
-		u.found, u.patient = false, pass < patientPasses
+		again := u.found.Swap(false)
+		u.patient = pass < patientPasses
 		// The webhooks go first, since they may fail closed.
 		err := errors.Join(u.removeWebhooks(ctx), u.liftPauses(ctx), u.removeTraces(ctx))
-		if !u.found && !again {
+		if !u.found.Load() && !again {
 			return err
 		}
 		select {
@@ -63,8 +78,10 @@ type uninstaller struct {
 	client client.Client
 	roles  roles.Set
 	report func(Change)
+	// reporting lets one call of report run at a time.
+	reporting sync.Mutex
 	// found is set if this pass has had something to do.
-	found bool
+	found atomic.Bool
 	// patient is set if this pass may leave an object to a later one.
 	patient bool
 }
@@ -73,10 +90,12 @@ type uninstaller struct {
 func (u *uninstaller) note(kind string, obj client.Object, result string, err error) error {
 	switch {
 	case err == nil:
-		u.found = true
+		u.found.Store(true)
+		u.reporting.Lock()
+		defer u.reporting.Unlock()
 		u.report(Change{kind, obj.GetNamespace(), obj.GetName(), result})
 	case apierrors.IsConflict(err):
-		u.found = true
+		u.found.Store(true)
 	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("%s %q: %w", kind, client.ObjectKeyFromObject(obj), err)
 	}

@@ -4,6 +4,10 @@ roles:
   garden: true
   remediation: true
 
+# Fields of the policy's spec, such as {mode: warn}. A field is written when its value here changes, so what people
+# set in the policy meanwhile stays, and so does their kill switch.
+policy: {}
+
 image:
   repository: healthgate
   # By default the chart's appVersion.
@@ -105,3 +109,15 @@ networkPolicy:
 
 # Render the Namespace too, with its labels. This is for kubectl and ManagedResources, not for helm install.
 createNamespace: false
+
+# The rest counts only when gardenlet or gardener-operator installs the chart.
+
+# How long the pods may take to clean up when healthgate is removed. A removal always lasts this long.
+cleanUpSeconds: 45
+
+monitoring:
+  # A ServiceMonitor, alerts and a dashboard for Gardener's monitoring.
+  enabled: true
+  # With gardenlet's feature gate PrometheusHealthChecks, a target that is down stops every Shoot operation on the
+  # seed. So healthgate is not scraped there unless this is set.
+  despiteHealthChecks: false

@@ -164,12 +164,20 @@ func TestTheChartNamesWhatIsWrongWithItsValues(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{})
 	for values, want := range map[string]string{
 		"failclosed: true": "failclosed",
-		"roles: {seed: false, garden: false, remediation: false}":    "turn on at least one",
-		"certificates: {source: files}":                              "certificates.secretName",
-		"virtualGarden: {part: runtime}":                             "kubeconfigSecretName",
-		"dryRuns: {resources: {rbac.authorization.k8s.io: [roles]}}": "cannot be guarded",
-		"dryRuns: {resources: {apps: ['*']}}":                        "cannot be guarded",
-		"dryRuns: {resources: {'': [pods/exec]}}":                    "cannot be guarded",
+		"roles: {seed: false, garden: false, remediation: false}":                   "turn on at least one",
+		"certificates: {source: files}":                                             "certificates.secretName",
+		"virtualGarden: {part: runtime}":                                            "kubeconfigSecretName",
+		"dryRuns: {resources: {rbac.authorization.k8s.io: [roles]}}":                "cannot be guarded",
+		"policy: {mode: off}":                                                       "/policy/mode",
+		"image: {digest: abc}":                                                      "/image/digest",
+		"podAnnotations: {a: 1}":                                                    "/podAnnotations/a",
+		"landscape: {seedName: a}":                                                  "needs landscape.kubeconfigSecretName",
+		"landscape: {tokenSecretName: a}":                                           "need landscape.seedName",
+		"{landscape: {seedName: a, kubeconfigSecretName: b}, roles: {seed: false}}": "needs the role seed",
+		"gardener: {runtimeCluster: {enabled: true}}":                               "remove runtimeClusterValues",
+		"{gardener: {seed: {name: a}}, virtualGarden: {part: runtime}}":             "leave it empty",
+		"dryRuns: {resources: {apps: ['*']}}":                                       "cannot be guarded",
+		"dryRuns: {resources: {'': [pods/exec]}}":                                   "cannot be guarded",
 	} {
 		e.expectText(fmt.Sprint(e.Helm(t.Context(), "template", e.Chart(), "--values", e.tempFile(values))), want)
 	}
@@ -225,4 +233,20 @@ func TestItGuardsAVirtualGardenFromAnotherCluster(t *testing.T) {
 	}
 	e.helmUninstall(host)
 	e.expectText(e.kubectl(1, "", "get", "validatingwebhookconfiguration/healthgate"), "NotFound")
+}
+
+func TestTheChartPassesOnAnnotationsADigestAndALinkToTheGarden(t *testing.T) {
+	e := withSeedAPIs.takeTurn(t)
+	const text, digest = `a: "b" # {{ .Values }}`, "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+	e.must(e.Install(t.Context(), "podAnnotations: {note: '"+text+"'}", "image: {tag: v1, digest: '"+digest+"'}",
+		"landscape: {seedName: a, kubeconfigSecretName: garden, tokenSecretName: garden-token}"))
+	deployment, err := e.HealthgateDeployment(t.Context())
+	e.must(err)
+	pod := deployment.Spec.Template
+	if pod.Annotations["note"] != text || pod.Spec.Containers[0].Image != "healthgate:v1@"+digest {
+		t.Errorf("the pod has the annotations %v and the image %s", pod.Annotations, pod.Spec.Containers[0].Image)
+	}
+	e.expectText(pod.Spec.String(), "--seed-name=a ", "Name:garden,", "Name:garden-token,")
+	// Neither Secret exists.
+	e.must(e.StartHealthgate(t.Context(), e.freePort()))
 }

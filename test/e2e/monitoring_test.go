@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
@@ -39,8 +41,8 @@ func (e env) alerts() []rulefmt.Rule {
 }
 
 // atEase are the series of a sound installation, with a sample each five minutes for 13 hours. The one denial, the
-// one unchecked request, the one blind stamp, the shoot's short outage and the hour-long override are nothing to wake
-// anyone for.
+// one unchecked request, the one blind stamp, the short outages, the hour-long override and kill switch, and half a day
+// in warn mode are nothing to wake anyone for.
 var atEase = map[string]string{
 	`healthgate_build_info`:                                                "1x156",
 	`leader_election_master_status{name="healthgate"}`:                     "1x156",
@@ -63,6 +65,12 @@ var atEase = map[string]string{
 	`healthgate_release_bounds_reached_total{bound="rollouts"}`:            "0+1x156",
 	`healthgate_stamp_key_failing`:                                         "0x10 1x1 0x143",
 	`healthgate_releases{verdict="Bad"}`:                                   "0x156",
+	`healthgate_policy_mode{mode="off"}`:                                   "0x10 1x12 0x132",
+	`healthgate_policy_mode{mode="warn"}`:                                  "1x156",
+	`healthgate_policy_missing`:                                            "0x10 1x0 0x144",
+	`healthgate_garden_connected`:                                          "1x10 0x1 1x143",
+	`healthgate_seed_reports{state="Merged"}`:                              "20x156",
+	`healthgate_seed_reports{state="Stale"}`:                               "0x10 1x1 0x143",
 }
 
 func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
@@ -85,10 +93,21 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		"HealthGateEvidenceDropped":     {`healthgate_release_bounds_reached_total{bound="releases"}`, "0x10 1x145"},
 		"HealthGateStampKeyFailing":     {`healthgate_stamp_key_failing`, "1x156"},
 		"HealthGateReleaseHeld":         {`healthgate_releases{verdict="Bad"}`, "0x10 1x145"},
+		"HealthGateOff":                 {`healthgate_policy_mode{mode="off"}`, "1x156"},
+		"HealthGatePolicyMissing":       {`healthgate_policy_missing`, "0x10 1x145"},
+		"HealthGateGardenAway":          {`healthgate_garden_connected`, "1x10 0x145"},
+		"HealthGateSeedReportSetAside":  {`healthgate_seed_reports{state="Stale"}`, "1x156"},
 	}
 	e := env{T: t}
-	if len(e.alerts()) != len(faults)-1 {
-		t.Error("an alert has no fault here")
+	const slow, week = "HealthGateOnlyWarns", 7 * 24 * time.Hour
+	for _, alert := range e.alerts() {
+		if _, found := faults[alert.Alert]; alert.Alert == slow {
+			if got := e.fired("load 5m\n"+`healthgate_policy_mode{mode="warn"} 1x2100`, week+time.Hour, alert); len(got) == 0 {
+				t.Error("a week in warn mode raises no alert")
+			}
+		} else if !found {
+			t.Errorf("%s has no fault here", alert.Alert)
+		}
 	}
 	for want, fault := range faults {
 		series, load := maps.Clone(atEase), "load 5m\n"
@@ -96,22 +115,22 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		for name, values := range series {
 			load += name + " " + values + "\n"
 		}
-		if got := e.fired(load); !slices.Equal(got, strings.Fields(want)) {
+		if got := e.fired(load, 13*time.Hour, e.alerts()...); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("%v: want the alerts [%s], got %v", fault, want, got)
 		}
 	}
 }
 
 // fired has Prometheus's engine evaluate the alerts over the series, and returns those that ever fire.
-func (e env) fired(load string) []string {
+func (e env) fired(load string, until time.Duration, alerts ...rulefmt.Rule) []string {
 	e.Helper()
 	storage := promqltest.LoadedStorage(e.T, load)
 	query, fired := rules.EngineQueryFunc(promqltest.NewTestEngine(e.T, false, 0, 100_000), storage), sets.New[string]()
-	for _, alert := range e.alerts() {
+	for _, alert := range alerts {
 		expression, err := promQL.ParseExpr(alert.Expr)
 		e.must(err)
 		rule := rules.NewAlertingRule(alert.Alert, expression, time.Duration(alert.For), 0, labels.FromMap(alert.Labels), labels.EmptyLabels(), labels.EmptyLabels(), "", true, noLog)
-		for at := time.Duration(0); at <= 13*time.Hour; at += 5 * time.Minute {
+		for at := time.Duration(0); at <= until; at += 5 * time.Minute {
 			_, err := rule.Eval(e.Context(), 0, time.Unix(0, 0).Add(at+time.Second), query, nil, 0)
 			if e.must(err); slices.ContainsFunc(rule.ActiveAlerts(), func(a *rules.Alert) bool { return a.State == rules.StateFiring }) {
 				fired.Insert(alert.Alert)
@@ -162,6 +181,16 @@ func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
 	}
 	if end := families["healthgate_certificate_expiry_timestamp_seconds"].GetMetric()[0].GetGauge().GetValue(); time.Until(time.Unix(int64(end), 0)).Round(24*time.Hour) != 365*24*time.Hour {
 		t.Errorf("the certificate ends at %f", end)
+	}
+	// Only a landscape gives these a series.
+	metrics.GardenConnected.WithLabelValues()
+	metrics.SeedReports.WithLabelValues("Stale")
+	landscape := prometheus.NewRegistry()
+	landscape.MustRegister(metrics.GardenConnected, metrics.SeedReports)
+	gathered, err := landscape.Gather()
+	e.must(err)
+	for _, family := range gathered {
+		families[family.GetName()] = family
 	}
 	var served []labels.Labels
 	for name, family := range families {

@@ -22,9 +22,9 @@ import (
 
 var registerGardenletFeatures = sync.OnceFunc(features.RegisterFeatureGates)
 
-// awaitSeed runs gardenlet's own health check until SeedSystemComponentsHealthy has the status. Shoot operations wait
-// while that is not True.
-func (e env) awaitSeed(want gardencorev1beta1.ConditionStatus) {
+// awaitSeed runs gardenlet's own health check until SeedSystemComponentsHealthy has the status, and returns its
+// message. Shoot operations wait while that is not True.
+func (e env) awaitSeed(want gardencorev1beta1.ConditionStatus) (message string) {
 	e.Helper()
 	registerGardenletFeatures()
 	c, err := client.New(e.Config, client.Options{Scheme: kubernetes.SeedScheme})
@@ -33,11 +33,13 @@ func (e env) awaitSeed(want gardencorev1beta1.ConditionStatus) {
 	check := care.NewHealth(seed, c, now, nil, checker.NewHealthChecker(log.Log, c, now))
 	e.eventually(func() error {
 		conditions := check.Check(e.Context(), care.NewSeedConditions(now, seed.Status))
-		if got := health.FindCondition(conditions, gardencorev1beta1.SeedSystemComponentsHealthy); got.Status != want {
+		got := health.FindCondition(conditions, gardencorev1beta1.SeedSystemComponentsHealthy)
+		if message = got.Message; got.Status != want {
 			return fmt.Errorf("%s is %s: %s", got.Type, got.Status, got.Message)
 		}
 		return nil
 	})
+	return message
 }
 
 func (e env) at(namespace string) env {

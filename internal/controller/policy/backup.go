@@ -41,24 +41,32 @@ func (b backup) key() client.ObjectKey {
 	return client.ObjectKey{Namespace: b.namespace, Name: backupName}
 }
 
-// load makes the copy the last known policy, so it must run before the cache starts. A backup that is missing or broken
-// does not keep the server from starting.
+// load makes the copy the last known policy, so it must run before the cache starts.
 func (b backup) load(ctx context.Context) error {
+	saved, err := readBackup(ctx, b.Direct, b.namespace)
+	if saved != nil {
+		b.Policies.Remember(saved)
+	}
+	return err
+}
+
+// readBackup returns nil for a backup that is missing or broken, which must not keep the server from starting.
+func readBackup(ctx context.Context, reader client.Reader, namespace string) (*v1alpha1.HealthGatePolicy, error) {
+	key := client.ObjectKey{Namespace: namespace, Name: backupName}
 	var configMap corev1.ConfigMap
-	if err := b.Direct.Get(ctx, b.key(), &configMap); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return err
+	if err := reader.Get(ctx, key, &configMap); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	encoded, found := configMap.Data[backupKey]
 	if !found {
-		return nil
+		return nil, nil
 	}
 	var saved v1alpha1.HealthGatePolicy
 	if err := json.Unmarshal([]byte(encoded), &saved); err != nil {
-		log.FromContext(ctx).Error(err, "Ignoring the backup of the policy", "configMap", b.key())
-		return nil
+		log.FromContext(ctx).Error(err, "Ignoring the backup of the policy", "configMap", key)
+		return nil, nil
 	}
-	b.Policies.Remember(&saved)
-	return nil
+	return &saved, nil
 }
 
 func (b backup) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

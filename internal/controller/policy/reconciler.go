@@ -35,6 +35,7 @@ func Add(mgr manager.Manager, server *controller.Server, namespace string, remed
 		// The cache has not started, so this waits for nothing.
 		rememberEveryVersion(context.Background(), mgr.GetCache(), server.Policies),
 		ctrlmetrics.Registry.Register(missingGauge(server.Policies)),
+		ctrlmetrics.Registry.Register(modeCollector{server.Policies}),
 	); err != nil {
 		return err
 	}

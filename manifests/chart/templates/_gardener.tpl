@@ -38,3 +38,12 @@
 {{- else }}{{ (.Values.gardener.runtimeCluster).priorityClassName | default "gardener-system-900" }}
 {{- end }}
 {{- end }}
+
+{{/*
+Gardener runs no uninstall hook, so the stopping pods clean up. But the resource manager deletes all objects at once.
+These fields make it leave an object for as long as the pods may take, and then remove the finalizer itself.
+*/}}
+{{- define "healthgate.outlastPods" -}}
+finalizers: [healthgate.dev/clean-up]
+annotations: {resources.gardener.cloud/finalize-deletion-after: {{ .Values.cleanUpSeconds }}s}
+{{- end }}

@@ -39,6 +39,9 @@ spec:
       {{- end }}
     spec:
       {{- include "healthgate.pod" . | nindent 6 }}
+      {{- if .Values.gardener }}
+      terminationGracePeriodSeconds: {{ .Values.cleanUpSeconds }}
+      {{- end }}
       topologySpreadConstraints:
       {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
       - topologyKey: {{ . }}
@@ -78,6 +81,13 @@ spec:
         {{- end }}
         {{- with include "healthgate.ownManagedResource" . }}
         - {{ printf "--own-managed-resource=%s" . | quote }}
+        {{- end }}
+        {{- if .Values.gardener }}
+        - --clean-up-on-removal
+        {{- end }}
+        {{- /* The kubelet would expand $(NAME) and $$, so JSON's escape stands for each dollar sign. */}}
+        {{- with .Values.policy }}
+        - {{ toJson . | replace "$" `\u0024` | printf "--policy=%s" | toJson }}
         {{- end }}
         {{- if ne $source "builtIn" }}
         - --cert-dir=/etc/healthgate/certs

@@ -19,8 +19,17 @@ spec:
     expression: oldObject.metadata.?annotations.orValue({})
   - name: after
     expression: object.metadata.?annotations.orValue({})
+  - name: labelsBefore
+    expression: oldObject.metadata.?labels.orValue({})
+  - name: labelsAfter
+    expression: object.metadata.?labels.orValue({})
+  # Gardener sets these labels anew at each update, whatever the request says.
+  - name: recomputed
+    expression: >-
+      "^(extensions|provider|dnsrecord|networking|operatingsystemconfig|containerruntime|selfhostedshootexposure)[.]extensions[.]gardener[.]cloud/" +
+      "|^name[.]seed[.]gardener[.]cloud/|^shoot[.]gardener[.]cloud/self-hosted$"
   - name: operation
-    expression: variables.after[?"gardener.cloud/operation"]
+    expression: variables.after[?"gardener.cloud/operation"].orValue("")
   validations:
   - reason: Forbidden
     message: healthgate may not change a Shoot's spec
@@ -28,7 +37,8 @@ spec:
   - reason: Forbidden
     message: healthgate may not change a Shoot's labels, finalizers or owners
     expression: >-
-      object.metadata.?labels == oldObject.metadata.?labels &&
+      [variables.labelsBefore, variables.labelsAfter].all(labels, labels.all(key,
+        key.matches(variables.recomputed) || variables.labelsBefore[?key] == variables.labelsAfter[?key])) &&
       object.metadata.?finalizers == oldObject.metadata.?finalizers &&
       object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   - reason: Forbidden
@@ -37,8 +47,8 @@ spec:
       [variables.before, variables.after].all(annotations, annotations.all(key,
         key == "gardener.cloud/operation" || variables.before[?key] == variables.after[?key])) &&
       (object.metadata.generation == oldObject.metadata.generation
-        ? variables.operation in [optional.of("retry"), variables.before[?"gardener.cloud/operation"]]
-        : oldObject.?status.?lastOperation.?state.orValue("") == "Failed" && !variables.operation.hasValue())
+        ? variables.operation == "retry" || variables.operation == variables.before[?"gardener.cloud/operation"].orValue("")
+        : oldObject.?status.?lastOperation.?state.orValue("") == "Failed" && variables.operation == "")
 ---
 {{ include "healthgate.policyBinding" "healthgate-shoots" }}
 {{- end }}

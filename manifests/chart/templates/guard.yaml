@@ -5,6 +5,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
+  {{- if include "healthgate.byGardenlet" . }}
+  {{- include "healthgate.outlastPods" . | nindent 2 }}
+  {{- end }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -47,6 +50,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
+  {{- if include "healthgate.byGardenlet" . }}
+  {{- include "healthgate.outlastPods" . | nindent 2 }}
+  {{- end }}
 spec:
   policyName: healthgate
   validationActions: [Deny]

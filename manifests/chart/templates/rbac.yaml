@@ -5,6 +5,9 @@ kind: ClusterRole
 metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
+  {{- if include "healthgate.byGardenlet" . }}
+  {{- include "healthgate.outlastPods" . | nindent 2 }}
+  {{- end }}
 rules:
 - {apiGroups: [healthgate.dev], resources: [healthgatepolicies], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [healthgate.dev], resources: [healthgatepolicies/status], verbs: [patch]}
@@ -20,6 +23,11 @@ rules:
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- if or (has "seed" $roles) (has "garden" $roles) }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+{{- end }}
+
+{{- if and (include "healthgate.byGardenlet" .) (not (has "seed" $roles)) }}
+# A stopping pod reads this to tell a removal from a restart.
+- {apiGroups: [resources.gardener.cloud], resources: [managedresources], resourceNames: [{{ include "healthgate.ownManagedResource" . | base | quote }}], verbs: [get]}
 {{- end }}
 
 {{- if has "garden" $roles }}
@@ -90,6 +98,9 @@ kind: ClusterRoleBinding
 metadata:
   name: healthgate
   labels: {app.kubernetes.io/name: healthgate}
+  {{- if include "healthgate.byGardenlet" . }}
+  {{- include "healthgate.outlastPods" . | nindent 2 }}
+  {{- end }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: healthgate}
 subjects: [{{ include "healthgate.account" . }}]
 ---

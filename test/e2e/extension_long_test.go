@@ -1,0 +1,49 @@
+//go:build long
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/test/sandbox"
+)
+
+func TestTheGardensHealthgateCleansUpWhenTheExtensionIsRemovedAndOnlyThen(t *testing.T) {
+	l := startLandscapeWith(t, sandbox.LandscapeValues{Garden: quickRemoval + "\npolicy: {mode: warn}", Seeds: quickRemoval})
+	e := l.garden
+	e.expectText(e.kubectl(0, "", "get", "healthgatepolicy/default"), "warn")
+	shoot := e.quietShoot("a")
+	e.finishOperation(shoot)
+	e.awaitUpgradeAllowed(shoot, "True")
+	hasTraces := func() bool {
+		stored := e.kubectl(0, "", "get", "shoot/a", "-o=json")
+		return strings.Contains(stored, v1alpha1.ConstraintUpgradeAllowed) || strings.Contains(stored, "healthgate.dev/")
+	}
+
+	if e.must(e.Healthgate.Stop()); !hasTraces() {
+		t.Error("a restart was taken for a removal")
+	}
+	e.must(e.AddHealthgate(t.Context()))
+
+	e.must(l.Remove(t.Context()))
+	if e.must(e.Healthgate.Stop()); hasTraces() {
+		t.Error("the Shoot has not been cleaned")
+	}
+	for _, cluster := range append(l.seeds, env{Sandbox: l.Garden.Runtime}.in(t)) {
+		cluster.expectNothingInstalled()
+	}
+	e.expectText(e.kubectl(1, "", "get", "clusterrole/healthgate"), "NotFound")
+	e.expectText(e.kubectl(1, "", "get", "validatingwebhookconfiguration/healthgate"), "NotFound")
+}
+
+func TestADeadExtensionThatFailsClosedCanBeRemoved(t *testing.T) {
+	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers)
+	e.must(e.InstallExtension(t.Context(), quickRemoval, "failClosed: true"))
+	e.must(e.AddHealthgate(t.Context()))
+	e.Healthgate.Kill()
+	e.expectFailsClosed()
+	e.must(e.RemoveExtension(t.Context()))
+	e.expectNothingInstalled()
+}
