@@ -3,29 +3,14 @@
 package e2e
 
 import (
-	"encoding/json"
 	"slices"
 	"testing"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/test/fixture"
 )
-
-// describe gives the namespace the Cluster from which a seed learns the project and the kind of its shoot.
-func (e env) describe(shoot *gardencorev1beta1.Shoot) {
-	e.Helper()
-	embedded, err := json.Marshal(shoot)
-	e.must(err)
-	e.must(e.Client.Create(e.Context(), &extensionsv1alpha1.Cluster{
-		ObjectMeta: metav1.ObjectMeta{Name: e.ns},
-		Spec:       extensionsv1alpha1.ClusterSpec{Shoot: runtime.RawExtension{Raw: embedded}, CloudProfile: runtime.RawExtension{Raw: []byte("{}")}},
-	}))
-}
 
 func TestAnImageThatBreaksOneProviderIsHeldOnlyThere(t *testing.T) {
 	e := onShared(t, shortGrace)

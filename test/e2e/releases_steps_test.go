@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -22,9 +25,10 @@ var longGrace = v1alpha1.PolicySpec{GracePeriod: &metav1.Duration{Duration: time
 // releaseRow is a row of "kubectl healthgate releases".
 type releaseRow struct {
 	Name, Image, Kubernetes, Configuration, Fields, Verdict string
-	Proven, Pending, Broken, Crashing                       int
+	Proven, Pending, Broken, Crashing, BrokenProjects       int
 	HeldIn                                                  []v1alpha1.Segment
 	With                                                    []string
+	Seeds                                                   []v1alpha1.SeedEvidence
 }
 
 func (e env) awaitReleases(wanted func([]releaseRow) bool) (rows []releaseRow) {
@@ -32,7 +36,8 @@ func (e env) awaitReleases(wanted func([]releaseRow) bool) (rows []releaseRow) {
 	e.eventually(func() error {
 		output, _, err := e.Kubectl(e.Context(), "", "healthgate", "releases", "-o", "json")
 		rows = nil
-		if err := errors.Join(err, json.Unmarshal([]byte(output), &rows)); err != nil {
+		// Notes on standard error follow the list.
+		if err := errors.Join(err, json.NewDecoder(strings.NewReader(output)).Decode(&rows)); err != nil {
 			return fmt.Errorf("%w in: %s", err, output)
 		}
 		if !wanted(rows) {
@@ -124,6 +129,17 @@ func (e env) clusters(count int, p payload) []env {
 		c.awaitAddon(health.Healthy)
 	}
 	return clusters
+}
+
+// describe gives the namespace the Cluster from which a seed learns the project and the kind of its shoot.
+func (e env) describe(shoot *gardencorev1beta1.Shoot) {
+	e.Helper()
+	embedded, err := json.Marshal(shoot)
+	e.must(err)
+	e.must(e.Client.Create(e.Context(), &extensionsv1alpha1.Cluster{
+		ObjectMeta: metav1.ObjectMeta{Name: e.ns},
+		Spec:       extensionsv1alpha1.ClusterSpec{Shoot: runtime.RawExtension{Raw: embedded}, CloudProfile: runtime.RawExtension{Raw: []byte("{}")}},
+	}))
 }
 
 // shipTo expects each rollout to be admitted without a word.
