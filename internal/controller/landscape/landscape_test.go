@@ -3,6 +3,7 @@ package landscape
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -307,6 +308,18 @@ func TestABriefOutageIsNoNews(t *testing.T) {
 		w.outage.Store(nil)
 		w.run(time.Minute)
 		w.seed.ExpectEvents("GardenAway", 0)
+	})
+}
+
+func TestALongOutageRewritesTheConditionOnlyEveryMinute(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.withVerdictAndSettings()
+		w.seed.ExpectWrites("for the settings and the condition", 2)
+		for port := range 100 {
+			w.outage.Store(new(fmt.Errorf("connection from port %d reset", port)))
+			w.run(time.Second)
+		}
+		w.seed.ExpectWrites("in 100 seconds", 2)
 	})
 }
 

@@ -59,6 +59,8 @@ type linkState struct {
 	// failure is why reading or writing has not worked since failingSince.
 	failure      error
 	failingSince time.Time
+	// noted is when failure was last replaced.
+	noted time.Time
 	// answer is the report's condition Accepted, or nil.
 	answer *metav1.Condition
 	// waitingSince is when the garden was sent a report after its last answer, or zero.
@@ -97,11 +99,14 @@ func (l *link) update(edit func(*linkState)) {
 	edit(&l.state)
 }
 
+// note keeps a failure for a minute. Each try words it a little differently, and would rewrite the policy's condition.
 func (s *linkState) note(failure error) {
 	if s.failure == nil {
 		s.failingSince = time.Now()
 	}
-	s.failure = failure
+	if s.failure == nil || failure == nil || time.Since(s.noted) >= time.Minute {
+		s.failure, s.noted = failure, time.Now()
+	}
 }
 
 // Start implements manager.Runnable.
