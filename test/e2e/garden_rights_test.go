@@ -125,6 +125,13 @@ func TestTheRightToRetryAShootAllowsNoOtherChange(t *testing.T) {
 		}
 	}
 
+	viaStatus := func(patch string) error {
+		return healthgate.Status().Patch(ctx, shoot, client.RawPatch(patchType(patch), []byte(patch)), client.DryRunAll)
+	}
+	e.expectText(fmt.Sprint(viaStatus(operation("maintain"))), "only annotations under healthgate.dev/")
+	e.expectText(fmt.Sprint(viaStatus(`{"metadata":{"labels":{"a":"b"}}}`)), metadata)
+	e.must(viaStatus(`{"metadata":{"annotations":{"healthgate.dev/health":"unknown"}},"status":{"constraints":null}}`))
+
 	// A new extension for all Shoots makes Gardener add a label with the next update, whoever sends it.
 	registration := e.put(manifest("core.gardener.cloud/v1beta1", "ControllerRegistration", "", e.ns, "spec: {resources: [{kind: Extension, type: "+e.ns+", autoEnable: [shoot]}]}"))
 	defer func() { e.must(e.Client.Delete(ctx, registration)) }()

@@ -1,6 +1,7 @@
 {{- if and (ne (include "healthgate.part" .) "runtime") (include "healthgate.retriesShoots" .) }}
 # The right to patch Shoots is only for the annotation gardener.cloud/operation=retry. On a Failed Shoot,
-# gardener-apiserver has removed that annotation and raised the generation before this policy sees the object.
+# gardener-apiserver has removed that annotation and raised the generation before this policy sees the object. The
+# status subresource cannot change the spec, but it does take metadata, so there it may write only its own annotations.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -10,15 +11,22 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots], operations: [UPDATE]}
+    - {apiGroups: [core.gardener.cloud], apiVersions: ["*"], resources: [shoots, shoots/status], operations: [UPDATE]}
   matchConditions:
   - name: by-healthgate
     expression: request.userInfo.username == "{{ include "healthgate.username" . }}"
   variables:
+  - name: status
+    expression: request.?subResource.orValue("") == "status"
   - name: before
     expression: oldObject.metadata.?annotations.orValue({})
   - name: after
     expression: object.metadata.?annotations.orValue({})
+  # The annotations that are added, changed or removed.
+  - name: annotated
+    expression: >-
+      variables.before.filter(key, !(key in variables.after)) +
+      variables.after.filter(key, !(key in variables.before) || variables.before[key] != variables.after[key])
   - name: labelsBefore
     expression: oldObject.metadata.?labels.orValue({})
   - name: labelsAfter
@@ -33,7 +41,7 @@ spec:
   validations:
   - reason: Forbidden
     message: healthgate may not change a Shoot's spec
-    expression: object.spec == oldObject.spec
+    expression: variables.status || object.spec == oldObject.spec
   - reason: Forbidden
     message: healthgate may not change a Shoot's labels, finalizers or owners
     expression: >-
@@ -42,10 +50,12 @@ spec:
       object.metadata.?finalizers == oldObject.metadata.?finalizers &&
       object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
   - reason: Forbidden
+    message: through a Shoot's status, healthgate may write only annotations under healthgate.dev/
+    expression: '!variables.status || variables.annotated.all(key, key.startsWith("healthgate.dev/"))'
+  - reason: Forbidden
     message: healthgate may annotate a Shoot only with gardener.cloud/operation=retry
     expression: >-
-      [variables.before, variables.after].all(annotations, annotations.all(key,
-        key == "gardener.cloud/operation" || variables.before[?key] == variables.after[?key])) &&
+      variables.status || variables.annotated.all(key, key == "gardener.cloud/operation") &&
       (object.metadata.generation == oldObject.metadata.generation
         ? variables.operation == "retry" || variables.operation == variables.before[?"gardener.cloud/operation"].orValue("")
         : oldObject.?status.?lastOperation.?state.orValue("") == "Failed" && variables.operation == "")
