@@ -119,6 +119,9 @@ func TestEachHealthgateOfALandscapeRunsUnderItsOwnAccount(t *testing.T) {
 	l.garden.must(l.StartGarden(t.Context()))
 	l.garden.must(l.Garden.Client.Get(t.Context(), client.ObjectKeyFromObject(shoot), shoot))
 	expectAccounts()
+	// This needs gardener-controller-manager, which must have outlived its API server.
+	_, err := l.Garden.AddProject(t.Context(), "later")
+	l.garden.must(err)
 }
 
 func TestGardenerInstallsAndRemovesALandscapesHealthgates(t *testing.T) {
@@ -131,11 +134,19 @@ func TestGardenerInstallsAndRemovesALandscapesHealthgates(t *testing.T) {
 	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "3 4 4")
 	l.garden.must(l.Install(t.Context(), sandbox.LandscapeValues{Garden: "replicas: 5", Seeds: "replicas: 1"}))
 	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "5 1 1")
+	for _, seed := range l.seeds {
+		l.garden.kubectl(0, "", "wait", "controllerinstallation/"+seed.ExtensionResource().Name, "--for=condition=Healthy")
+	}
 
 	l.garden.must(l.Remove(t.Context()))
 	for _, e := range append(l.seeds, l.garden) {
 		e.expectText(e.kubectl(1, "", "get", "namespace", e.HealthgateNamespace), "NotFound")
-		e.expectNoWebhooks()
+		e.eventually(func() error {
+			if left := e.kubectl(0, "", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-o=name"); left != "" {
+				return fmt.Errorf("left behind: %s", left)
+			}
+			return nil
+		})
 		if running := e.Replicas(); len(running) > 0 {
 			t.Errorf("%d servers of %s still run", len(running), e.HealthgateNamespace)
 		}

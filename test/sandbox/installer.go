@@ -7,14 +7,19 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
+	gardenletconfig "github.com/gardener/gardener/pkg/apis/config/gardenlet/v1alpha1"
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	gardenerkubernetes "github.com/gardener/gardener/pkg/client/kubernetes"
+	"github.com/gardener/gardener/pkg/gardenlet/controller/controllerinstallation/care"
 	"github.com/gardener/gardener/pkg/gardenlet/controller/controllerinstallation/controllerinstallation"
 	gardenletfeatures "github.com/gardener/gardener/pkg/gardenlet/features"
 	gardenerutils "github.com/gardener/gardener/pkg/utils/gardener"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,8 +83,12 @@ func (s *Sandbox) findInstallation(ctx context.Context) error {
 	})
 }
 
+func (i *installer) request() reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: i.installation}}
+}
+
 func (i *installer) run(ctx context.Context) error {
-	_, err := i.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKey{Name: i.installation}})
+	_, err := i.Reconcile(ctx, i.request())
 	return err
 }
 
@@ -92,6 +101,19 @@ func (s *Sandbox) applyInstallation(ctx context.Context) error {
 		return err
 	}
 	return s.awaitApplied(ctx, s.installer.installation)
+}
+
+// reportOnInstallation keeps the conditions of the ControllerInstallation current, with gardenlet's own check.
+func (s *Sandbox) reportOnInstallation(ctx context.Context) {
+	const period = 5 * time.Second
+	check := care.Reconciler{
+		GardenClient: s.installer.GardenClient, SeedClient: s.Client, Clock: clock.RealClock{}, ManagedResourceNamespace: v1beta1constants.GardenNamespace,
+		Config: gardenletconfig.ControllerInstallationCareControllerConfiguration{SyncPeriod: &metav1.Duration{Duration: period}},
+	}
+	request := s.installer.request()
+	go wait.UntilWithContext(s.untilStop(ctx), func(ctx context.Context) {
+		_, _ = check.Reconcile(ctx, request) // The garden may be away, and the next round tries again.
+	}, period)
 }
 
 // finishRemoval does gardenlet's part until a ControllerInstallation that is being deleted is gone, with its namespace.

@@ -52,6 +52,9 @@ func StartLandscape(ctx context.Context, programs Programs, name string, progres
 	if err := l.Install(ctx, values); err != nil {
 		return nil, err
 	}
+	for _, seed := range l.Seeds {
+		seed.reportOnInstallation(ctx)
+	}
 	fmt.Fprintln(progress, "Starting healthgate in the garden and on each seed")
 	for _, cluster := range l.guarded() {
 		cluster.keepVolumesFresh(ctx)
