@@ -31,6 +31,11 @@ type SharedVerdict struct {
 	// +listType=map
 	// +listMapKey=name
 	Seeds []SeedEvidence `json:"seeds,omitempty"`
+	// Acquitted holds hashes of the last 300 failures that have turned out to be another release's. It is set in the
+	// garden only.
+	// +optional
+	// +listType=atomic
+	Acquitted []string `json:"acquitted,omitempty"`
 	// Elsewhere sums up the Trying of all other seeds. It is set in a seed's copy only.
 	// +optional
 	Elsewhere *Trying `json:"elsewhere,omitempty"`
@@ -42,7 +47,10 @@ type SeedEvidence struct {
 	// Verdict is the seed's own, from its rollouts alone. Bad and Failing hold there, whatever the garden concludes.
 	Verdict ReleaseVerdict `json:"verdict"`
 	Counts  ReleaseCounts  `json:"counts"`
-	// SetAside is set if the seed's present report does not count, and this entry is from an earlier one.
+	// Decisive is set if the landscape's verdict is Bad, and rests on clusters of this seed too.
+	// +optional
+	Decisive bool `json:"decisive,omitempty"`
+	// SetAside is set if the entry is from an earlier report, since the present one does not count or lacks the release.
 	// +optional
 	SetAside bool `json:"setAside,omitempty"`
 	// Trying is set while the garden has a maxUnproven, and the release no proven rollout.

@@ -763,6 +763,11 @@ func (in *SharedVerdict) DeepCopyInto(out *SharedVerdict) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Acquitted != nil {
+		in, out := &in.Acquitted, &out.Acquitted
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Elsewhere != nil {
 		in, out := &in.Elsewhere, &out.Elsewhere
 		*out = new(Trying)

@@ -114,6 +114,7 @@ func (c *releasesCommand) list(ctx context.Context) error {
 	if err := c.printLandscape(ctx, conn, stored); err != nil {
 		return err
 	}
+	c.printStages(current)
 	if slices.ContainsFunc(rows, releaseRow.isHeld) {
 		return errNegative
 	}

@@ -137,6 +137,9 @@ func (e evidence) explain(ctx context.Context, env *Env, u ReleaseUpdate, all []
 		f.Message += e.failure(env)
 	case e.capped && !env.Admissions.HasRoom(e.ReleaseRecord, applicantOf(ctx, u), capOf(env), env.Now):
 		f.Message += fmt.Sprintf("is not proven yet and is on as many clusters as maxUnproven allows (%s). Retry when one of them has stayed healthy for the grace period.", capOf(env))
+		if e.Counts.Broken > 0 && env.Policy.Garden.MaxUnproven > 0 {
+			f.Message += " Those that are broken keep their places until an operator clears the release in the garden."
+		}
 		if ailment := u.Ailment(ctx); ailment != "" {
 			f.Downgrade(ailment + ", and this may be the cure")
 		}

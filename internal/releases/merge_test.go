@@ -89,6 +89,12 @@ func TestTheGardenTellsTwoReleasesApartAcrossSeeds(t *testing.T) {
 	l.outlast()
 	l.expect("a", "Proven 4/0/3")
 	l.expect("=x", "Bad 0/0/3")
+
+	t.Log("The acquittal outlasts the other's verdict, and the leader.")
+	l.garden.clear("=x")
+	l.garden.elect()
+	l.outlast()
+	l.expect("a", "Proven 4/0/3")
 }
 
 func TestASeedKeepsItsOwnHoldOnWhatIsSoundElsewhere(t *testing.T) {
@@ -163,14 +169,77 @@ func TestCrashesOfASilentSeedHoldNothing(t *testing.T) {
 	l.seeds[1].expect("a", "Unproven 0/0/0")
 }
 
-func TestEvidenceThatASeedForgetsIsForgottenEverywhere(t *testing.T) {
+func TestWhatASeedForgetsIsForgottenEverywhereUnlessItIsAProof(t *testing.T) {
 	l := withTwoAndOneBroken(t)
-	for _, seed := range l.seeds[:2] {
-		seed.Forget(idOf("a"))
-		delete(seed.stored, idOf("a"))
+	l.seeds[0].roll(5, 6, unhealthy, "b")
+	l.outlast()
+	l.expect("b", "Unproven 0/0/1")
+	for _, name := range []string{"a", "b"} {
+		l.seeds[0].Forget(idOf(name))
+		delete(l.seeds[0].stored, idOf(name))
 	}
 	l.pass(time.Second)
-	l.expect("a", "nothing")
+	l.expect("a", "Bad 0/0/3")
+	l.expect("b", "nothing")
+
+	l.garden.clear("a")
+	l.pass(time.Second)
+	l.expect("a", "Unproven 0/0/1")
+}
+
+func TestASilentSeedKeepsOnlyAVerdictThatRestedOnIt(t *testing.T) {
+	l := newLandscape(t, 4, 5)
+	l.seeds[0].roll(0, 1, unhealthy, "a")
+	l.outlast()
+	l.silent[0] = true
+	for _, seed := range l.seeds[1:] {
+		seed.roll(0, 1, unhealthy, "a")
+	}
+	l.outlast()
+	l.garden.expect("a", "Bad 0/0/4")
+	for _, seed := range l.seeds[1:] {
+		seed.show(0, 1, healthy)
+	}
+	l.outlast()
+	l.garden.expect("a", "Proven 3/0/1")
+}
+
+func TestASilentSeedsSegmentStaysHeld(t *testing.T) {
+	l := newLandscape(t, 3, 10, func(seed, _ int, m *releases.Member) { m.Provider = []string{"aws", "gcp", "sound"}[seed] })
+	l.seeds[2].roll(0, 10, healthy, "a")
+	l.seeds[0].roll(0, 4, unhealthy, "a")
+	l.seeds[1].roll(0, 4, unhealthy, "a")
+	l.outlast()
+	for _, l.silent[0] = range []bool{false, true, true} {
+		l.pass(time.Second)
+		l.garden.expect("a", "Bad 10/0/8 for the provider aws and the provider gcp")
+	}
+}
+
+func TestTheSilenceOfASoundSeedBeginsNoHold(t *testing.T) {
+	l := newLandscape(t, 4, 200)
+	l.seeds[0].roll(0, 200, healthy, "a")
+	for _, seed := range l.seeds[1:] {
+		seed.roll(0, 1, unhealthy, "a")
+	}
+	l.outlast()
+	l.silent[0] = true
+	l.outlast()
+	l.expect("a", "Proven 200/0/3")
+
+	l.seeds[1].roll(1, 2, crashing, "a")
+	l.pass(time.Second)
+	l.garden.expect("a", "Bad 200/1/3")
+}
+
+func TestANewLeaderReportsNothingBeforeItKnowsTheBaselines(t *testing.T) {
+	l := withTwoAndOneBroken(t)
+	seed := l.seeds[0]
+	seed.Ledger, seed.synced = releases.NewLedger(nil), false
+	seed.Restore(seed.record("a"))
+	if seed.pass(0); seed.Report("seed-0", &seed.spec, seed.now) != nil {
+		t.Error("it reports")
+	}
 }
 
 func TestASharedVerdictExpiresEverywhereAndCostsNoWriteUntilThen(t *testing.T) {
@@ -271,6 +340,58 @@ func TestASampleOfAFullSeedCondemnsNoSoundRelease(t *testing.T) {
 	l.expect("a0", "Proven 1488/0/12")
 	if release := l.report(0).Releases[0]; !release.Sampled || len(release.Rollouts) != 50 {
 		t.Errorf("the report lists %d rollouts, and sampled is %t", len(release.Rollouts), release.Sampled)
+	}
+
+	t.Log("A brief hold does not draw the other failures into the samples, which would then keep it.")
+	l.seeds[0].show(2, 22, crashing)
+	for range 3 {
+		l.pass(time.Second)
+		if verdict := l.garden.record("a0").Shared.Verdict; verdict != v1alpha1.ReleaseFailing {
+			t.Fatalf("it is %s", verdict)
+		}
+	}
+	l.seeds[0].show(2, 22, healthy)
+	l.outlast()
+	l.expect("a0", "Proven 1488/0/12")
+}
+
+// withSixOf28Broken has the release "a", which neither seed would hold alone. Its failures are in the middle.
+func withSixOf28Broken(t *testing.T, edits ...func(seed, i int, m *releases.Member)) *landscape {
+	t.Helper()
+	l := newLandscape(t, 2, 20, edits...)
+	for _, seed := range l.seeds {
+		seed.roll(0, 14, healthy, "a")
+		seed.show(6, 9, unhealthy)
+	}
+	return l
+}
+
+func TestOneTenantsFloodHidesNoFailure(t *testing.T) {
+	l := withSixOf28Broken(t, func(_, i int, m *releases.Member) {
+		if i >= 15 {
+			m.Project = "garden-flood"
+		}
+	})
+	for _, seed := range l.seeds {
+		for n := range 199 {
+			seed.stamp(15, 20, fmt.Sprint("flood-", n))
+		}
+	}
+	l.outlast()
+	l.expect("a", "Bad 22/0/6")
+}
+
+func TestABadVerdictKeepsItsEvidenceWhenTheSampleShrinks(t *testing.T) {
+	l := withSixOf28Broken(t)
+	l.outlast()
+	for _, seed := range l.seeds {
+		for n := range 199 {
+			seed.stamp(15, 20, fmt.Sprint("later-", n))
+		}
+	}
+	l.outlast()
+	if l.expect("a", "Bad 22/0/6"); len(l.report(0).Releases[0].Rollouts) != 5 {
+		t.Errorf("the sample is %+v", l.report(0).Releases[0])
 	}
 }
 

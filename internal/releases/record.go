@@ -52,6 +52,8 @@ type watch struct {
 	version int
 	// seen is when a look last told how it does.
 	seen time.Time
+	// reported is set if the seed's last report listed it.
+	reported bool
 }
 
 func newRecord(stored v1alpha1.ReleaseRecord) *record {

@@ -23,22 +23,27 @@ const (
 )
 
 // Report returns the seed's own evidence on releases of ManagedResources, without a renewTime. It is the same for as
-// long as the evidence is.
-func (l *Ledger) Report(seed string, spec *v1alpha1.PolicySpec, now time.Time) releasesv1alpha1.SeedReportSpec {
+// long as the evidence is. It is nil while a new leader has yet to see the clusters, whose baselines may excuse failures.
+func (l *Ledger) Report(seed string, spec *v1alpha1.PolicySpec, now time.Time) *releasesv1alpha1.SeedReportSpec {
 	records := l.toReport()
+	if slices.ContainsFunc(records, func(r *record) bool {
+		return slices.ContainsFunc(r.watches, func(w *watch) bool { return w.member == nil })
+	}) {
+		return nil
+	}
 	for releases, rollouts := mostReportedReleases, mostReportedRollouts; ; releases, rollouts = releases/2, rollouts/2 {
 		kept := records[:min(len(records), releases)]
-		report, each := releasesv1alpha1.SeedReportSpec{}, fairRoom(kept, rollouts)
+		report, roomOf := &releasesv1alpha1.SeedReportSpec{}, shareRoom(kept, rollouts)
 		for _, r := range kept {
 			// One odd record must not have the garden set all the others aside.
-			if reported := l.reportOn(r, seed, each, spec, now); defectOf(&reported, now) == "" {
+			if reported := l.reportOn(r, seed, roomOf(r), spec, now); defectOf(&reported, now) == "" {
 				report.Releases = append(report.Releases, reported)
 			}
 		}
 		report.Omitted = int32(len(records) - len(report.Releases)) //nolint:gosec // The records are bounded.
 		slices.SortFunc(report.Releases, func(a, b releasesv1alpha1.ReportedRelease) int { return compareIDs(a.ReleaseID, b.ReleaseID) })
 		const renewTime = 32 // It is null until the report is sent.
-		if sizeOf(&report)+renewTime <= mostReportBytes {
+		if sizeOf(report)+renewTime <= mostReportBytes {
 			return report
 		}
 	}
@@ -68,23 +73,6 @@ func compareIDs(a, b v1alpha1.ReleaseID) int {
 func sizeOf(report *releasesv1alpha1.SeedReportSpec) int {
 	encoded, _ := json.Marshal(report) // It has only plain fields.
 	return len(encoded)
-}
-
-// fairRoom returns how many rollouts each record may list so that all fit. How a release fares has no say, or the
-// garden would hear more from the seeds on which it fails.
-func fairRoom(records []*record, room int) int {
-	sizes := make([]int, len(records))
-	for i, r := range records {
-		sizes[i] = len(r.watches)
-	}
-	slices.Sort(sizes)
-	for i, size := range sizes {
-		if each := room / (len(sizes) - i); size > each {
-			return each
-		}
-		room -= size
-	}
-	return MostRollouts
 }
 
 func (l *Ledger) reportOn(r *record, seed string, room int, spec *v1alpha1.PolicySpec, now time.Time) releasesv1alpha1.ReportedRelease {
@@ -140,39 +128,4 @@ func tryingOf(clusters int32, projects sets.Set[string]) *v1alpha1.Trying {
 		return nil
 	}
 	return &v1alpha1.Trying{Clusters: clusters, Projects: sets.List(projects)[:min(projects.Len(), mostTrying)]}
-}
-
-// sample picks among the rollouts that can count for or against a release: from both ends, since a slow fault shows in
-// the earliest and a new one in the latest, and by turns among projects and among kinds of cluster. How a rollout went
-// has no say, but a verdict that holds keeps its evidence.
-func (r *record) sample(room int, inForce v1alpha1.ReleaseRecord) (sample []*watch, unlisted bool) {
-	all := slices.DeleteFunc(slices.Clone(r.watches), func(w *watch) bool { return !canCondemn(&w.ReleaseRollout) || w.Outcome == v1alpha1.OutcomeNone })
-	if len(all) <= room {
-		return all, false
-	}
-	type turn struct {
-		*watch
-		ofProject, ofSegment int
-	}
-	turns, projects, segments := make([]turn, len(all)), map[string]int{}, map[v1alpha1.Segment]int{}
-	// The other half must be able to show that the release is sound in other segments.
-	proof := (room + 1) / 2
-	for i := range all {
-		w := all[i/2]
-		if i%2 == 1 {
-			w = all[len(all)-1-i/2]
-		}
-		if turns[i].watch = w; proof > 0 && hasFailed(&w.ReleaseRollout) && Holds(inForce, w.Segment) {
-			proof--
-			continue
-		}
-		projects[w.Project]++
-		segments[w.Segment]++
-		turns[i].ofProject, turns[i].ofSegment = projects[w.Project], segments[w.Segment]
-	}
-	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Or(a.ofProject-b.ofProject, a.ofSegment-b.ofSegment) })
-	for _, t := range turns[:room] {
-		sample = append(sample, t.watch)
-	}
-	return sample, true
 }

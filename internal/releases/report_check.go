@@ -90,7 +90,7 @@ func defectOfRollout(r *releasesv1alpha1.ReportedRollout, latest time.Time) stri
 		return "has an object or project that is no hash"
 	case !slices.Contains(outcomes, r.Outcome):
 		return "has an unknown outcome"
-	case (r.Outcome == v1alpha1.OutcomeBroken || r.Crashing) && r.FailedAt.IsZero() && r.BrokenAt.IsZero():
+	case (r.Outcome == v1alpha1.OutcomeBroken || r.Crashing) && failedAt(new(rolloutOf("", *r))).Unix() <= 0:
 		return "has a failure without a date"
 	case !areWithin(1000, r.Baseline, r.PresentBaseline):
 		return "has a baseline that is out of range"

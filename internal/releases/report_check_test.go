@@ -46,6 +46,7 @@ func TestAReportThatNoSeedWouldWriteIsRefused(t *testing.T) {
 		{"without a date", func(r *report) {
 			r.Releases[0].Rollouts[0].FailedAt, r.Releases[0].Rollouts[0].BrokenAt = metav1.Time{}, metav1.Time{}
 		}},
+		{"without a date", func(r *report) { r.Releases[0].Rollouts[0].FailedAt.Time = time.Time{}.Add(-time.Hour) }},
 		{"baseline", func(r *report) { r.Releases[0].Rollouts[0].Baseline = 1001 }},
 		{"rollouts[0] is dated after", func(r *report) { r.Releases[0].Rollouts[0].FailedAt = later }},
 	} {

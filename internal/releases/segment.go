@@ -69,10 +69,12 @@ func chargeOf(trials []trial, minBroken int) charge {
 	if everywhere {
 		return charge{holds: true}
 	}
-	slices.SortFunc(in, func(a, b v1alpha1.Segment) int {
-		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Kubernetes, b.Kubernetes), cmp.Compare(a.Architecture, b.Architecture))
-	})
+	slices.SortFunc(in, compareSegments)
 	return charge{len(in) > 0, in}
+}
+
+func compareSegments(a, b v1alpha1.Segment) int {
+	return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Kubernetes, b.Kubernetes), cmp.Compare(a.Architecture, b.Architecture))
 }
 
 // worstSegment returns the segment whose failures accuse the release most clearly, if any, and the trials outside it.

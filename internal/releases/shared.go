@@ -27,8 +27,7 @@ func withShared(r v1alpha1.ReleaseRecord) v1alpha1.ReleaseRecord {
 	case !IsHeld(r.Verdict):
 		r.HeldIn, r.With = shared.HeldIn, shared.With
 	default:
-		r.HeldIn = eitherOf(r.HeldIn, shared.HeldIn)
-		r.With = slices.DeleteFunc(slices.Clone(r.With), func(name string) bool { return !slices.Contains(shared.With, name) })
+		widen(&r.ReleaseFindings, shared.ReleaseFindings)
 	}
 	if importance[shared.Verdict] > importance[r.Verdict] || r.Verdict == v1alpha1.ReleaseUnproven {
 		r.Verdict = shared.Verdict
@@ -46,12 +45,14 @@ func isLifted(shared *v1alpha1.SharedVerdict, cleared *v1alpha1.Clearance) bool 
 	return cleared != nil && !shared.FailingSince.IsZero() && !cleared.At.Before(&shared.FailingSince)
 }
 
-// eitherOf joins two lists of segments, of which an empty one stands for all clusters.
-func eitherOf(a, b []v1alpha1.Segment) []v1alpha1.Segment {
-	if len(a) == 0 || len(b) == 0 {
-		return nil
+// widen makes a hold cover another's updates too. No segments stand for all clusters.
+func widen(hold *v1alpha1.ReleaseFindings, other v1alpha1.ReleaseFindings) {
+	hold.With = slices.DeleteFunc(slices.Clone(hold.With), func(name string) bool { return !slices.Contains(other.With, name) })
+	if len(hold.HeldIn) == 0 || len(other.HeldIn) == 0 {
+		hold.HeldIn = nil
+		return
 	}
-	return append(slices.DeleteFunc(slices.Clone(a), func(s v1alpha1.Segment) bool { return slices.Contains(b, s) }), b...)
+	hold.HeldIn = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(hold.HeldIn, other.HeldIn)), compareSegments))
 }
 
 // largerOf takes each count from where it is larger. The landscape's include a seed's own, but lag behind them.
@@ -72,7 +73,7 @@ func CopyFor(seed string, shared v1alpha1.SharedVerdict) *v1alpha1.SharedVerdict
 			projects.Insert(other.Trying.Projects...)
 		}
 	}
-	shared.Seeds, shared.Elsewhere = nil, tryingOf(clusters, projects)
+	shared.Seeds, shared.Acquitted, shared.Elsewhere = nil, nil, tryingOf(clusters, projects)
 	return &shared
 }
 

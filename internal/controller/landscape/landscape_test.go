@@ -40,7 +40,7 @@ type leader struct {
 	dead   bool
 }
 
-func (*leader) Knows(v1alpha1.ReleaseID) bool { return false }
+func (*leader) Knows(v1alpha1.ReleaseID) bool { return true }
 
 func (*leader) Observe(context.Context, []releases.Question) []releases.Observation { return nil }
 
@@ -151,8 +151,9 @@ func (w *world) reportBroken(namespace string, edit func(*releasesv1alpha1.SeedR
 		record.Rollouts[i].Project, record.Rollouts[i].At, record.Rollouts[i].BrokenAt = strings.Repeat("abc"[i:i+1], 10), record.LastRollout, record.LastRollout
 	}
 	ledger.Restore(record)
-	report := &releasesv1alpha1.SeedReport{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: releasesv1alpha1.SeedReportName}, Spec: ledger.Report("two", spec, time.Now())}
-	report.Spec.RenewTime = metav1.Now()
+	ledger.Round(w.Context(), w.seed, spec, time.Now())
+	report := &releasesv1alpha1.SeedReport{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: releasesv1alpha1.SeedReportName}, Spec: *ledger.Report("two", spec, time.Now())}
+	report.Spec.RenewTime, report.Spec.Releases[0].Trying = metav1.Now(), &v1alpha1.Trying{Clusters: 1, Projects: []string{record.Rollouts[0].Project}}
 	edit(&report.Spec)
 	w.garden.Must(w.api.Create(w.Context(), report))
 }

@@ -123,7 +123,7 @@ func (s *seed) follow(ctx context.Context, ledger *releases.Ledger, conn *connec
 	}
 	var verdicts []v1alpha1.ReleaseRecord
 	for i := range list.Items {
-		if obj := &list.Items[i]; obj.Status.Shared != nil && !read.off && len(verdicts) < releases.MostShared {
+		if obj := &list.Items[i]; obj.Status.Shared != nil && !read.off {
 			shared := releases.CopyFor(s.name, *obj.Status.Shared)
 			if alone {
 				shared.Elsewhere = nil
@@ -187,16 +187,19 @@ func (s *seed) Send(_ context.Context, ledger *releases.Ledger, current *policy.
 		return nil
 	}
 	report := ledger.Report(s.name, &current.PolicySpec, now)
+	if report == nil {
+		return nil
+	}
 	s.built = now
 	if s.sent != nil {
 		report.RenewTime = s.sent.RenewTime
 		age := now.Sub(s.sent.RenewTime.Time)
-		if age < every && slices.EqualFunc(report.Releases, s.sent.Releases, weighTheSame) || age < renewEvery && equality.Semantic.DeepEqual(&report, s.sent) {
+		if age < every && slices.EqualFunc(report.Releases, s.sent.Releases, weighTheSame) || age < renewEvery && equality.Semantic.DeepEqual(report, s.sent) {
 			return nil
 		}
 	}
 	report.RenewTime = metav1.NewTime(now).Rfc3339Copy()
-	s.sent = &report
+	s.sent = report
 	s.link.send(s.sent)
 	return nil
 }

@@ -434,6 +434,14 @@ spec:
                 description: Shared is the verdict on the rollouts of all seeds, and
                   Own that on this cluster's. Both are set or neither.
                 properties:
+                  acquitted:
+                    description: |-
+                      Acquitted holds hashes of the last 300 failures that have turned out to be another release's. It is set in the
+                      garden only.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   counts:
                     description: ReleaseCounts counts clusters by outcome, and the
                       projects that they belong to.
@@ -556,11 +564,16 @@ spec:
                           - proven
                           - provenProjects
                           type: object
+                        decisive:
+                          description: Decisive is set if the landscape's verdict
+                            is Bad, and rests on clusters of this seed too.
+                          type: boolean
                         name:
                           type: string
                         setAside:
-                          description: SetAside is set if the seed's present report
-                            does not count, and this entry is from an earlier one.
+                          description: SetAside is set if the entry is from an earlier
+                            report, since the present one does not count or lacks
+                            the release.
                           type: boolean
                         trying:
                           description: Trying is set while the garden has a maxUnproven,
