@@ -11,10 +11,11 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' "$(CHART)/Chart.yaml")
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= $(CURDIR)/dist
 
+# Without SOURCE_DATE_EPOCH, Helm would pack the times of the chart's files, and no two checkouts would agree.
 .PHONY: dist
-dist: ## Put the archives, the chart, the image and their checksums in dist/
+dist: ## Put the archives, the chart, the image, an SBOM and their checksums in dist/
 	rm -f "$(DIST)"/healthgate[-_]*
-	$(HELM) package "$(CHART)" --version "$(VERSION:v%=%)" --app-version "$(VERSION)" --destination "$(DIST)"
+	SOURCE_DATE_EPOCH=0 $(HELM) package "$(CHART)" --version "$(VERSION:v%=%)" --app-version "$(VERSION)" --destination "$(DIST)"
 	go -C tools run ./dist -out "$(DIST)" -version "$(VERSION)" -platforms "$(PLATFORMS)"
 
 .PHONY: demo sandbox landscape

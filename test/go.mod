@@ -17,6 +17,7 @@ tool (
 require (
 	github.com/cert-manager/cert-manager v1.21.3
 	github.com/gardener/gardener v1.155.2
+	github.com/google/go-containerregistry v0.22.0
 	github.com/prometheus/prometheus v0.312.0
 	sigs.k8s.io/controller-runtime v0.25.3
 )
@@ -56,7 +57,6 @@ require (
 	github.com/go-viper/mapstructure/v2 v2.5.0 // indirect
 	github.com/gofrs/flock v0.13.0 // indirect
 	github.com/golang/snappy v1.0.0 // indirect
-	github.com/google/go-containerregistry v0.22.0 // indirect
 	github.com/google/s2a-go v0.1.9 // indirect
 	github.com/googleapis/enterprise-certificate-proxy v0.3.16 // indirect
 	github.com/googleapis/gax-go/v2 v2.22.0 // indirect

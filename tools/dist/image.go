@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"io"
-	"os"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -23,16 +22,7 @@ func imageArchive(builds []build) ([]byte, error) {
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: b.arch}}})
 	}
-	dir, err := os.MkdirTemp("", "healthgate-image-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	named := mutate.IndexAddendum{Add: index, Descriptor: v1.Descriptor{Annotations: map[string]string{"org.opencontainers.image.ref.name": *version}}}
-	if _, err := layout.Write(dir, mutate.AppendManifests(empty.Index, named)); err != nil {
-		return nil, err
-	}
-	return tarOf(dir, 0o644)
+	return layoutArchive(func(into layout.Path) error { return into.AppendIndex(index, layout.WithAnnotations(tagged(*version))) })
 }
 
 // imageOf holds the programs and nothing else. They need no CAs of the system, since every kubeconfig brings its own.

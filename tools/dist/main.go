@@ -1,4 +1,5 @@
-// Command dist builds the archives and the container image of a release, and the checksums of all that is in its folder.
+// Command dist builds the files of a release in a folder that has its packaged chart: the archives, the container image,
+// the chart as an OCI artifact, an SBOM, and the checksums of them all. The same source gives the same bytes.
 package main
 
 import (
@@ -32,10 +33,18 @@ func main() {
 }
 
 func run() error {
-	if *out == "" || *version == "" || *platforms == "" {
+	if *out == "" || *version == "" || strings.TrimSpace(*platforms) == "" {
 		return errors.New("-out, -version and -platforms are required")
 	}
+	chart, err := chartArchive(filepath.Join(*out, "healthgate-"+strings.TrimPrefix(*version, "v")+".tgz"))
+	if err != nil {
+		return fmt.Errorf("making an OCI artifact of the chart: %w", err)
+	}
+	if err := write(fmt.Sprintf("healthgate_%s_chart_oci.tar", *version), chart); err != nil {
+		return err
+	}
 	var linux []build
+	var programs []program
 	for platform := range strings.FieldsSeq(*platforms) {
 		goos, arch, ok := strings.Cut(platform, "/")
 		if !ok {
@@ -49,6 +58,7 @@ func run() error {
 		if err := write(fmt.Sprintf("healthgate_%s_%s_%s.tar.gz", *version, goos, arch), b.archive); err != nil {
 			return err
 		}
+		programs = append(programs, b.programs...)
 		if goos == "linux" {
 			linux = append(linux, b)
 		}
@@ -62,13 +72,21 @@ func run() error {
 			return err
 		}
 	}
+	bill, err := sbom(programs)
+	if err != nil {
+		return fmt.Errorf("writing the SBOM: %w", err)
+	}
+	if err := write(fmt.Sprintf("healthgate_%s_sbom.cdx.json", *version), bill); err != nil {
+		return err
+	}
 	return writeChecksums()
 }
 
 // build is both programs for one platform, as a gzipped tar. That serves as the image's one layer too.
 type build struct {
-	arch    string
-	archive []byte
+	arch     string
+	archive  []byte
+	programs []program
 }
 
 func compile(goos, arch string) (build, error) {
@@ -83,15 +101,16 @@ func compile(goos, arch string) (build, error) {
 	if err := cmd.Run(); err != nil {
 		return build{}, err
 	}
+	programs, programsErr := readPrograms(dir, goos+"_"+arch)
 	plain, err := tarOf(dir, 0o755)
-	if err != nil {
+	if err := errors.Join(programsErr, err); err != nil {
 		return build{}, err
 	}
 	var archive bytes.Buffer
 	compressor := gzip.NewWriter(&archive)
 	_, err = compressor.Write(plain)
 	err = errors.Join(err, compressor.Close())
-	return build{arch, archive.Bytes()}, err
+	return build{arch, archive.Bytes(), programs}, err
 }
 
 // tarOf leaves out owners and times, so that the same files give the same bytes.
