@@ -220,6 +220,17 @@ func TestAForcedUpdateAndMaxWaitEndTheWaitForAnEmptyStage(t *testing.T) {
 	}
 }
 
+func TestMaintenanceByAnUnknownUserPassesAndSaysSo(t *testing.T) {
+	policy := staged(time.Hour, 24*time.Hour)
+	policy.Releases.MaintenanceUser = "a-typo"
+	g := inStagedGarden(t, policy, "8.0.0")
+	production := g.shootFor("production")
+	g.publish("8.1.0")
+	g.awaitMaintainedTo(production, "8.1.0")
+	g.ns = production.Namespace
+	g.expectText(g.awaitEvent("RolloutWarned").Message, `it is by "gardener-controller-manager`, "releases.maintenanceUser")
+}
+
 func TestTheCRDRefusesBadStages(t *testing.T) {
 	e := inProject(t, v1alpha1.PolicySpec{})
 	const last = `{"name": "z"}`

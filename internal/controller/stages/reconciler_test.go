@@ -212,7 +212,6 @@ func TestOneProjectDoesNotStopAVersionInALargeStage(t *testing.T) {
 	g.expect("with two in eleven", time.Hour, stages.Stopped)
 }
 
-//nolint:staticcheck // Most profiles still use the deprecated fields.
 func TestAVersionIsListedWhileMaintenanceCanPickIt(t *testing.T) {
 	g := newGarden(t)
 	g.profile.Spec.MachineImages, g.profile.Spec.Kubernetes.Versions = nil, []gardencorev1beta1.ExpirableVersion{
