@@ -89,7 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	for i := range shoots.Items {
 		r.forgetRetries(ctx, &shoots.Items[i])
 	}
-	for _, shoot := range r.due(shoots.Items, holds) {
+	for _, shoot := range due(shoots.Items, holds) {
 		if _, rests := r.refused[client.ObjectKeyFromObject(shoot)]; !rests && r.slots.haveRoomFor(shoot.Namespace) {
 			r.retry(ctx, shoot)
 		}
@@ -98,28 +98,27 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 }
 
 // due returns the Shoots to retry: first those that have had the fewest retries, and then those that failed first.
-func (r *reconciler) due(shoots []gardencorev1beta1.Shoot, holds holds) (due []*gardencorev1beta1.Shoot) {
+func due(shoots []gardencorev1beta1.Shoot, holds holds) (found []*gardencorev1beta1.Shoot) {
 	var held, left float64
 	for i := range shoots {
 		shoot := &shoots[i]
-		_, isRetried := r.slots[client.ObjectKeyFromObject(shoot)] // The cache may not show that yet.
 		switch denials := denialsOf(shoot); {
-		case len(denials) == 0, isRetried:
+		case len(denials) == 0:
 		case slices.ContainsFunc(denials, func(d denial) bool { return holds.stand(d, shoot) }):
 			held++
 		case noteOn(shoot).made(shoot) >= mostRetries, shoot.Annotations[v1beta1constants.GardenerOperation] != "":
 			left++
 		default:
-			due = append(due, shoot)
+			found = append(found, shoot)
 		}
 	}
 	metrics.FailedShoots.WithLabelValues("held").Set(held)
 	metrics.FailedShoots.WithLabelValues("left").Set(left)
-	metrics.FailedShoots.WithLabelValues("due").Set(float64(len(due)))
-	slices.SortFunc(due, func(a, b *gardencorev1beta1.Shoot) int {
+	metrics.FailedShoots.WithLabelValues("due").Set(float64(len(found)))
+	slices.SortFunc(found, func(a, b *gardencorev1beta1.Shoot) int {
 		return cmp.Or(cmp.Compare(noteOn(a).made(a), noteOn(b).made(b)), a.Status.LastOperation.LastUpdateTime.Compare(b.Status.LastOperation.LastUpdateTime.Time))
 	})
-	return due
+	return found
 }
 
 // retry makes two writes, because healthgate may write nothing but the operation to a Shoot's main resource. Both name
