@@ -137,7 +137,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: This seed has shared no verdicts with the garden for a quarter of an hour.
-      description: It keeps the last ones and goes on alone. The leader's log names the cause.
+      description: It keeps the last ones and goes on alone. The policy's condition GardenConnected names the cause.
   - alert: HealthGateSeedReportSetAside
     expr: max by (state) (healthgate_seed_reports{state!="Merged"}) > 0
     for: 15m
@@ -145,3 +145,10 @@ groups:
     annotations:
       summary: The garden sets aside reports of seeds that are {{ $labels.state }}.
       description: The other seeds learn nothing new from those. Run "kubectl get seedreports -A".
+  - alert: HealthGateVersionStopped
+    expr: max(healthgate_staged_versions{state="stopped"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A version has broken the Shoots of a stage.
+      description: The later stages get it when maxWait ends, so block or withdraw it before. Run "kubectl healthgate releases".
