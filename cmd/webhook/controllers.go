@@ -38,7 +38,7 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 		return err
 	}
 	return errors.Join(
-		policy.Add(mgr, server, o.namespace, remediationStatus),
+		policy.Add(mgr, server, o.namespace, o.policy, remediationStatus),
 		registration.Add(mgr, server, webhooks),
 		releases.Add(mgr, server, apis, exchange),
 		mgr.Add(apis),

@@ -92,6 +92,7 @@ func (e evidence) advance(p *policy.Policy, version v1alpha1.StagedVersion, now 
 	}
 	next, stages := version, p.Stages()
 	next.Stages = nil
+	stopped := false
 	// Nothing waits for the last stage.
 	for index, stage := range stages[:len(stages)-1] {
 		progress := ProgressIn(version, stage.Name)
@@ -109,7 +110,8 @@ func (e evidence) advance(p *policy.Policy, version v1alpha1.StagedVersion, now 
 		// The count never falls, or one old failure would stop the version each night, when most of the stage is hibernated.
 		progress.Projects = max(progress.Projects, int32(projects.Len())) //nolint:gosec // No garden has so many.
 
-		switch soaks := isHealthy && !IsStopped(progress) && !hasSoaked(progress, soakOf(p, stage), now.Time); {
+		stopped = stopped || IsStopped(progress)
+		switch soaks := isHealthy && !stopped && !hasSoaked(progress, soakOf(p, stage), now.Time); {
 		case !soaks:
 			progress.Soaked.Duration, progress.SoakingSince = soakedBy(progress, now.Time), metav1.Time{}
 		case progress.SoakingSince.IsZero():
@@ -144,8 +146,10 @@ func (e evidence) brokenIn(stage int, version v1alpha1.StagedVersion, record v1a
 	for _, c := range candidates {
 		outcome, isWatched := watched[c.Object]
 		w := e.named[c.Object]
+		// A second try disproves nothing until it has an outcome.
+		triesAgain := outcome == v1alpha1.OutcomePending && slices.Contains(known, c)
 		switch {
-		case isWatched && outcome != v1alpha1.OutcomeBroken, !isWatched && w != nil && slices.Contains(w.HealthyOn, id):
+		case isWatched && outcome != v1alpha1.OutcomeBroken && !triesAgain, !isWatched && w != nil && slices.Contains(w.HealthyOn, id):
 		case !version.Cleared.IsZero() && !c.At.After(version.Cleared.Time):
 		case !projects.Has(projectOf(c.Object)) && len(broken) < mostBroken:
 			broken = append(broken, c)

@@ -259,3 +259,17 @@ func TestTheCRDRefusesBadStages(t *testing.T) {
 		e.expectText(fmt.Sprint(try(releases)), "is invalid", want)
 	}
 }
+
+func TestMaxWaitEndsAShootsWaitForVersionsThatKeepComing(t *testing.T) {
+	g := inStagedGarden(t, staged(time.Hour, 24*time.Hour), "9.0.0")
+	production := g.shootFor("production")
+	g.publish("9.1.0")
+	g.awaitHeld(production, notReached, "9.1.0")
+
+	// As if it had been waiting for earlier versions since yesterday.
+	yesterday := time.Now().Add(-25 * time.Hour).UTC().Format(time.RFC3339)
+	g.awaitShoot(production, "noted as waiting", func() bool { return production.Annotations[v1alpha1.AnnotationWaitingSince] != "" })
+	g.expectAdmitted(g.patch(production, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationWaitingSince, yesterday)))
+	g.awaitMaintainedTo(production, "9.1.0")
+	g.awaitShoot(production, "no longer waiting", func() bool { return production.Annotations[v1alpha1.AnnotationWaitingSince] == "" })
+}

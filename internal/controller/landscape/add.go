@@ -5,6 +5,7 @@ package landscape
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -51,7 +52,7 @@ func editStatus(ctx context.Context, server *controller.Server, edit func(*v1alp
 	// This runs every second, so copy only what an edit may change, and not the summary of releases.
 	before := server.Policies.Remember(stored)
 	updated := *before
-	updated.Status.Conditions = append(before.Status.Conditions[:0:0], before.Status.Conditions...)
+	updated.Status.Conditions = slices.Clone(before.Status.Conditions)
 	if edit(&updated); equality.Semantic.DeepEqual(before.Status.Conditions, updated.Status.Conditions) && equality.Semantic.DeepEqual(before.Status.Garden, updated.Status.Garden) {
 		return nil
 	}

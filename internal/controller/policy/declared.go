@@ -18,6 +18,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/policy"
 )
 
@@ -69,6 +70,17 @@ func (d Declared) Apply(ctx context.Context, c client.Client, namespace string) 
 		}
 		return c.Patch(ctx, stored, client.RawPatch(types.MergePatchType, patch))
 	})
+}
+
+// keepNote puts the annotation back on a policy that has been replaced. Without it, the next replica to start would take
+// all fields for new, and write them over what the operator has set.
+func (d Declared) keepNote(ctx context.Context, c client.Client, stored *v1alpha1.HealthGatePolicy) error {
+	if _, noted := stored.Annotations[annotationDeclared]; noted || jsonpatch.Equal(d.text(), Declared("").text()) || stored.Spec.Mode == v1alpha1.ModeOff {
+		return nil
+	}
+	updated := stored.DeepCopy()
+	metav1.SetMetaDataAnnotation(&updated.ObjectMeta, annotationDeclared, string(d.text()))
+	return controller.IgnoreOutdated(c.Patch(ctx, updated, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})))
 }
 
 // create builds on the backup, in case the policy has been deleted.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
+	"github.com/healthgate/healthgate/internal/controller/remediation"
 )
 
 func TestOnlyWhatHasChangedInTheDeclaredSpecIsWritten(t *testing.T) {
@@ -63,6 +64,15 @@ func TestADeclaredSpecBuildsOnTheBackupOfADeletedPolicy(t *testing.T) {
 	f.Must(Declared(`{"mode":"warn","releases":{"minBroken":4}}`).Apply(t.Context(), f.API, "own"))
 	if spec := f.Policy().Spec; spec.Mode != v1alpha1.ModeOff || spec.Releases.MinBroken != 4 {
 		t.Errorf("the spec is %+v", spec)
+	}
+}
+
+func TestAReplacedPolicyIsNotOverwrittenAtTheNextStart(t *testing.T) {
+	f, declared := controllertest.New(t), Declared(`{"mode":"warn"}`)
+	f.SetPolicy(v1alpha1.PolicySpec{Mode: v1alpha1.ModeEnforce})
+	f.Reconcile(&reconciler{Server: f.Server, declared: declared, remediation: remediation.NewStatus(f.Cache)})
+	if f.Must(declared.Apply(t.Context(), f.API, "own")); f.Policy().Spec.Mode != v1alpha1.ModeEnforce {
+		t.Errorf("the mode is %s", f.Policy().Spec.Mode)
 	}
 }
 

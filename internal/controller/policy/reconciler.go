@@ -29,7 +29,7 @@ import (
 
 // Add adds the reconciler, and what every replica needs in order to outlast a deletion of the policy. The
 // namespace is healthgate's own.
-func Add(mgr manager.Manager, server *controller.Server, namespace string, remediationStatus *remediation.Status) error {
+func Add(mgr manager.Manager, server *controller.Server, namespace string, declared Declared, remediationStatus *remediation.Status) error {
 	if err := errors.Join(
 		addBackup(mgr, server, namespace),
 		// The cache has not started, so this waits for nothing.
@@ -44,11 +44,12 @@ func Add(mgr manager.Manager, server *controller.Server, namespace string, remed
 		For(&v1alpha1.HealthGatePolicy{}).
 		WatchesRawSource(source.Channel(remediationStatus.Changes(), &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(controller.AtStart(v1alpha1.PolicyName)).
-		Complete(&reconciler{Server: server, remediation: remediationStatus})
+		Complete(&reconciler{Server: server, declared: declared, remediation: remediationStatus})
 }
 
 type reconciler struct {
 	*controller.Server
+	declared    Declared
 	remediation *remediation.Status
 
 	// missed is the last policy that was found deleted, and missedSince when.
@@ -57,7 +58,8 @@ type reconciler struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	switch last, deleted, err := r.Policies.Last(ctx); {
+	last, deleted, err := r.Policies.Last(ctx)
+	switch {
 	case err != nil:
 		return reconcile.Result{}, err
 	case last == nil:
@@ -65,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	case deleted:
 		return r.restore(ctx, last)
 	}
-	if err := r.reconcileStatus(ctx); err != nil {
+	if err := errors.Join(r.declared.keepNote(ctx, r.Client, last), r.reconcileStatus(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
 	// A change of RBAC sends no event, so ask the API server again every minute.

@@ -3,6 +3,7 @@ package retry
 import (
 	"context"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/utils/ptr"
@@ -45,5 +46,13 @@ func (h holds) stand(d denial, failed *gardencorev1beta1.Shoot) bool {
 	return releases.BlockOf(h.settings, record.ReleaseID) != nil ||
 		releases.Holds(record, shoot.PlaceOf(failed).Segment) ||
 		record.Shared != nil && slices.ContainsFunc(record.Shared.Seeds, holdsOnItsSeed) ||
-		d.capped && h.settings.MaxUnproven > 0 && record.Counts.Proven == 0 && record.Counts.Pending >= h.settings.MaxUnproven
+		d.capped && record.Counts.Proven == 0 && !h.hasRoom(record, failed)
+}
+
+// hasRoom asks what a seed would that has none of the release's rollouts itself.
+func (h holds) hasRoom(record v1alpha1.ReleaseRecord, failed *gardencorev1beta1.Shoot) bool {
+	if record.Shared != nil {
+		record.Rollouts, record.Shared = nil, releases.CopyFor("", *record.Shared)
+	}
+	return new(releases.Admissions).HasRoom(record, releases.Applicant{Project: failed.Namespace}, releases.Cap{Landscape: h.settings.MaxUnproven}, time.Time{})
 }

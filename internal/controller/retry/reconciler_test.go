@@ -122,6 +122,11 @@ func TestAShootIsRetriedOnlyOnceItsHoldHasEnded(t *testing.T) {
 	blocked, capped, free := blocking("1.34.*", "it \"hangs\"\nunhealthy-rollout: (release x), which"), v1alpha1.Releases{MaxUnproven: 1}, v1alpha1.Releases{}
 	trying := releases.Find(nil, release)
 	trying.Rollouts = []v1alpha1.ReleaseRollout{{Object: "other/b", Project: "other", Outcome: v1alpha1.OutcomePending}}
+	tried := func(verdict v1alpha1.ReleaseVerdict, counts v1alpha1.ReleaseCounts) *status {
+		s := judged(verdict, counts)
+		s.Shared = &v1alpha1.SharedVerdict{Seeds: []v1alpha1.SeedEvidence{{Name: "two", Trying: &v1alpha1.Trying{Clusters: 1, Projects: []string{"other"}}}}}
+		return s
+	}
 	verdict, block, limit := onVerdict(t), denialUnder(t, blocked, nil), denialUnder(t, capped, []v1alpha1.ReleaseRecord{trying})
 
 	for name, c := range map[string]struct {
@@ -142,10 +147,11 @@ func TestAShootIsRetriedOnlyOnceItsHoldHasEnded(t *testing.T) {
 		"blocked without a Release": {block, blocked, nil, false},
 		"another block is left":     {block, blocking("1.35.0", "it is slow"), nil, true},
 		"unblocked, but Bad":        {block, free, judged("Bad", none), false},
-		"capped":                    {limit, capped, judged("Unproven", v1alpha1.ReleaseCounts{Pending: 1}), false},
-		"capped, and proven since":  {limit, capped, judged("Proven", v1alpha1.ReleaseCounts{Pending: 1, Proven: 1}), true},
-		"capped, with room again":   {limit, capped, judged("Unproven", none), true},
-		"the cap is gone":           {limit, free, judged("Unproven", v1alpha1.ReleaseCounts{Pending: 1}), true},
+		"capped":                    {limit, capped, tried("Unproven", v1alpha1.ReleaseCounts{Pending: 1}), false},
+		"capped by a broken one":    {limit, capped, tried("Unproven", v1alpha1.ReleaseCounts{Broken: 1}), false},
+		"capped, and proven since":  {limit, capped, tried("Proven", v1alpha1.ReleaseCounts{Pending: 1, Proven: 1}), true},
+		"capped, with room again":   {limit, capped, judged("Unproven", v1alpha1.ReleaseCounts{Broken: 1}), true},
+		"the cap is gone":           {limit, free, tried("Unproven", v1alpha1.ReleaseCounts{Pending: 1}), true},
 	} {
 		g := newGarden(t)
 		g.SetPolicy(v1alpha1.PolicySpec{Releases: c.settings})

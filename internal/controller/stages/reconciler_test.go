@@ -168,6 +168,8 @@ func TestABreakOutlastsItsShootAndItsRelease(t *testing.T) {
 	g.Policies.SetRecord("r", nil)
 	g.Must(g.API.Delete(t.Context(), broken))
 	g.expect("without both", 10*day, stages.Stopped)
+	g.Policies.SetRecord("r", &v1alpha1.ReleaseRecord{ReleaseID: image, Rollouts: []v1alpha1.ReleaseRollout{{Object: "broken/a", Outcome: v1alpha1.OutcomePending}}})
+	g.expect("during a second try", time.Minute, stages.Stopped)
 	g.ExpectEvents("VersionStopped", 0)
 	g.ExpectWrites("in all", 1)
 }
@@ -194,6 +196,19 @@ func TestALateFailureStopsAVersionUntilItIsCuredOrCleared(t *testing.T) {
 	g.expect("after a clearance", time.Hour, "")
 	g.Policies.SetRecord("r", nil)
 	g.expect("once the cleared Release is gone", day, "")
+}
+
+func TestAStopPausesTheSoakOfLaterStages(t *testing.T) {
+	g, spec := newGarden(t), staged()
+	*spec.Releases.Stages = append(v1alpha1.Stages{{Name: "canary", Labels: map[string]v1alpha1.LabelValue{"canary": "true"}}}, *spec.Releases.Stages...)
+	g.SetPolicy(spec)
+	g.add("canary", g.fails, func(s *gardencorev1beta1.Shoot) { s.Labels["canary"] = "true" })
+	g.add("early")
+	g.after(time.Hour)
+	g.after(8 * day)
+	if early := stages.ProgressIn(g.Policy().Status.Versions[0], "early"); early.Projects != 1 || early.Soaked.Duration > 0 || !early.SoakingSince.IsZero() {
+		t.Errorf("the stage after the broken one has %+v", early)
+	}
 }
 
 func TestOneProjectDoesNotStopAVersionInALargeStage(t *testing.T) {

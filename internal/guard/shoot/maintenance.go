@@ -18,16 +18,21 @@ func hasWaited(last *gardencorev1beta1.LastMaintenance) bool {
 
 // waitingSince returns from when the stages have denied each of the Shoot's maintenances, or zero. Gardener keeps only
 // the time of the last, so an annotation keeps that of the first.
-func waitingSince(shoot *gardencorev1beta1.Shoot) time.Time {
-	if !hasWaited(shoot.Status.LastMaintenance) {
+func waitingSince(shoot *gardencorev1beta1.Shoot, now time.Time) time.Time {
+	noted, _ := time.Parse(time.RFC3339, shoot.Annotations[v1alpha1.AnnotationWaitingSince]) // Zero if there is none.
+	switch last := shoot.Status.LastMaintenance; {
+	case hasWaited(last):
+		return status.Earliest(noted, last.TriggeredTime.Time)
+	case isBeingMaintained(shoot, now):
+		return noted // Gardener has replaced the denial after its dry run, and the real update is yet to come.
+	default:
 		return time.Time{}
 	}
-	noted, _ := time.Parse(time.RFC3339, shoot.Annotations[v1alpha1.AnnotationWaitingSince]) // Zero if there is none.
-	return status.Earliest(noted, shoot.Status.LastMaintenance.TriggeredTime.Time)
 }
 
 // isBeingMaintained reports whether Gardener has announced a maintenance, as it does just before it updates the spec.
+// One of which a part cannot be done is Failed from the start.
 func isBeingMaintained(shoot *gardencorev1beta1.Shoot, now time.Time) bool {
 	last := shoot.Status.LastMaintenance
-	return last != nil && last.State == gardencorev1beta1.LastOperationStateProcessing && now.Sub(last.TriggeredTime.Time) < time.Minute
+	return last != nil && last.State != gardencorev1beta1.LastOperationStateSucceeded && !hasWaited(last) && now.Sub(last.TriggeredTime.Time) < time.Minute
 }

@@ -7,6 +7,7 @@ import (
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/releases"
@@ -64,8 +65,9 @@ func explainWait(ctx context.Context, u *update, release guard.Release, stage in
 	}
 	f.Message += fmt.Sprintf("has not reached the stage %q: %s.", u.Policy.Stages()[stage].Name, why)
 
-	// Maintenance always picks the newest version, so with a new one every few days it would wait for ever.
-	if since := waitingSince(u.Old); !since.IsZero() && since.Before(version.Offered.Time) {
+	// Maintenance always picks the newest version, so with a new one every few days it would wait for ever. But the time
+	// that operators have to withdraw a stopped version is not cut short.
+	if since := waitingSince(u.Old, u.Now); !since.IsZero() && since.Before(version.Offered.Time) && wait.Cause != stages.Stopped {
 		deadline = since.Add(u.Policy.Releases.MaxWait.Duration)
 	}
 	switch {
@@ -89,6 +91,10 @@ func explainWait(ctx context.Context, u *update, release guard.Release, stage in
 func mayCure(ctx context.Context, u *update, release guard.Release, wait stages.Wait) bool {
 	if wait.Cause == stages.Stopped {
 		return releases.MayRepair(u.Policy.Records, release.ID, guard.NameOf(u.Old))
+	}
+	// While gardenlet keeps retrying, the conditions may all be True, and an error has the date of its last occurrence.
+	if len(u.Old.Status.LastErrors) > 0 && stateAsEvidence(u.Old) == health.Unhealthy {
+		return true
 	}
 	since := failingSince(u.Old)
 	return u.Ailment(ctx) != "" && (since.IsZero() || u.PastGrace(since))

@@ -137,9 +137,15 @@ func TestWhatAStageWaitsFor(t *testing.T) {
 		"not yet forced": {func(m *maintenance) {
 			m.Live = profileWith("machineImages: [{name: linux, versions: [{version: '2'}, {version: '1', expirationDate: " + guardtest.Ago(-time.Hour) + "}]}]")
 		}, denied},
-		"an unreadable profile":           {func(m *maintenance) { m.Unreadable = map[string]error{"demo": errors.New("no")} }, warned + "may be forced"},
-		"hibernated":                      {func(m *maintenance) { m.old.Status.IsHibernated = true }, denied},
-		"unhealthy":                       {func(m *maintenance) { m.fallIll(time.Hour) }, warned + "this may be the cure"},
+		"an unreadable profile": {func(m *maintenance) { m.Unreadable = map[string]error{"demo": errors.New("no")} }, warned + "may be forced"},
+		"hibernated":            {func(m *maintenance) { m.old.Status.IsHibernated = true }, denied},
+		"unhealthy":             {func(m *maintenance) { m.fallIll(time.Hour) }, warned + "this may be the cure"},
+		"its reconciliation keeps failing": {func(m *maintenance) {
+			m.old.Status.LastErrors = []gardencorev1beta1.LastError{{Description: "image not found", LastUpdateTime: new(ago(time.Second))}}
+		}, warned + "this may be the cure"},
+		"its quota is used up": {func(m *maintenance) {
+			m.old.Status.LastErrors = []gardencorev1beta1.LastError{{Codes: []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorInfraQuotaExceeded}}}
+		}, denied},
 		"unhealthy for a while":           {func(m *maintenance) { m.fallIll(time.Minute) }, denied},
 		"unhealthy, and it broke a stage": {func(m *maintenance) { m.fallIll(time.Hour); m.breakStage("early") }, denied},
 		"unhealthy on its last update, and it broke a stage": {func(m *maintenance) {
@@ -159,6 +165,18 @@ func TestWhatAStageWaitsFor(t *testing.T) {
 
 		"it waited for earlier versions":    {func(m *maintenance) { m.waitSince(9*day, "Failed", wait) }, denied + "until 2026-03-02T12:00:00Z at the latest"},
 		"it waited for those until maxWait": {func(m *maintenance) { m.waitSince(10*day, "Failed", wait) }, warned + "maxWait has passed"},
+		"the real update after the dry run": {func(m *maintenance) {
+			m.waitSince(10*day, "Processing", "")
+			m.old.Status.LastMaintenance.TriggeredTime = ago(time.Second)
+		}, warned + "maxWait has passed"},
+		"that of a maintenance which fails in part": {func(m *maintenance) {
+			m.waitSince(10*day, "Failed", "another pool has no newer image")
+			m.old.Status.LastMaintenance.TriggeredTime = ago(time.Second)
+		}, warned + "maxWait has passed"},
+		"it waited until maxWait, and this one broke a stage": {func(m *maintenance) {
+			m.waitSince(10*day, "Failed", wait)
+			m.breakStage("early")
+		}, denied + "until 2026-03-10"},
 		"it was maintained since":           {func(m *maintenance) { m.waitSince(10*day, "Succeeded", "") }, denied + "until 2026-03-10"},
 		"it failed for another cause since": {func(m *maintenance) { m.waitSince(10*day, "Failed", "a quota") }, denied + "until 2026-03-10"},
 	} {
@@ -196,10 +214,19 @@ func TestUpgradeAllowedWarnsOfAStageInWordsThatLast(t *testing.T) {
 func TestACachedShootKeepsTheStartOfItsWait(t *testing.T) {
 	m := newMaintenance(t)
 	m.waitSince(3*day, "Failed", "request: stage-not-reached: this update brings")
-	if strip(m.old); !waitingSince(m.old).Equal(ago(3 * day).Time) {
-		t.Errorf("it waits since %s", waitingSince(m.old))
+	if strip(m.old); !waitingSince(m.old, guardtest.Now).Equal(ago(3 * day).Time) {
+		t.Errorf("it waits since %s", waitingSince(m.old, guardtest.Now))
 	}
-	if m.old.Annotations[v1alpha1.AnnotationWaitingSince] = "soon"; !waitingSince(m.old).Equal(ago(day).Time) {
-		t.Errorf("with a garbled annotation it waits since %s", waitingSince(m.old))
+	if m.old.Annotations[v1alpha1.AnnotationWaitingSince] = "soon"; !waitingSince(m.old, guardtest.Now).Equal(ago(day).Time) {
+		t.Errorf("with a garbled annotation it waits since %s", waitingSince(m.old, guardtest.Now))
+	}
+}
+
+func TestACachedShootKeepsItWhileItIsBeingMaintained(t *testing.T) {
+	m := newMaintenance(t)
+	m.waitSince(3*day, "Processing", "")
+	m.old.Status.LastMaintenance.TriggeredTime = ago(time.Second)
+	if strip(m.old); !waitingSince(m.old, guardtest.Now).Equal(ago(3*day).Time) || !waitingSince(m.old, guardtest.Now.Add(time.Minute)).IsZero() {
+		t.Errorf("it waits since %s", waitingSince(m.old, guardtest.Now))
 	}
 }

@@ -49,7 +49,7 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	report := reportOn(ctx, env, shoot)
 	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
 	annotations[v1alpha1.AnnotationControlPlaneDownSince] = downSinceAnnotation(shoot)
-	annotations[v1alpha1.AnnotationWaitingSince] = asAnnotation(waitingSince(shoot))
+	annotations[v1alpha1.AnnotationWaitingSince] = asAnnotation(waitingSince(shoot, env.Now))
 	return guard.Refresh{Activity: activityOn(shoot), Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
 		status.PatchConditions("conditions", present, shoot.Status.Conditions),
 		report.Patch("constraints", shoot.Status.Constraints, true),

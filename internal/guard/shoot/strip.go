@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/intern"
 )
@@ -43,7 +44,7 @@ func strip(obj client.Object) {
 		IsHibernated: status.IsHibernated, LastErrors: status.LastErrors, LastOperation: status.LastOperation,
 		ObservedGeneration: status.ObservedGeneration, SeedName: status.SeedName,
 	}
-	if hasWaited(status.LastMaintenance) {
+	if hasWaited(status.LastMaintenance) || shoot.Annotations[v1alpha1.AnnotationWaitingSince] != "" {
 		shoot.Status.LastMaintenance = status.LastMaintenance
 	}
 }
