@@ -158,9 +158,10 @@ func TestGardenletInstallsOnASeedWhoseGardenIsAway(t *testing.T) {
 	e.must(e.InstallExtension(t.Context()))
 	e.must(e.AddHealthgate(t.Context()))
 	e.expect(e.create(fixture.WithTypo(e.deployment("api", "1"))), "payload-undecodable", "")
-	// The pods would be refused without their priority class.
+	// The pods would be refused without their priority class, or if they broke the namespace's security level.
 	own := e.at(e.HealthgateNamespace)
 	own.awaitDeployment("healthgate", health.Healthy)
+	e.expectText(own.kubectl(1, "", "run", "plain", "--image=a"), "restricted")
 
 	mounted := func() string { return own.kubectl(0, "", "get", "deployment/healthgate", "-o=jsonpath={..volumes}") }
 	before := mounted()

@@ -8,31 +8,29 @@ import (
 	"path/filepath"
 
 	gardencorev1 "github.com/gardener/gardener/pkg/apis/core/v1"
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	operatorv1alpha1 "github.com/gardener/gardener/pkg/apis/operator/v1alpha1"
 	"github.com/gardener/gardener/pkg/utils"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
 // extensionName is that of the Extension, and of the ControllerRegistration that is made from it.
 const extensionName = "healthgate"
 
-// extension returns one that puts the chart on every seed and into the garden, with values in YAML.
-func extension(seedValues, gardenValues []string) (*operatorv1alpha1.Extension, error) {
-	forSeeds, seedErr := mergeValues(seedValues)
-	forGarden, gardenErr := mergeValues(gardenValues)
-	chart := operatorv1alpha1.DeploymentSpec{Helm: &operatorv1alpha1.ExtensionHelm{OCIRepository: &gardencorev1.OCIRepository{Ref: new("registry.example/healthgate:0.0.0")}}}
-	return &operatorv1alpha1.Extension{
-		ObjectMeta: metav1.ObjectMeta{Name: extensionName},
-		Spec: operatorv1alpha1.ExtensionSpec{Deployment: &operatorv1alpha1.Deployment{
-			ExtensionDeployment: &operatorv1alpha1.ExtensionDeploymentSpec{
-				DeploymentSpec: chart, Values: forSeeds, InjectGardenKubeconfig: new(true), Policy: new(gardencorev1beta1.ControllerDeploymentPolicyAlways),
-			},
-			AdmissionDeployment: &operatorv1alpha1.AdmissionDeploymentSpec{RuntimeCluster: &chart, VirtualCluster: &chart, Values: forGarden},
-		}},
-	}, errors.Join(seedErr, gardenErr)
+// extension returns the one in manifests/, with these values in YAML in the place of its own.
+func (p Programs) extension(seedValues, gardenValues []string) (*operatorv1alpha1.Extension, error) {
+	manifest, err := os.ReadFile(filepath.Join(p.Root, "manifests", "extension.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	var ext operatorv1alpha1.Extension
+	if err := yaml.UnmarshalStrict(manifest, &ext); err != nil {
+		return nil, err
+	}
+	var seedErr, gardenErr error
+	ext.Spec.Deployment.ExtensionDeployment.Values, seedErr = mergeValues(seedValues)
+	ext.Spec.Deployment.AdmissionDeployment.Values, gardenErr = mergeValues(gardenValues)
+	return &ext, errors.Join(seedErr, gardenErr)
 }
 
 // mergeValues lets the later of two texts win, as Helm does.

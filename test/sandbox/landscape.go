@@ -103,7 +103,7 @@ func (l *Landscape) connect(ctx context.Context) error {
 // Install applies the Extension with these values, and returns once every cluster has the chart and its tokens. A server
 // that runs already keeps its arguments until RestartHealthgate.
 func (l *Landscape) Install(ctx context.Context, values LandscapeValues) error {
-	ext, err := extension([]string{values.Seeds}, []string{values.Garden})
+	ext, err := l.Garden.extension([]string{values.Seeds}, []string{values.Garden})
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ import (
 // The garden's objects are kept in memory. To healthgate that garden is away: nothing answers at its address, and no
 // token is issued.
 func (s *Sandbox) InstallExtension(ctx context.Context, values ...string) error {
-	ext, err := extension(append(s.values, values...), nil)
+	ext, err := s.extension(append(s.values, values...), nil)
 	if err != nil {
 		return err
 	}
