@@ -132,7 +132,7 @@ func TestGardenerInstallsAndRemovesALandscapesHealthgates(t *testing.T) {
 		return fmt.Sprint(*deployment.Spec.Replicas, " ")
 	}
 	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "3 4 4")
-	l.garden.must(l.Install(t.Context(), sandbox.LandscapeValues{Garden: "replicas: 5", Seeds: "replicas: 1"}))
+	l.garden.must(l.Install(t.Context(), sandbox.LandscapeValues{Garden: "replicas: 5\n" + quickRemoval, Seeds: "replicas: 1\n" + quickRemoval}))
 	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "5 1 1")
 	for _, seed := range l.seeds {
 		l.garden.kubectl(0, "", "wait", "controllerinstallation/"+seed.ExtensionResource().Name, "--for=condition=Healthy")
@@ -155,7 +155,7 @@ func TestGardenerInstallsAndRemovesALandscapesHealthgates(t *testing.T) {
 
 func TestGardenletInstallsOnASeedWhoseGardenIsAway(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers)
-	e.must(e.InstallExtension(t.Context()))
+	e.must(e.InstallExtension(t.Context(), quickRemoval))
 	e.must(e.AddHealthgate(t.Context()))
 	e.expect(e.create(fixture.WithTypo(e.deployment("api", "1"))), "payload-undecodable", "")
 	// The pods would be refused without their priority class, or if they broke the namespace's security level.

@@ -81,7 +81,8 @@ func (o *gardenOperator) apply(ctx context.Context, ext *operatorv1alpha1.Extens
 
 // remove waits for the seeds' gardenlets, since the ControllerRegistration stays until they have done their part.
 func (o *gardenOperator) remove(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, operatorPatience)
+	// The chart's objects outlast its pods by cleanUpSeconds, and three ManagedResources go one after another.
+	ctx, cancel := context.WithTimeout(ctx, 3*operatorPatience)
 	defer cancel()
 	ext := &operatorv1alpha1.Extension{ObjectMeta: metav1.ObjectMeta{Name: extensionName}}
 	if err := o.registration.Delete(ctx, logr.Discard(), ext); err != nil {
