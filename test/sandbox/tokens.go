@@ -39,6 +39,7 @@ func (s *Sandbox) requestTokens(ctx context.Context, garden *Sandbox, namespace 
 	}
 	requestor := &tokenrequestor.Reconciler{
 		TargetClient: garden.Client, CAData: garden.ca.certPEM, Classes: classes,
+		//nolint:staticcheck // It is deprecated, but gardenlet and gardener-operator still set it.
 		TargetDefaultNamespace: func(context.Context, client.Client) (string, error) { return namespace, nil },
 	}
 	// With TargetClient and CAData set, it does not look at the last argument.
