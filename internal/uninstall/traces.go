@@ -52,10 +52,11 @@ func (u *uninstaller) clean(ctx context.Context, obj *unstructured.Unstructured,
 	if patches.Empty() {
 		return nil
 	}
-	// A write now would make that of the object's controller conflict, and send it into its backoff.
+	// A write now would make that of the object's controller conflict, and send it into its backoff. But the resource
+	// manager never catches up with a deletion, and the ManagedResource that deploys healthgate waits for this to end.
 	isBehind := read.Status.ObservedGeneration != 0 && read.Status.ObservedGeneration != obj.GetGeneration()
 	isApplying := health.FindCondition(read.Status.Conditions, resourcesv1alpha1.ResourcesApplied).Status == gardencorev1beta1.ConditionProgressing
-	if u.patient && (isBehind || isApplying) {
+	if u.patient && obj.GetDeletionTimestamp() == nil && (isBehind || isApplying) {
 		u.found.Store(true)
 		return nil
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -46,4 +47,33 @@ func TestADeadExtensionThatFailsClosedCanBeRemoved(t *testing.T) {
 	e.expectFailsClosed()
 	e.must(e.RemoveExtension(t.Context()))
 	e.expectNothingInstalled()
+}
+
+func TestGardenerInstallsAndRemovesALandscapesHealthgates(t *testing.T) {
+	l := startLandscapeWith(t, sandbox.LandscapeValues{Garden: "replicas: 3", Seeds: "replicas: 4"})
+	replicas := func(e env) string {
+		deployment, err := e.HealthgateDeployment(t.Context())
+		e.must(err)
+		return fmt.Sprint(*deployment.Spec.Replicas, " ")
+	}
+	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "3 4 4")
+	l.garden.must(l.Install(t.Context(), sandbox.LandscapeValues{Garden: "replicas: 5\n" + quickRemoval, Seeds: "replicas: 1\n" + quickRemoval}))
+	l.garden.expectText(replicas(l.garden)+replicas(l.seeds[0])+replicas(l.seeds[1]), "5 1 1")
+	for _, seed := range l.seeds {
+		l.garden.kubectl(0, "", "wait", "controllerinstallation/"+seed.ExtensionResource().Name, "--for=condition=Healthy")
+	}
+
+	l.garden.must(l.Remove(t.Context()))
+	for _, e := range append(l.seeds, l.garden) {
+		e.expectText(e.kubectl(1, "", "get", "namespace", e.HealthgateNamespace), "NotFound")
+		e.eventually(func() error {
+			if left := e.kubectl(0, "", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-o=name"); left != "" {
+				return fmt.Errorf("left behind: %s", left)
+			}
+			return nil
+		})
+		if running := e.Replicas(); len(running) > 0 {
+			t.Errorf("%d servers of %s still run", len(running), e.HealthgateNamespace)
+		}
+	}
 }
