@@ -183,12 +183,13 @@ func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
 	if end := families["healthgate_certificate_expiry_timestamp_seconds"].GetMetric()[0].GetGauge().GetValue(); time.Until(time.Unix(int64(end), 0)).Round(24*time.Hour) != 365*24*time.Hour {
 		t.Errorf("the certificate ends at %f", end)
 	}
-	// Only a landscape gives these a series.
+	// Only a landscape, or a policy with stages, gives these a series.
 	metrics.GardenConnected.WithLabelValues()
 	metrics.SeedReports.WithLabelValues("Stale")
-	landscape := prometheus.NewRegistry()
-	landscape.MustRegister(metrics.GardenConnected, metrics.SeedReports)
-	gathered, err := landscape.Gather()
+	metrics.StagedVersions.WithLabelValues("stopped")
+	optional := prometheus.NewRegistry()
+	optional.MustRegister(metrics.GardenConnected, metrics.SeedReports, metrics.StagedVersions)
+	gathered, err := optional.Gather()
 	e.must(err)
 	for _, family := range gathered {
 		families[family.GetName()] = family
