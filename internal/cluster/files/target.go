@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,6 +48,27 @@ func (t target) Get(_ context.Context, ref managedresources.Ref) (*unstructured.
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	return &unstructured.Unstructured{Object: content}, err
+}
+
+func (t target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
+	selector, err := labels.Parse(selection.Labels)
+	if err != nil {
+		return err
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(selection.GroupVersion().WithKind(selection.Kind + "List"))
+	if err := t.List(ctx, list, client.InNamespace(selection.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return err
+	}
+	for i := range list.Items {
+		if i == plan.MaxSelected {
+			return plan.ErrTooMany
+		}
+		if err := visit(&list.Items[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // IsAutoscaled is asked only after a dry run, and files have none.

@@ -83,6 +83,32 @@ func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructur
 	}
 }
 
+// Each implements plan.Target. It reads small pages, since nothing bounds the size of the objects on one.
+func (t *Target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
+	const pageSize = 50
+	options := &client.ListOptions{Namespace: selection.Namespace, Limit: pageSize, Raw: &metav1.ListOptions{LabelSelector: selection.Labels}}
+	for range plan.MaxSelected / pageSize {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(selection.GroupVersion().WithKind(selection.Kind + "List"))
+		if err := t.Reader().List(ctx, page, options); meta.IsNoMatchError(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			item.SetGroupVersionKind(selection.GroupVersionKind)
+			item.SetManagedFields(nil)
+			if err := visit(&item); err != nil {
+				return err
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+	return plan.ErrTooMany
+}
+
 // IsAutoscaled implements plan.Target.
 func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error) {
 	list := &unstructured.UnstructuredList{}

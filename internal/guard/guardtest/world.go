@@ -37,7 +37,7 @@ type World struct {
 	// Live holds its objects as YAML.
 	Live   []string
 	Policy v1alpha1.PolicySpec
-	// Unreadable holds errors by the name of the object that is read.
+	// Unreadable holds errors by the name of the object that is read, or by the kind that is listed.
 	Unreadable map[string]error
 	// DryRun answers for the API server. Without it there are no dry runs.
 	DryRun func(obj *unstructured.Unstructured, create bool) error
@@ -88,6 +88,13 @@ func (t target) Get(ctx context.Context, ref managedresources.Ref) (*unstructure
 		return nil, err
 	}
 	return t.Target.Get(ctx, ref)
+}
+
+func (t target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
+	if err := t.Unreadable[selection.Kind]; err != nil {
+		return err
+	}
+	return t.Target.Each(ctx, selection, visit)
 }
 
 func (t target) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) error {

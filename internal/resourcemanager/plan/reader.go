@@ -34,6 +34,7 @@ type Reader struct {
 	secretBytes atomic.Int64
 	kinds       parallel.Memo[schema.GroupVersionKind, Kind]
 	objects     parallel.Memo[managedresources.Ref, *unstructured.Unstructured]
+	lists       parallel.Memo[Selection, []*unstructured.Unstructured]
 }
 
 // NewReader takes a function that returns nil for a Secret that does not exist. documents may be nil.
@@ -60,6 +61,21 @@ func (r *Reader) Live(ctx context.Context, ref managedresources.Ref) (*unstructu
 			return nil, err
 		}
 		return live, nil
+	})
+}
+
+// List returns the selected objects of the target. With an error it returns those that it has read until then. The
+// caller must change neither the list nor its objects.
+func (r *Reader) List(ctx context.Context, selection Selection) ([]*unstructured.Unstructured, error) {
+	return r.lists.Get(selection, func() (list []*unstructured.Unstructured, err error) {
+		err = r.target.Each(ctx, selection, func(live *unstructured.Unstructured) error {
+			if err := r.lease.Use(documents.SizeOf(live.Object).Bytes); err != nil {
+				return err
+			}
+			list = append(list, live)
+			return nil
+		})
+		return list, err
 	})
 }
 

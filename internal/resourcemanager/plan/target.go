@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,9 @@ type Target interface {
 	Kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error)
 	// Get returns an object that the caller must not change.
 	Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error)
+	// Each visits the selected objects, which the caller must not change, until visit returns an error. It returns
+	// ErrTooMany if there are more than MaxSelected. Pods have only their metadata, their status and their images.
+	Each(ctx context.Context, selection Selection, visit func(*unstructured.Unstructured) error) error
 	// IsAutoscaled reports whether a HorizontalPodAutoscaler scales the object.
 	IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error)
 	// MayDryRun is false if healthgate has been installed without the rights for dry runs of the kind.
@@ -25,6 +29,18 @@ type Target interface {
 	// DryRun returns the API server's error for creating or updating the object, or ErrNoDryRun.
 	DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error
 }
+
+// Selection names the objects of one kind. A kind that is not served has none.
+type Selection struct {
+	schema.GroupVersionKind
+	// Namespace is empty for all namespaces.
+	Namespace string
+	// Labels is a label selector, or empty.
+	Labels string
+}
+
+// MaxSelected is the most objects that a target visits for one Selection.
+const MaxSelected = 500
 
 // Kind is what a target knows about a kind in one version.
 type Kind struct {
@@ -41,6 +57,8 @@ var (
 	ErrUnknownTarget = errors.New("healthgate cannot see the target cluster")
 	// ErrNoDryRun means that the target does no dry run of this object, by design.
 	ErrNoDryRun = errors.New("no dry run")
+	// ErrTooMany means that only the first objects of a Selection were read.
+	ErrTooMany = fmt.Errorf("there are more than %d", MaxSelected)
 )
 
 // IsUnexpected reports whether an error of a target deserves a warning. An unknown or hibernated target, and one that
@@ -63,6 +81,10 @@ func (t unreachable) Kind(_ context.Context, gvk schema.GroupVersionKind) (Kind,
 
 func (t unreachable) Get(context.Context, managedresources.Ref) (*unstructured.Unstructured, error) {
 	return nil, t.cause
+}
+
+func (t unreachable) Each(context.Context, Selection, func(*unstructured.Unstructured) error) error {
+	return t.cause
 }
 
 func (t unreachable) IsAutoscaled(context.Context, managedresources.Ref) (bool, error) {
