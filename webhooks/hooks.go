@@ -23,7 +23,9 @@ type hook struct {
 	// prefix tells apart the hooks for resources of the same name.
 	prefix string
 	// wanted is nil if the hook is registered under every policy.
-	wanted     func(v1alpha1.PolicySpec) bool
+	wanted func(v1alpha1.PolicySpec) bool
+	// unneeded is nil if the hook is part of every registration.
+	unneeded   func(Registration) bool
 	operations []admissionregistrationv1.OperationType
 	// matches is nil if every request goes to the hook.
 	matches func(Registration) []match.Condition
@@ -73,7 +75,7 @@ var hooks = func() (all []hook) {
 			all = append(all, creationHook(kind))
 		}
 	}
-	return slices.Concat(all, []hook{policyHook}, pauseHooks())
+	return slices.Concat(all, []hook{secretHook, policyHook}, pauseHooks())
 }()
 
 // endpoint is the resource as a rule of a webhook configuration names it.

@@ -26,6 +26,8 @@ type Registration struct {
 	FailClosed bool
 	// Own is the ManagedResource that deploys healthgate, if any.
 	Own types.NamespacedName
+	// Secrets are the payload Secrets whose edits are judged. No other Secret is sent to healthgate.
+	Secrets []types.NamespacedName
 	// Roles are those that get webhooks.
 	Roles roles.Set
 	// HasAPI reports whether the cluster has a kind. Only those get webhooks.
@@ -41,7 +43,7 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 		present    = map[schema.GroupVersionKind]bool{}
 	)
 	for _, h := range hooks {
-		if !r.Roles.Has(h.role) || h.wanted != nil && !h.wanted(policy) {
+		if !r.Roles.Has(h.role) || h.wanted != nil && !h.wanted(policy) || h.unneeded != nil && h.unneeded(r) {
 			continue
 		}
 		for _, gvk := range h.kinds() {

@@ -31,40 +31,63 @@ func startCounters() {
 	}
 }
 
-// report counts a verdict, and unless it is a dry run, logs it and leaves an Event for each rule and action.
+// report counts a verdict on an object, and records it.
 func (r request) report(ctx context.Context, obj client.Object, verdict gate.Verdict) {
-	dryRun := r.isDryRun()
-	metrics.Reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), strconv.FormatBool(dryRun)).Inc()
+	r.count(verdict)
+	r.record(ctx, obj, verdict)
+}
 
-	for i, f := range verdict.Findings {
+func (r request) count(verdict gate.Verdict) {
+	dryRun := strconv.FormatBool(r.isDryRun())
+	metrics.Reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), dryRun).Inc()
+	for _, f := range verdict.Findings {
 		if f.Unchecked {
 			metrics.IncompleteChecks.WithLabelValues(string(f.Rule)).Inc()
 		}
-		if slices.ContainsFunc(verdict.Findings[:i], func(earlier gate.Finding) bool { return earlier.Rule == f.Rule && earlier.Action == f.Action }) {
-			continue
-		}
-		metrics.Decisions.WithLabelValues(string(f.Rule), string(f.Action), strconv.FormatBool(dryRun)).Inc()
-		if dryRun {
-			continue
-		}
+	}
+	for _, f := range decisions(verdict) {
+		metrics.Decisions.WithLabelValues(string(f.Rule), string(f.Action), dryRun).Inc()
+	}
+}
+
+// record logs each decision and leaves an Event for it, unless the request is a dry run.
+func (r request) record(ctx context.Context, obj client.Object, verdict gate.Verdict) {
+	if r.isDryRun() {
+		return
+	}
+	for _, f := range decisions(verdict) {
 		log.FromContext(ctx).Info("Rule fired", "rule", f.Rule, "action", f.Action, "message", f.Message)
 		const longestNote = 1024
 		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, eventReasons[f.Action], string(f.Rule), "%s", text.Truncate(f.String(), longestNote-len("...")))
 	}
 }
 
+// decisions returns the first finding of each rule and action.
+func decisions(verdict gate.Verdict) (firsts []gate.Finding) {
+	for _, f := range verdict.Findings {
+		if !slices.ContainsFunc(firsts, func(first gate.Finding) bool { return first.Rule == f.Rule && first.Action == f.Action }) {
+			firsts = append(firsts, f)
+		}
+	}
+	return firsts
+}
+
 // auditAnnotations lists rules by action. The API server puts the webhook's name before each key.
 func auditAnnotations(verdict gate.Verdict) map[string]string {
 	rules := map[string][]string{}
+	add := func(key string, f gate.Finding) {
+		if !slices.Contains(rules[key], string(f.Rule)) {
+			rules[key] = append(rules[key], string(f.Rule))
+		}
+	}
 	for _, f := range verdict.Findings {
-		rules[string(f.Action)] = append(rules[string(f.Action)], string(f.Rule))
-		if f.WouldDeny && f.Action != gate.Deny {
-			rules["would-deny"] = append(rules["would-deny"], string(f.Rule))
+		if add(string(f.Action), f); f.WouldDeny && f.Action != gate.Deny {
+			add("would-deny", f)
 		}
 	}
 	annotations := map[string]string{}
 	for key, ids := range rules {
-		annotations[key] = strings.Join(slices.Compact(ids), ",")
+		annotations[key] = strings.Join(ids, ",")
 	}
 	return annotations
 }

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/collector"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/controller/conditions"
@@ -16,6 +20,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller/releases"
 	"github.com/healthgate/healthgate/internal/controller/remediation"
 	"github.com/healthgate/healthgate/internal/controller/retry"
+	"github.com/healthgate/healthgate/internal/controller/secrets"
 	"github.com/healthgate/healthgate/internal/controller/stages"
 	"github.com/healthgate/healthgate/internal/roles"
 )
@@ -27,6 +32,7 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 		managedobjects.Add(mgr, server, apis, remediationStatus)
 	}
 	conditions.Add(mgr, server, apis)
+	webhooks.Secrets = secrets.Add(mgr, server, apis).Current
 	if server.Roles.Has(roles.Garden) {
 		stages.Add(mgr, server, apis)
 		if o.retryFailedShoots {
@@ -44,4 +50,13 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 		mgr.Add(apis),
 		ctrlmetrics.Registry.Register(collector.Collector{Elected: mgr.Elected(), Cache: server.Cache, APIs: apis, Remediation: remediationStatus}),
 	)
+}
+
+// webhooks returns the entries of the configurations, with a webhook for those Secrets.
+func (o *options) webhooks(ctx context.Context, spec v1alpha1.PolicySpec, guarded []client.ObjectKey) (
+	[]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error,
+) {
+	entries := o.registration
+	entries.Secrets = guarded
+	return entries.Webhooks(ctx, spec)
 }

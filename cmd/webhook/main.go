@@ -139,7 +139,7 @@ func run(ctx context.Context, o *options) error {
 		mgr.Add(listener.keeper),
 		addStampKey(ctx, mgr, server, o.namespace),
 		addControllers(mgr, server, o, &controller.APIs{Kinds: self.Kinds}, registration.Config{
-			Webhooks: o.registration.Webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
+			Webhooks: o.webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
 		}),
 		addProbes(mgr, o, listener, func() bool { return policies.HasSynced() && releasesSynced() }),
 		addMetrics(listener.keeper),

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,7 +36,8 @@ func newCheckCommand(o *options) *cobra.Command {
 		Use:   "check -f UPDATE [--state FILE] [--policy FILE]",
 		Short: "Give the webhook's verdict on an update, without making it",
 		Long: "Give the webhook's verdict on the ManagedResource or Shoot in UPDATE, which may also hold the Secrets that " +
-			"are written with it. Nothing is written.",
+			"are written with it. A Secret that is edited in place is judged for every ManagedResource that references it, " +
+			"so UPDATE may also hold only Secrets. Nothing is written.",
 		Example: "  kubectl healthgate check -f update.yaml\n  kubectl healthgate check -f examples/typo/update.yaml --state examples/typo/state.yaml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
@@ -78,21 +78,25 @@ func (c *checkCommand) run(ctx context.Context) error {
 	secrets := slices.DeleteFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret })
 	cluster := stored
 	cluster.Reader = files.New(secrets, namespace, stored.Reader)
+	env := &guard.Env{Cluster: cluster, Policy: policy, Now: c.now}
+	if c.asMaintenance {
+		env.User = stages.MaintenanceUser
+	}
+	if subject.Unstructured == nil {
+		return c.checkSecrets(ctx, env, stored, secrets)
+	}
 	if subject.GetNamespace() == "" {
 		subject.SetNamespace(namespace)
 	}
 
 	kind := registry.Find(subject.GroupVersionKind().GroupKind())
-	if kind == managedresource.Kind {
-		c.noteEditsInPlace(ctx, secrets, stored)
-	}
 	old, updated, err := c.versionsOf(ctx, kind, subject, stored.Reader)
 	if err != nil {
 		return err
 	}
-	env := &guard.Env{Cluster: cluster, Policy: policy, Now: c.now}
-	if c.asMaintenance {
-		env.User = stages.MaintenanceUser
+	if mr, ok := updated.(*resourcesv1alpha1.ManagedResource); ok {
+		storedMR, _ := old.(*resourcesv1alpha1.ManagedResource) // It is nil for a creation.
+		return c.checkWithSecrets(ctx, env, stored, secrets, managedresource.Versions{Old: storedMR, New: mr})
 	}
 	verdict := kind.Review(env, old, updated).Judge(ctx)
 	if c.asJSON {
@@ -112,6 +116,7 @@ func (c *checkCommand) readUpdate() (objects []files.Object, _ error) {
 	return objects, err
 }
 
+// subjectIn returns the zero value if there are only Secrets.
 func subjectIn(objects []files.Object, paths []string) (files.Object, error) {
 	var found []files.Object
 	for _, obj := range objects {
@@ -121,12 +126,19 @@ func subjectIn(objects []files.Object, paths []string) (files.Object, error) {
 	}
 	switch len(found) {
 	case 0:
-		return files.Object{}, fmt.Errorf("%s: there is no %s to check", paths[0], nameGuarded("%[1]s (%[2]s)", " or "))
+		if len(objects) > 0 && !slices.ContainsFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret }) {
+			return files.Object{}, nil
+		}
+		return files.Object{}, nothingToCheck(paths)
 	case 1:
 		return found[0], nil
 	default:
 		return files.Object{}, fmt.Errorf("%s: a second %s, after the one in %s; check one at a time", found[1].Origin, nameGuarded("%[1]s", " or "), found[0].Origin)
 	}
+}
+
+func nothingToCheck(paths []string) error {
+	return fmt.Errorf("%s: there is no %s to check, and no Secret that a ManagedResource references", paths[0], nameGuarded("%[1]s (%[2]s)", " or "))
 }
 
 // cluster returns the state before the update, and the namespace for objects that name none.
@@ -173,14 +185,4 @@ func keepOverride(old, updated metav1.Object) {
 		}
 	}
 	updated.SetAnnotations(labels.Merge(annotations, updated.GetAnnotations()))
-}
-
-func (c *checkCommand) noteEditsInPlace(ctx context.Context, secrets []files.Object, stored lookup.Cluster) {
-	for _, obj := range secrets {
-		var secret corev1.Secret
-		old, _ := stored.Secret(ctx, obj.GetNamespace(), obj.GetName()) // Only a note depends on it.
-		if old != nil && kinds.Unmarshal(obj.Unstructured, &secret) == nil && !reflect.DeepEqual(old.Data, secret.Data) {
-			fmt.Fprintf(c.ErrOut, "note: Secret %q is edited in place, which admission cannot see; give the new content a new name to have it checked\n", secret.Name)
-		}
-	}
 }

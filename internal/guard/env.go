@@ -3,6 +3,7 @@ package guard
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -26,6 +27,9 @@ type Env struct {
 	Admissions *releases.Admissions
 	Documents  *managedresources.Cache
 	Signer     *rollout.Signer
+	// Replaced holds the stored versions of the Secrets that the update writes, and nil for one that it creates. Cluster
+	// has them as they will be.
+	Replaced map[types.NamespacedName]*corev1.Secret
 	// User has sent the request. It is empty outside a review.
 	User string
 	// WhatIf is set for an update that nobody has made. Its findings go into a condition, so they hold no running clock.

@@ -90,6 +90,16 @@ func (r *Review) IsClean(ctx context.Context) bool {
 	return u == nil || len(r.cappedReleases(ctx)) == 0 && !u.HasFinding(ctx) && ctx.Err() == nil
 }
 
+// Ailment says what is unhealthy before the update. It is empty if nothing is, or there is nothing to judge.
+func (r *Review) Ailment(ctx context.Context) string {
+	ctx, cancel := gate.LeaveTimeToDecide(ctx)
+	defer cancel()
+	if u := r.read(ctx); u != nil {
+		return u.Ailment(ctx)
+	}
+	return ""
+}
+
 // cappedReleases returns the records of the releases that the update brings and that maxUnproven applies to.
 func (r *Review) cappedReleases(ctx context.Context) (records []v1alpha1.ReleaseRecord) {
 	u := r.read(ctx)

@@ -21,6 +21,8 @@ var (
 	NotByReconciler = Condition{
 		Name: "not-by-healthgate", Expression: fmt.Sprintf(`request.?options.?fieldManager.orValue("") != %q`, v1alpha1.FieldManager),
 	}
+	// NotOwnDryRun is false for the dry runs with which healthgate tries the objects of a payload.
+	NotOwnDryRun = Condition{Name: "not-own-dry-run", Expression: Any("!request.?dryRun.orValue(false)", NotByReconciler.Expression)}
 )
 
 // AnyDiffers is true if one of the values differs between the stored and the submitted object. In each value's

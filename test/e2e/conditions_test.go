@@ -268,7 +268,9 @@ func TestConcurrentWritersLoseNothingAndTransitionTimesStay(t *testing.T) {
 }
 
 func TestASecretEditedInPlaceShowsInConfigurationValid(t *testing.T) {
-	e := onShared(t, syncingEvery(time.Hour))
+	policy := syncingEvery(time.Hour)
+	policy.Mode = v1alpha1.ModeAudit
+	e := onShared(t, policy)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.ns, Name: "mutable"}}
 	e.must(e.Client.Create(t.Context(), secret))
 	e.must(e.Client.Create(t.Context(), fixture.ManagedResource(e.ns, addon, secret.Name)))

@@ -96,6 +96,7 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		"HealthGateOff":                 {`healthgate_policy_mode{mode="off"}`, "1x156"},
 		"HealthGatePolicyMissing":       {`healthgate_policy_missing`, "0x10 1x145"},
 		"HealthGateVersionStopped":      {`healthgate_staged_versions{state="stopped"}`, "1x156"},
+		"HealthGateSecretsUnguarded":    {`healthgate_payload_secrets{state="unlisted"}`, "1x156"},
 		"HealthGateGardenAway":          {`healthgate_garden_connected`, "1x10 0x145"},
 		"HealthGateSeedReportSetAside":  {`healthgate_seed_reports{state="Stale"}`, "1x156"},
 	}

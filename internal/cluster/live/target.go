@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/managedresources"
@@ -142,5 +143,6 @@ func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, cre
 	if err != nil {
 		return err
 	}
-	return request.Param("dryRun", metav1.DryRunAll).Body(body).Do(ctx).Error()
+	// The field manager keeps the dry run of a payload Secret from calling healthgate again.
+	return request.Param("dryRun", metav1.DryRunAll).Param("fieldManager", v1alpha1.FieldManager).Body(body).Do(ctx).Error()
 }

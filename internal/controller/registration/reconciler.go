@@ -23,12 +23,16 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/match"
 )
 
 // Config is what the two configurations are made of.
 type Config struct {
 	// Webhooks returns their entries, without a CA bundle.
-	Webhooks func(context.Context, v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
+	Webhooks func(_ context.Context, _ v1alpha1.PolicySpec, secrets []client.ObjectKey) (
+		[]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error)
+	// Secrets returns the payload Secrets to guard, given those that the stored configuration lists.
+	Secrets  func(ctx context.Context, stored []client.ObjectKey) []client.ObjectKey
 	CABundle func() []byte
 	// InjectCAFrom is the NAMESPACE/NAME of cert-manager's Certificate, if any.
 	InjectCAFrom string
@@ -66,7 +70,11 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, errors.Join(r.remove(ctx, validating), r.remove(ctx, mutating))
 	}
 
-	validatingHooks, mutatingHooks, err := r.config.Webhooks(ctx, policy.PolicySpec)
+	listed, err := r.listedSecrets(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	validatingHooks, mutatingHooks, err := r.config.Webhooks(ctx, policy.PolicySpec, r.config.Secrets(ctx, listed))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -77,8 +85,21 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	); err != nil {
 		return reconcile.Result{}, err
 	}
-	// Neither a new API nor a new CA causes an event.
+	// Neither a new API, a new CA nor a change of the Secrets causes an event.
 	return reconcile.Result{RequeueAfter: controller.RediscoverEvery}, nil
+}
+
+func (r *reconciler) listedSecrets(ctx context.Context) (listed []client.ObjectKey, _ error) {
+	stored, err := lookup.Get[admissionregistrationv1.ValidatingWebhookConfiguration](ctx, r.Client, "", v1alpha1.ConfigurationName)
+	if stored == nil {
+		return nil, err
+	}
+	for _, webhook := range stored.Webhooks {
+		for _, condition := range webhook.MatchConditions {
+			listed = append(listed, match.NamesIn(condition)...)
+		}
+	}
+	return listed, nil
 }
 
 func (r *reconciler) ensure(ctx context.Context, obj client.Object, set func()) error {

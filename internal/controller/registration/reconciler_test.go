@@ -24,7 +24,8 @@ func TestConfigurationsFollowThePolicyAndTheReplicasCAs(t *testing.T) {
 	f := controllertest.New(t, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "owner"}})
 	r := &reconciler{f.Server, Config{
 		Owner: "owner", CABundle: func() []byte { return own },
-		Webhooks: func(context.Context, v1alpha1.PolicySpec) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
+		Secrets: func(_ context.Context, stored []client.ObjectKey) []client.ObjectKey { return stored },
+		Webhooks: func(context.Context, v1alpha1.PolicySpec, []client.ObjectKey) ([]admissionregistrationv1.ValidatingWebhook, []admissionregistrationv1.MutatingWebhook, error) {
 			return []admissionregistrationv1.ValidatingWebhook{{Name: "judge"}}, []admissionregistrationv1.MutatingWebhook{{Name: "record"}}, nil
 		},
 	}}

@@ -21,7 +21,9 @@ func newPlan(ctx context.Context, env *guard.Env, old, mr *resourcesv1alpha1.Man
 	if lease == nil {
 		lease = load.Alone()
 	}
-	return plan.New(ctx, newReader(env, mr.Namespace, target, lease), old, mr)
+	reader := newReader(env, mr.Namespace, target, lease)
+	reader.StoredSecrets = replacedIn(env, old)
+	return plan.New(ctx, reader, old, mr)
 }
 
 func newReader(env *guard.Env, namespace string, target plan.Target, lease *load.Lease) *plan.Reader {

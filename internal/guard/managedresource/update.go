@@ -34,7 +34,7 @@ type update struct {
 
 func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
 	old, mr := fromObject(stored), fromObject(submitted)
-	if !isJudged(env, mr) || !startsRollout(old, mr) {
+	if !isJudged(env, mr) || !startsRollout(old, mr) && !editsInPlace(env, old, mr) {
 		return nil
 	}
 	u := &update{Env: env, Plan: newPlan(ctx, env, old, mr), Creates: old == nil}
@@ -57,7 +57,11 @@ func startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
 
 // Judge implements guard.Update.
 func (u *update) Judge(ctx context.Context) gate.Verdict {
-	return withOwnersWayOut(ctx, u.Env, u.New, gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), rules, u))
+	applicable := rules
+	if editsInPlace(u.Env, u.Old, u.New) {
+		applicable = forEditInPlace(rules)
+	}
+	return withOwnersWayOut(ctx, u.Env, u.New, gate.Judge(ctx, u.Gate(), subject(u.New, !u.Creates), applicable, u))
 }
 
 // HasFinding implements guard.Update.

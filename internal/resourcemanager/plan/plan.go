@@ -74,7 +74,7 @@ func (p *Plan) readPayloads(ctx context.Context) error {
 		}
 	}
 	opts := managedresources.DecodeOptions{Equivalences: p.New.Spec.Equivalences}
-	if p.After = p.payload(ctx, p.New, managedresources.Decode, opts); p.After.Err != nil {
+	if p.After = p.payload(ctx, p.New, nil, managedresources.Decode, opts); p.After.Err != nil {
 		if p.Before = unreadPayload(nil, p.After.Err); errors.Is(p.After.Err, managedresources.ErrTooLarge) {
 			p.StoredLimits = p.checkLimits(ctx, p.Old)
 			return onlyNoRoom(p.StoredLimits)
@@ -82,7 +82,7 @@ func (p *Plan) readPayloads(ctx context.Context) error {
 		return onlyNoRoom(p.After.Err)
 	}
 	opts.ShareWith = p.After.Payload
-	p.Before = p.payload(ctx, p.Old, managedresources.Decode, opts)
+	p.Before = p.payload(ctx, p.Old, p.StoredSecrets, managedresources.Decode, opts)
 	if err := onlyNoRoom(p.Before.Err); err != nil {
 		return err
 	}

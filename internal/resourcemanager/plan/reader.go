@@ -23,14 +23,18 @@ import (
 // Reader reads the payload Secrets of one namespace, and the target. It reads each thing at most once, so that all who
 // ask see the same state. All that it keeps is paid for from its lease.
 type Reader struct {
+	// StoredSecrets holds, by name, the Secrets that the stored payload has instead of those that are read, and nil for one that
+	// it lacks. It must be set before the first read.
+	StoredSecrets map[string]*corev1.Secret
+
 	getSecret func(ctx context.Context, name string) (*corev1.Secret, error)
 	target    Target
 	documents *managedresources.Cache
 	lease     *load.Lease
 
 	secrets *parallel.Memo[string, *corev1.Secret]
-	// paidSecrets holds the names of those that the lease has paid for, and secretBytes the size of all that were read.
-	paidSecrets *parallel.Memo[string, struct{}]
+	// paidSecrets holds those that the lease has paid for, and secretBytes the size of all that were read.
+	paidSecrets *parallel.Memo[*corev1.Secret, struct{}]
 	secretBytes atomic.Int64
 	kinds       parallel.Memo[schema.GroupVersionKind, Kind]
 	objects     parallel.Memo[managedresources.Ref, *unstructured.Unstructured]
@@ -41,7 +45,7 @@ type Reader struct {
 func NewReader(getSecret func(ctx context.Context, name string) (*corev1.Secret, error), target Target, documents *managedresources.Cache, lease *load.Lease) *Reader {
 	return &Reader{
 		getSecret: getSecret, target: target, documents: documents, lease: lease,
-		secrets: &parallel.Memo[string, *corev1.Secret]{}, paidSecrets: &parallel.Memo[string, struct{}]{},
+		secrets: &parallel.Memo[string, *corev1.Secret]{}, paidSecrets: &parallel.Memo[*corev1.Secret, struct{}]{},
 	}
 }
 
@@ -82,7 +86,7 @@ func (r *Reader) List(ctx context.Context, selection Selection) ([]*unstructured
 // Outline reads a ManagedResource's payload as managedresources.Outline does.
 func (r *Reader) Outline(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (payload *Payload) {
 	err := r.withMemory(ctx, func(ctx context.Context) error {
-		payload = r.payload(ctx, mr, managedresources.Outline, managedresources.DecodeOptions{Equivalences: mr.Spec.Equivalences})
+		payload = r.payload(ctx, mr, nil, managedresources.Outline, managedresources.DecodeOptions{Equivalences: mr.Spec.Equivalences})
 		return payload.Err
 	})
 	if r.lease.Trim(0); err != nil {
@@ -97,7 +101,7 @@ func (r *Reader) withMemory(ctx context.Context, work func(context.Context) erro
 	return r.lease.Run(ctx, func() error {
 		err := work(ctx)
 		if errors.Is(err, load.ErrNoRoom) {
-			r.paidSecrets = &parallel.Memo[string, struct{}]{}
+			r.paidSecrets = &parallel.Memo[*corev1.Secret, struct{}]{}
 			// Secrets no larger than a request may wait with it, which spares reading them again.
 			if r.secretBytes.Load() > 64<<10 {
 				r.secrets = &parallel.Memo[string, *corev1.Secret]{}
@@ -110,8 +114,10 @@ func (r *Reader) withMemory(ctx context.Context, work func(context.Context) erro
 
 type decodeFunc func(context.Context, []*corev1.Secret, managedresources.DecodeOptions) (*managedresources.Payload, error)
 
-func (r *Reader) payload(ctx context.Context, mr *resourcesv1alpha1.ManagedResource, decode decodeFunc, opts managedresources.DecodeOptions) *Payload {
-	secrets, missing, err := r.secretsOf(ctx, mr)
+func (r *Reader) payload(
+	ctx context.Context, mr *resourcesv1alpha1.ManagedResource, instead map[string]*corev1.Secret, decode decodeFunc, opts managedresources.DecodeOptions,
+) *Payload {
+	secrets, missing, err := r.secretsOf(ctx, mr, instead)
 	if err != nil {
 		return unreadPayload(nil, err)
 	}
@@ -129,8 +135,11 @@ func (r *Reader) payload(ctx context.Context, mr *resourcesv1alpha1.ManagedResou
 }
 
 // secretsOf returns those that a ManagedResource refers to, and the names of those that do not exist. It stops once
-// their plain text alone is past the limit, which is all that decoding needs in order to say so.
-func (r *Reader) secretsOf(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (secrets []*corev1.Secret, missing []string, _ error) {
+// their plain text alone is past the limit, which is all that decoding needs in order to say so. The Secrets in
+// instead take the place of those of the same names.
+func (r *Reader) secretsOf(
+	ctx context.Context, mr *resourcesv1alpha1.ManagedResource, instead map[string]*corev1.Secret,
+) (secrets []*corev1.Secret, missing []string, _ error) {
 	plainBytes := 0
 	for refs := range slices.Chunk(mr.Spec.SecretRefs, parallel.AtOnce) {
 		if err := r.fetch(ctx, refs); err != nil {
@@ -141,11 +150,14 @@ func (r *Reader) secretsOf(ctx context.Context, mr *resourcesv1alpha1.ManagedRes
 			if err != nil {
 				return nil, nil, fmt.Errorf("reading Secret %q: %w", ref.Name, err)
 			}
+			if other, ok := instead[ref.Name]; ok {
+				secret = other
+			}
 			if secret == nil {
 				missing = append(missing, ref.Name)
 				continue
 			}
-			if _, err := r.paidSecrets.Get(ref.Name, func() (struct{}, error) { return struct{}{}, r.lease.Use(int64(secret.Size())) }); err != nil {
+			if _, err := r.paidSecrets.Get(secret, func() (struct{}, error) { return struct{}{}, r.lease.Use(int64(secret.Size())) }); err != nil {
 				return nil, nil, err
 			}
 			secrets = append(secrets, secret)
@@ -187,8 +199,8 @@ func (r *Reader) secret(ctx context.Context, name string) (*corev1.Secret, error
 	})
 }
 
-// checkLimits tells whether a payload is past the limits, without parsing it.
+// checkLimits tells whether the stored payload is past the limits, without parsing it.
 func (r *Reader) checkLimits(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) error {
-	secrets, _, err := r.secretsOf(ctx, mr)
+	secrets, _, err := r.secretsOf(ctx, mr, r.StoredSecrets)
 	return cmp.Or(err, managedresources.CheckLimitsContext(ctx, secrets))
 }

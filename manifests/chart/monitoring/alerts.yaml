@@ -152,3 +152,10 @@ groups:
     annotations:
       summary: A version has broken the Shoots of a stage.
       description: The later stages get it when maxWait ends, so block or withdraw it before. Run "kubectl healthgate releases".
+  - alert: HealthGateSecretsUnguarded
+    expr: max by (state) (healthgate_payload_secrets{state!="guarded"}) > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: Some payload Secrets have been {{ $labels.state }} for an hour.
+      description: An edit of one in place passes unchecked. See the leader's log. An immutable Secret needs no guard.
