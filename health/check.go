@@ -32,6 +32,7 @@ type Check struct {
 	// ErrorCodes is optional. It is given the message of an Unhealthy status.
 	ErrorCodes func(detail string) []gardencorev1beta1.ErrorCode
 	// ProgressingThreshold is how long the condition may be Progressing before it turns False. Zero means for ever.
+	// It does not apply to a Guess.
 	ProgressingThreshold time.Duration
 }
 

@@ -37,6 +37,10 @@ type Status struct {
 	Message string
 	// Since is when the state began, or zero if the object does not say.
 	Since time.Time
+	// TurnsUnhealthy is when time alone will make a Progressing object Unhealthy, or zero.
+	TurnsUnhealthy time.Time
+	// Guess is set if the state rests only on what other kinds mean by such a status. It proves no fault.
+	Guess bool
 }
 
 // Worse returns the state that needs more attention.
@@ -49,10 +53,11 @@ func Worse(a, b State) State {
 
 var severity = map[State]int{Healthy: 0, Suspended: 1, Progressing: 2, Unknown: 3, Unhealthy: 4}
 
-var assessors = map[schema.GroupKind]Assessor{
+var assessors = withCustomResources(map[schema.GroupKind]Assessor{
 	{Kind: "Node"}:                  typed(node),
 	{Kind: "PersistentVolumeClaim"}: typed(persistentVolumeClaim),
 	{Kind: "Pod"}:                   typed(pod),
+	{Kind: "ReplicationController"}: typed(replicationController),
 	{Kind: "Service"}:               typed(service),
 
 	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: typed(customResourceDefinition),
@@ -72,10 +77,10 @@ var assessors = map[schema.GroupKind]Assessor{
 	{Group: "networking.k8s.io", Kind: "Ingress"}:                     typed(ingress),
 	{Group: "policy", Kind: "PodDisruptionBudget"}:                    typed(podDisruptionBudget),
 	{Group: "resources.gardener.cloud", Kind: "ManagedResource"}:      typed(managedResource),
-}
+})
 
-// Of returns the object's status at the given time. Kinds that have no built-in assessment follow the kstatus
-// conventions. An object that does not fit its kind is Unknown.
+// Of returns the object's status at the given time. Kinds that have no built-in assessment are judged by
+// convention. An object that does not fit its kind is Unknown.
 func Of(obj *unstructured.Unstructured, now time.Time) Status {
 	if deleted := obj.GetDeletionTimestamp(); deleted != nil {
 		return is(Progressing, "Terminating", "is being deleted").since(deleted.Time)
@@ -83,7 +88,7 @@ func Of(obj *unstructured.Unstructured, now time.Time) Status {
 	if assess, ok := assessors[obj.GroupVersionKind().GroupKind()]; ok {
 		return assess(obj, now)
 	}
-	return byConvention(obj)
+	return byConvention(obj, now)
 }
 
 // IsBuiltIn reports whether Of has an assessment of its own for the kind.

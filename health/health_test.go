@@ -159,8 +159,8 @@ var examples = map[string][]example{
 	},
 	"a.example/v1 Widget": {
 		{"", "", Healthy, "Resource is current", false},
-		{"", conds("Stalled=True"), Unhealthy, "", true},
-		{"", conds("Reconciling=True"), Progressing, "", false},
+		{"", conds("Stalled=True"), Unhealthy, "Stalled is True", true},
+		{"", conds("Reconciling=True"), Progressing, "is being reconciled", false},
 	},
 }
 

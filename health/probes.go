@@ -37,7 +37,7 @@ func ObjectProbe(gvk schema.GroupVersionKind, key client.ObjectKey, assess Asses
 		case err != nil:
 			return Status{}, fmt.Errorf("%s could not be read: %w", name, err)
 		}
-		status := WithPods(ctx, target, obj, assess(obj, time.Now()))
+		status := WithPods(ctx, target, obj, assess(obj, nowIn(ctx)))
 		// The resource manager's apply errors quote the payload, which must not spread to other objects.
 		if strings.HasPrefix(status.Message, string(resourcesv1alpha1.ResourcesApplied)+" is ") {
 			cause, _, _ := strings.Cut(status.Message, ":")
@@ -70,7 +70,7 @@ func NodesProbe() Probe {
 			}
 			slices.SortFunc(nodes.Items, func(a, b unstructured.Unstructured) int { return strings.Compare(a.GetName(), b.GetName()) })
 			for i := range nodes.Items {
-				switch status := Of(&nodes.Items[i], time.Now()); {
+				switch status := Of(&nodes.Items[i], nowIn(ctx)); {
 				case severity[status.State] <= severity[Suspended] || severity[status.State] < severity[worst.State]:
 				case status.State != worst.State:
 					worst, names = status, []string{nodes.Items[i].GetName()}

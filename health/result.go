@@ -25,7 +25,7 @@ type Result struct {
 	Passed, Progressing, Unhealthy, CouldNotRun int
 	// Outcomes are in the order of the checks.
 	Outcomes []Outcome
-	// TurnsFalse is when a Progressing result will pass its threshold, or zero.
+	// TurnsFalse is when time alone will turn the result False, or zero.
 	TurnsFalse time.Time
 }
 
@@ -84,9 +84,10 @@ func aggregate(checks []Check, outcomes []Outcome, present []gardencorev1beta1.C
 			r.Unhealthy++
 		case outcome.State == Progressing:
 			r.Progressing++
-			if least, own := thresholds[r.ConditionType], check.ProgressingThreshold; own > 0 && (least == 0 || own < least) {
+			if least, own := thresholds[r.ConditionType], check.ProgressingThreshold; own > 0 && !outcome.Guess && (least == 0 || own < least) {
 				thresholds[r.ConditionType] = own
 			}
+			r.turnsFalseBy(outcome.TurnsUnhealthy)
 		default:
 			r.Passed++
 		}
@@ -99,6 +100,9 @@ func aggregate(checks []Check, outcomes []Outcome, present []gardencorev1beta1.C
 		slices.Sort(r.Codes)
 		r.Codes = slices.Compact(r.Codes)
 		r.decide(FindCondition(present, typ), thresholds[typ], now)
+		if r.Status == gardencorev1beta1.ConditionFalse {
+			r.TurnsFalse = time.Time{}
+		}
 		r.Message = r.details()
 		sorted = append(sorted, r)
 	}
@@ -128,8 +132,14 @@ func (r *Result) decide(present gardencorev1beta1.Condition, threshold time.Dura
 		if strings.HasSuffix(present.Reason, reasonTooLong) || now.Sub(since) > threshold {
 			r.Status, r.Reason = gardencorev1beta1.ConditionFalse, reasonTooLong
 		} else {
-			r.TurnsFalse = since.Add(threshold)
+			r.turnsFalseBy(since.Add(threshold))
 		}
+	}
+}
+
+func (r *Result) turnsFalseBy(deadline time.Time) {
+	if compareDeadlines(deadline, r.TurnsFalse) < 0 {
+		r.TurnsFalse = deadline
 	}
 }
 

@@ -24,6 +24,7 @@ type Runner struct {
 
 // Run returns one result for each condition type, sorted by type. The same input gives the same results.
 func (r Runner) Run(ctx context.Context, subject Subject, checks []Check, now time.Time) []Result {
+	ctx = context.WithValue(ctx, timeOfRun{}, now)
 	timeout := cmp.Or(r.Timeout, 10*time.Second)
 	shoot := sync.OnceValues(func() (client.Reader, error) {
 		if r.Shoot == nil {
@@ -52,6 +53,16 @@ func (r Runner) Run(ctx context.Context, subject Subject, checks []Check, now ti
 	}
 	running.Wait()
 	return aggregate(checks, outcomes, subject.Conditions, now)
+}
+
+type timeOfRun struct{}
+
+// nowIn returns the time that a probe's run was given, or the present if it was called on its own.
+func nowIn(ctx context.Context) time.Time {
+	if now, ok := ctx.Value(timeOfRun{}).(time.Time); ok {
+		return now
+	}
+	return time.Now()
 }
 
 // guarded calls run, and returns at the timeout even if run ignores its context.

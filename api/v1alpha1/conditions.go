@@ -3,6 +3,9 @@ package v1alpha1
 const (
 	// ConditionWorkloadsHealthy on a ManagedResource says whether the workloads of its payload are healthy.
 	ConditionWorkloadsHealthy = "WorkloadsHealthy"
+	// ConditionCustomResourcesHealthy on a ManagedResource says whether the custom resources of its payload that are no
+	// workloads are healthy. It bears on no verdict.
+	ConditionCustomResourcesHealthy = "CustomResourcesHealthy"
 	// ConditionConfigurationValid on a ManagedResource is False while its payload has a defect that no retry cures.
 	ConditionConfigurationValid = "ConfigurationValid"
 	// ConstraintUpgradeAllowed on a Shoot says whether a minor upgrade would be admitted now.

@@ -109,7 +109,7 @@ type PolicySpec struct {
 	// +kubebuilder:validation:MaxItems=100
 	Checks []Check `json:"checks,omitempty"`
 
-	// CustomHealth tells the health of kinds for which healthgate has no assessment of its own.
+	// CustomHealth tells the health of custom resources, in place of healthgate's assessment or of the conventions.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -31,7 +33,7 @@ var ExtensionKinds = []string{
 // reservedTypes are the conditions that the resource manager or healthgate already writes on every ManagedResource.
 var reservedTypes = []gardencorev1beta1.ConditionType{
 	resourcesv1alpha1.ResourcesApplied, resourcesv1alpha1.ResourcesHealthy, resourcesv1alpha1.ResourcesProgressing,
-	v1alpha1.ConditionWorkloadsHealthy, v1alpha1.ConditionConfigurationValid,
+	v1alpha1.ConditionWorkloadsHealthy, v1alpha1.ConditionCustomResourcesHealthy, v1alpha1.ConditionConfigurationValid,
 }
 
 type check struct {
@@ -161,7 +163,7 @@ func (c check) attach(p *Policy, namespace string) Attached {
 		Probe: health.NodesProbe(), ErrorCodes: c.codes,
 	}}
 	if ref := attached.Ref; c.Nodes == nil {
-		attached.Probe = health.ObjectProbe(ref.GroupVersionKind, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, p.Assess)
+		attached.Probe = health.ObjectProbe(ref.GroupVersionKind, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, p.assessForCheck)
 	}
 	if c.Precondition != "" {
 		attached.Precondition = c.applies
@@ -170,6 +172,18 @@ func (c check) attach(p *Policy, namespace string) Attached {
 		attached.ProgressingThreshold = c.ProgressingThreshold.Duration
 	}
 	return attached
+}
+
+// assessForCheck lets a guess show as Progressing at most. A False check holds rollouts, and on an extension resource
+// it makes gardenlet report the Shoot as unhealthy.
+func (p *Policy) assessForCheck(obj *unstructured.Unstructured, now time.Time) health.Status {
+	status := p.Assess(obj, now)
+	if status.Guess {
+		// If kstatus says so too, as for Ready False, Progressing is no guess, and the check's threshold applies.
+		result, err := kstatus.Compute(obj)
+		status.State, status.TurnsUnhealthy, status.Guess = health.Progressing, time.Time{}, err != nil || result.Status != kstatus.InProgressStatus
+	}
+	return status
 }
 
 func (c check) codes(detail string) []gardencorev1beta1.ErrorCode {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // customHealth holds a kind's expressions in the order in which they are tried.
@@ -24,7 +25,7 @@ type customState struct {
 }
 
 func (c *compiler) customHealth(path *field.Path, spec v1alpha1.CustomHealth) customHealth {
-	if gvk := c.kind(path, spec.APIVersion, spec.Kind); health.IsBuiltIn(gvk.GroupKind()) {
+	if gvk := c.kind(path, spec.APIVersion, spec.Kind); hasFixedAssessment(gvk.GroupKind()) {
 		c.invalid(path.Child("kind"), spec.Kind, "healthgate has its own assessment of this kind")
 	}
 	c.require(path.Child("current"), spec.Current)
@@ -35,6 +36,19 @@ func (c *compiler) customHealth(path *field.Path, spec v1alpha1.CustomHealth) cu
 		state("inProgress", spec.InProgress, health.Progressing, "InProgress"),
 		state("failed", spec.Failed, health.Unhealthy, "Failed"),
 		state("current", spec.Current, health.Healthy, "Current"),
+	}
+}
+
+// hasFixedAssessment reports whether custom health may not replace healthgate's assessment. It must not come to cover
+// more kinds, or a stored policy would no longer compile.
+func hasFixedAssessment(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "cert-manager.io", kinds.ManagedResource.Group:
+		return health.IsBuiltIn(kind)
+	case kinds.Shoot.Group:
+		return kind.Kind == kinds.Shoot.Kind || kind.Kind == "Seed"
+	default:
+		return health.IsBuiltIn(kind) && kinds.IsBuiltInGroup(kind.Group) && kind.Kind != "ReplicationController"
 	}
 }
 

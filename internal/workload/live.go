@@ -20,13 +20,17 @@ func IsMostlyUp(live *unstructured.Unstructured) bool {
 		return unset
 	}
 	var up, wanted int64
-	switch live.GroupVersionKind().GroupKind() {
+	switch kind := live.GroupVersionKind().GroupKind(); kind {
 	case kinds.DaemonSet:
 		up, wanted = count("status", "numberAvailable", 0), count("status", "desiredNumberScheduled", 0)
-	case kinds.StatefulSet:
+	case kinds.StatefulSet, etcd:
 		up, wanted = count("status", "readyReplicas", 0), count("spec", "replicas", 1)
 	case kinds.Deployment, kinds.ReplicaSet:
 		up, wanted = count("status", "availableReplicas", 0), count("spec", "replicas", 1)
+	default:
+		if IsOperated(kind) {
+			up, wanted = count("status", "availableReplicas", 0), count("spec", "replicas", 1)*count("spec", "shards", 1)
+		}
 	}
 	return wanted > 0 && up*10 >= wanted*9
 }

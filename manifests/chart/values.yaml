@@ -96,8 +96,27 @@ readable:
   apiextensions.k8s.io: [customresourcedefinitions]
   apiregistration.k8s.io: [apiservices]
   apps: [replicasets]
-  cert-manager.io: [certificates, issuers]
+  cert-manager.io: [certificates, clusterissuers, issuers]
   rbac.authorization.k8s.io: [clusterrolebindings, clusterroles, rolebindings, roles]
+  # The other custom resources that healthgate has an assessment of.
+  addons.cluster.x-k8s.io: [clusterresourcesets]
+  autoscaling.k8s.io: [verticalpodautoscalers]
+  bootstrap.cluster.x-k8s.io: [kubeadmconfigs]
+  cert.gardener.cloud: [certificates, issuers]
+  cluster.x-k8s.io: [clusterclasses, clusters, machinedeployments, machinehealthchecks, machinepools, machines, machinesets]
+  controlplane.cluster.x-k8s.io: [kubeadmcontrolplanes]
+  druid.gardener.cloud: [etcdcopybackupstasks, etcds]
+  eventing.keda.sh: [cloudeventsources, clustercloudeventsources]
+  extensions.gardener.cloud: [selfhostedshootexposures]
+  gateway.networking.k8s.io: [backendtlspolicies, gatewayclasses, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]
+  helm.toolkit.fluxcd.io: [helmreleases]
+  image.toolkit.fluxcd.io: [imagepolicies, imagerepositories, imageupdateautomations]
+  keda.sh: [scaledjobs, scaledobjects]
+  kustomize.toolkit.fluxcd.io: [kustomizations]
+  machine.sapcloud.io: [machinedeployments]
+  monitoring.coreos.com: [alertmanagers, prometheusagents, prometheuses, thanosrulers]
+  notification.toolkit.fluxcd.io: [receivers]
+  source.toolkit.fluxcd.io: [buckets, gitrepositories, helmcharts, helmrepositories, ocirepositories]
 
 # Grant what the policy's remediation.managed needs. It takes the namespace openshift-machine-api.
 managedRemediation: false

@@ -28,7 +28,10 @@ func (e exception) covers(r read) bool {
 const sameInWhatIf = "it is only compared between the two Shoots of an update, and the what-if upgrade does not change it"
 
 var exceptions = []exception{
+	{"health/clusterapi.go", `"cluster.x-k8s.io/paused"`, "its kinds are read directly"},
 	{"health/deployment.go", "DeploymentCondition.Message", "it is copied, but never shown"},
+	{"health/extension.go", `"gardener.cloud/operation"`, "checks read extension resources directly"},
+	{"health/extension.go", `"gardener.cloud/timestamp"`, "checks read extension resources directly"},
 	{"health/horizontalpodautoscaler.go", `"autoscaling.alpha.kubernetes.io/conditions"`, "the kind is not cached"},
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.Labels", "its objects are read directly"},
 	{"internal/controller/managedobjects/reconciler.go", "ObjectMeta.OwnerReferences", "its objects are read directly"},

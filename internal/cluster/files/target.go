@@ -33,6 +33,11 @@ func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (plan.Kind,
 	return plan.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
 }
 
+// StatusAccess has nothing to save, since reading a file's object costs no request.
+func (t target) StatusAccess(context.Context, schema.GroupVersionKind) plan.StatusAccess {
+	return plan.StatusReadable
+}
+
 // Get passes a built-in object through its Go type as an API server would, so that 0.5 and 500m are one quantity.
 func (t target) Get(_ context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error) {
 	obj, ok := t.byName[objectName{ref.GroupKind(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}}]

@@ -2,6 +2,7 @@ package managedresource
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -85,6 +86,16 @@ func runChecks(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Manage
 		return nil
 	}
 	return env.Cluster.RunChecks(ctx, health.Subject{Object: mr, Conditions: status.OwnConditions(mr.Status.Conditions)}, checks, env.Now)
+}
+
+// provenState is a result's state without its guesses. The stamp and the health annotation take this, because the
+// evidence on releases goes by them.
+func provenState(result health.Result) health.State {
+	isProven := func(o health.Outcome) bool { return o.State == health.Progressing && !o.Guess }
+	if result.State() == health.Progressing && !slices.ContainsFunc(result.Outcomes, isProven) {
+		return health.Healthy
+	}
+	return result.State()
 }
 
 // unhealthyWorkloads returns those that are unhealthy, and those that could not be read.

@@ -25,6 +25,8 @@ import (
 type inspection struct {
 	// workloads are the objects whose health counts.
 	workloads []ownedWorkload
+	// customResources are those whose health only shows.
+	customResources []ownedWorkload
 	// defects are what no retry cures. They hold no value from the payload.
 	defects []string
 	// unread says why the payload could not be looked at, if so.
@@ -54,13 +56,21 @@ func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedR
 	underWay := !applied && !health.ApplyIsFailing(mr)
 	for _, obj := range plan.OwnedBy(mr, payload.Payload) {
 		leaving := underWay && payload.Complete() && len(found.defects) == 0 && payload.Find(obj.Ref) == nil
-		if workload.Counts(env.Policy, obj.Known) && !leaving {
-			found.workloads = append(found.workloads, ownedWorkload{obj.Ref, underWay && !obj.Applied})
+		switch owned := (ownedWorkload{obj.Ref, underWay && !obj.Applied}); {
+		case leaving:
+		case workload.Counts(env.Policy, obj.Known):
+			found.workloads = append(found.workloads, owned)
+		case workload.OnlyShows(env.Policy, obj.Known):
+			found.customResources = append(found.customResources, owned)
 		}
 	}
-	slices.SortFunc(found.workloads, func(a, b ownedWorkload) int { return strings.Compare(key(a.Ref), key(b.Ref)) })
-	found.workloads = slices.Compact(found.workloads)
+	found.workloads, found.customResources = sortedOnce(found.workloads), sortedOnce(found.customResources)
 	return found
+}
+
+func sortedOnce(objects []ownedWorkload) []ownedWorkload {
+	slices.SortStableFunc(objects, func(a, b ownedWorkload) int { return strings.Compare(key(a.Ref), key(b.Ref)) })
+	return slices.Compact(objects)
 }
 
 func defectsOf(mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (defects []string, unread string) {

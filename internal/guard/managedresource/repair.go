@@ -38,7 +38,7 @@ func isRollback(ctx context.Context, u *update) bool {
 func possibleCure(ctx context.Context, u *update) string {
 	ofHealthy := map[string]bool{}
 	for _, w := range u.Workloads(ctx) {
-		if w.State != health.Healthy {
+		if w.State != health.Healthy || isOperated(u, w.Ref()) {
 			continue
 		}
 		ofHealthy[key(w.Ref())] = true

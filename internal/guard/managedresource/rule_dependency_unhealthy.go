@@ -62,6 +62,11 @@ func checkDependencyUnhealthy(ctx context.Context, u *update) []gate.Finding {
 				finding.Downgrade(mostlyUp)
 			}
 			finding.Downgrade(possibleCure(ctx, u))
+			for _, check := range attached {
+				if failsOn(result, check) {
+					finding.Downgrade(possibleOperator(u, check.Ref))
+				}
+			}
 			findings = append(findings, finding)
 		}
 	}
@@ -78,10 +83,10 @@ func failsOnlyOnMostlyUp(ctx context.Context, env *guard.Env, mr *resourcesv1alp
 	}
 	var again []health.Check
 	for _, check := range env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr) {
-		if !slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.Name == check.Name && o.State != health.Healthy }) {
+		if !failsOn(result, check) {
 			continue
 		}
-		if !workload.RunsPods(check.Ref.GroupKind()) {
+		if kind := check.Ref.GroupKind(); !workload.RunsPods(kind) && !workload.IsOperated(kind) {
 			return false
 		}
 		probe := health.ObjectProbe(check.Ref.GroupVersionKind, client.ObjectKey{Namespace: check.Ref.Namespace, Name: check.Ref.Name}, assess)
@@ -100,7 +105,11 @@ func changesChecked(u *update, attached []policy.Attached, results []health.Resu
 		// A check may also look at the ManagedResource that it is attached to.
 		self := check.Ref == managedresources.Ref{GroupVersionKind: kinds.ManagedResource, Namespace: u.New.Namespace, Name: u.New.Name}
 		return (self || slices.Contains(changed, key(check.Ref))) && slices.ContainsFunc(results, func(result health.Result) bool {
-			return slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.Name == check.Name && o.State != health.Healthy })
+			return failsOn(result, check)
 		})
 	})
+}
+
+func failsOn(result health.Result, check policy.Attached) bool {
+	return slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.Name == check.Name && o.State != health.Healthy })
 }

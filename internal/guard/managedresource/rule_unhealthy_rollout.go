@@ -60,6 +60,7 @@ func checkUnhealthyRollout(ctx context.Context, u *update) []gate.Finding {
 				finding.Downgrade(mostlyUp)
 			}
 			finding.Downgrade(cure)
+			finding.Downgrade(possibleCureOfOperated(u, w.Ref()))
 			findings = append(findings, finding)
 		}
 	}

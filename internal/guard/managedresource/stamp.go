@@ -43,7 +43,7 @@ func stateBefore(ctx context.Context, u *update) health.State {
 		}
 	}
 	for _, result := range u.CheckResults(ctx) {
-		state = health.Worse(state, result.State())
+		state = health.Worse(state, provenState(result))
 	}
 	return state
 }

@@ -9,6 +9,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +24,7 @@ import (
 	"github.com/healthgate/healthgate/internal/workload"
 )
 
-// reportOn computes WorkloadsHealthy, ConfigurationValid and the policy's checks. An ignored ManagedResource gets none.
+// reportOn computes healthgate's own conditions and the policy's checks. An ignored ManagedResource gets none.
 func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) status.Report {
 	if resourcemanager.Ignores(mr) {
 		return status.Report{State: health.Suspended}
@@ -42,6 +43,9 @@ func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Managed
 		report.Recheck = status.Earliest(report.Recheck, nextLookAtPods(present, result, env.Now))
 	}
 	report.Add(present, configurationValid(found), env.Now)
+	if result, ok := customResourcesHealthy(ctx, env, mr, found.customResources); ok {
+		report.AddResult(present, result, env.Now)
+	}
 	report.State = stateOf(mr, found, results)
 	return report
 }
@@ -58,22 +62,26 @@ func nextLookAtPods(present []gardencorev1beta1.Condition, result health.Result,
 }
 
 func workloadChecks(env *guard.Env, mr *resourcesv1alpha1.ManagedResource, found inspection) []health.Check {
-	target, known := resourcemanager.TargetOf(mr)
-	assess := func(live *unstructured.Unstructured, now time.Time) health.Status {
+	return objectChecks(mr, found.workloads, v1alpha1.ConditionWorkloadsHealthy, func(live *unstructured.Unstructured, now time.Time) health.Status {
 		return workload.Assess(env.Policy, live, now)
-	}
-	checks := make([]health.Check, len(found.workloads))
-	for i, w := range found.workloads {
+	})
+}
+
+func objectChecks(mr *resourcesv1alpha1.ManagedResource, objects []ownedWorkload, typ gardencorev1beta1.ConditionType, assess health.Assessor) []health.Check {
+	target, known := resourcemanager.TargetOf(mr)
+	checks := make([]health.Check, len(objects))
+	for i, w := range objects {
 		probe := health.ObjectProbe(w.GroupVersionKind, client.ObjectKey{Namespace: w.Namespace, Name: w.Name}, assess)
 		checks[i] = health.Check{
-			Name: w.Kind + "/" + w.Name, ConditionType: v1alpha1.ConditionWorkloadsHealthy, Target: target,
+			Name: w.Kind + "/" + w.Name, ConditionType: typ, Target: target,
 			Probe: func(ctx context.Context, reader client.Reader) (health.Status, error) {
 				if !known {
 					return health.Status{}, plan.ErrUnknownTarget
 				}
 				result, err := probe(ctx, reader)
-				if w.pending && result.Reason == "Missing" {
-					result.State, result.Message = health.Progressing, fmt.Sprintf("%s %q is yet to be applied", w.Kind, w.Name)
+				// A custom resource's CRD may be in the same payload.
+				if w.pending && (result.Reason == "Missing" || meta.IsNoMatchError(err)) {
+					return health.Status{State: health.Progressing, Reason: "Missing", Message: fmt.Sprintf("%s %q is yet to be applied", w.Kind, w.Name)}, nil
 				}
 				return result, err
 			},
@@ -107,7 +115,7 @@ func configurationValid(found inspection) gardencorev1beta1.Condition {
 func stateOf(mr *resourcesv1alpha1.ManagedResource, found inspection, results []health.Result) health.State {
 	state := health.Healthy
 	for _, result := range results {
-		state = health.Worse(state, result.State())
+		state = health.Worse(state, provenState(result))
 		if result.ConditionType == v1alpha1.ConditionWorkloadsHealthy &&
 			!slices.ContainsFunc(result.Outcomes, func(o health.Outcome) bool { return o.State != health.Suspended }) {
 			state = health.Worse(state, health.Suspended)

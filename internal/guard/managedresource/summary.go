@@ -29,6 +29,10 @@ func summarize(ctx context.Context, env *guard.Env, obj client.Object) guard.Sum
 	if i := slices.IndexFunc(states, func(s health.State) bool { return status.Annotation(s) == mr.Annotations[v1alpha1.AnnotationHealth] }); i >= 0 {
 		summary.State = states[i]
 	}
+	// The annotation leaves this condition out, since it is evidence on releases.
+	if custom := health.FindCondition(mr.Status.Conditions, v1alpha1.ConditionCustomResourcesHealthy); summary.State == health.Healthy && status.StateOf(custom) == health.Unhealthy {
+		summary.State = health.Unhealthy
+	}
 	for _, c := range status.OwnConditions(mr.Status.Conditions) {
 		if state := status.StateOf(c); state != health.Healthy && (state == summary.State || summary.State == health.Suspended) {
 			summary.Since, summary.Message = c.LastTransitionTime.Time, c.Message

@@ -17,6 +17,8 @@ import (
 // not known. Its methods are called concurrently.
 type Target interface {
 	Kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error)
+	// StatusAccess tells, without reading an object, whether one of the kind can be asked for its health.
+	StatusAccess(ctx context.Context, gvk schema.GroupVersionKind) StatusAccess
 	// Get returns an object that the caller must not change.
 	Get(ctx context.Context, ref managedresources.Ref) (*unstructured.Unstructured, error)
 	// Each visits the selected objects, which the caller must not change, until visit returns an error. It returns
@@ -77,6 +79,10 @@ func (t unreachable) Kind(_ context.Context, gvk schema.GroupVersionKind) (Kind,
 		return Kind{}, t.cause
 	}
 	return BuiltInKind(gvk), nil
+}
+
+func (t unreachable) StatusAccess(context.Context, schema.GroupVersionKind) StatusAccess {
+	return StatusReadable
 }
 
 func (t unreachable) Get(context.Context, managedresources.Ref) (*unstructured.Unstructured, error) {

@@ -227,8 +227,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               customHealth:
-                description: CustomHealth tells the health of kinds for which healthgate
-                  has no assessment of its own.
+                description: CustomHealth tells the health of custom resources, in
+                  place of healthgate's assessment or of the conventions.
                 items:
                   description: |-
                     CustomHealth tells a kind's state with CEL expressions over object, or its metadata, spec and status. The first that
