@@ -51,23 +51,12 @@ func New(gvk schema.GroupVersionKind) (runtime.Object, bool) {
 	return obj, err == nil
 }
 
+// IsBuiltIn reports whether the kind has a Go type in some version.
+func IsBuiltIn(gk schema.GroupKind) bool { return len(builtIn.VersionsForGroupKind(gk)) > 0 }
+
 // IsBuiltInGroup reports whether only Kubernetes itself can serve the group. A CRD's group needs a dot.
 func IsBuiltInGroup(group string) bool {
 	return !strings.Contains(group, ".") || builtIn.IsGroupRegistered(group)
-}
-
-// oldestMinor is the oldest Kubernetes 1.x that a cluster is assumed to run. An API that was removed in it or earlier
-// counts as not served.
-const oldestMinor = 30
-
-// IsServed reports whether a current Kubernetes can serve this built-in kind in this version.
-func IsServed(gvk schema.GroupVersionKind) bool {
-	obj, ok := New(gvk)
-	if beta, mortal := obj.(interface{ APILifecycleRemoved() (major, minor int) }); mortal {
-		_, removed := beta.APILifecycleRemoved()
-		return removed > oldestMinor
-	}
-	return ok
 }
 
 // IsClusterScoped reports whether this is a built-in kind whose objects have no namespace.

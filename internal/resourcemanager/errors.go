@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/kinds"
 )
 
@@ -42,6 +44,17 @@ var (
 
 // SaysImmutable reports whether the API server's text is about a field that cannot be changed.
 func SaysImmutable(text string) bool { return immutable.MatchString(text) }
+
+// LacksForGood reports whether the target of a ManagedResource whose apply fails will never serve a built-in kind. If
+// only recent releases of Kubernetes lack it, that takes the resource manager's word that this target does.
+func LacksForGood(mr *resourcesv1alpha1.ManagedResource, gvk schema.GroupVersionKind) bool {
+	if !kinds.IsServed(gvk) {
+		return kinds.IsBuiltInGroup(gvk.Group)
+	}
+	noMatch := &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
+	return kinds.RemovedIn(gvk) > 0 &&
+		strings.Contains(health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesApplied).Message, noMatch.Error())
+}
 
 // ParseRefusal reads the message of a failed apply. It returns false for any error that a retry may cure, such as a
 // port that is already allocated.

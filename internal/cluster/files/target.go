@@ -30,7 +30,7 @@ func (t target) Kind(_ context.Context, gvk schema.GroupVersionKind) (plan.Kind,
 	served := t.defined[gvk.GroupKind()].Serves(gvk.Version) ||
 		!kinds.IsBuiltInGroup(gvk.Group) && lookup.Scheme.Recognizes(gvk) ||
 		slices.ContainsFunc(t.objects, func(obj Object) bool { return obj.GroupVersionKind() == gvk })
-	return plan.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind())}, nil
+	return plan.Kind{Served: served, ClusterScoped: t.isClusterScoped(gvk.GroupKind()), Removed: !served && kinds.RemovedIn(gvk) > 0}, nil
 }
 
 // StatusAccess has nothing to save, since reading a file's object costs no request.

@@ -1,8 +1,11 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 )
@@ -74,6 +78,18 @@ func (d *Discovery) fetch(ctx context.Context, gv schema.GroupVersion) ([]metav1
 	}
 	d.served.Add(gv, list.APIResources, 5*time.Minute)
 	return list.APIResources, nil
+}
+
+// runsAtLeast reports whether the cluster is known to have the APIs of Kubernetes 1.minor or later.
+func (d *Discovery) runsAtLeast(ctx context.Context, minor int) bool {
+	var info version.Info
+	encoded, err := d.rest.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Raw()
+	if err != nil || json.Unmarshal(encoded, &info) != nil {
+		return false
+	}
+	// An API server can emulate an older one, and some providers append a "+".
+	running, err := strconv.Atoi(strings.TrimSuffix(cmp.Or(info.EmulationMinor, info.Minor), "+"))
+	return err == nil && running >= minor
 }
 
 func pathOf(gv schema.GroupVersion) string {

@@ -54,10 +54,11 @@ func newTarget(config *rest.Config, httpClient *http.Client) (*Target, error) {
 // Kind implements plan.Target.
 func (t *Target) Kind(ctx context.Context, gvk schema.GroupVersionKind) (plan.Kind, error) {
 	resource, err := t.resource(ctx, gvk)
-	if resource == nil {
-		return plan.Kind{}, err
+	if resource != nil {
+		return plan.Kind{Served: true, ClusterScoped: !resource.Namespaced}, nil
 	}
-	return plan.Kind{Served: true, ClusterScoped: !resource.Namespaced}, nil
+	removedIn := kinds.RemovedIn(gvk)
+	return plan.Kind{Removed: err == nil && removedIn > 0 && t.runsAtLeast(ctx, removedIn)}, err
 }
 
 // request returns nil if the kind is not served. The dynamic client would decode each answer twice.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
-	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
@@ -89,7 +88,7 @@ func defectsOf(mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (de
 		if !resourcemanager.Reconciles(obj) {
 			continue
 		}
-		if gvk := obj.GroupVersionKind(); kinds.IsBuiltInGroup(gvk.Group) && !kinds.IsServed(gvk) && health.ApplyIsFailing(mr) {
+		if gvk := obj.GroupVersionKind(); health.ApplyIsFailing(mr) && resourcemanager.LacksForGood(mr, gvk) {
 			defects = append(defects, fmt.Sprintf("%s (%s): Kubernetes has no such kind in %s", describe(mr, obj.Ref()), obj.Source, text.Word(obj.GetAPIVersion())))
 		} else if r := plan.Malformed(&mr.Spec, obj); r != nil {
 			defects = append(defects, fmt.Sprintf("%s (%s): %s", describe(mr, obj.Ref()), obj.Source, r))

@@ -69,7 +69,7 @@ func TestAnUnknownKindIsDeniedOnlyWithALoss(t *testing.T) {
 		{"a mistyped group", editing("apps/v1", "app/v1"), `deny unknown-kind: would delete the live Deployment "api"`},
 		{"a group left out", editing("apps/v1", "v1"), "deny unknown-kind"},
 		{"a cluster-scoped kind", replacing(guardtest.Object("rbac.authorization.k8s.io/v1 ClusterRole", "a", ""), "Role", "Roel"), "deny unknown-kind"},
-		{"a removed version of the same kind", editing("apps/v1", "extensions/v1beta1"), "warn unknown-kind"},
+		{"a removed version of the same kind", editing("apps/v1", "extensions/v1beta1"), "deny unknown-kind: Kubernetes 1.16 has removed"},
 		{"a new object", adding(guardtest.Object("a.example/v1 Widget", "api", "")), "warn unknown-kind"},
 		{"nothing is live", both(typo, func(r *scenario) { r.Live = nil }), "warn unknown-kind"},
 		{"the live object is kept", both(typo, func(r *scenario) { r.Live[0] = annotated(r.Live[0], "keep-object: 'true'") }), "warn unknown-kind"},

@@ -17,10 +17,11 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-// The loss of a live object of the same name marks a typo. Without it, the kind's CRD may simply be on its way.
+// The loss of a live object of the same name marks a typo, and a removed API never comes back. Any other kind may be on
+// its way, with a CRD, a newer Kubernetes or a feature gate.
 var unknownKind = rule{
 	ID: "unknown-kind", Default: gate.Deny, Class: gate.Payload,
-	Description: "The target does not serve an object's kind, no CRD in the payload defines it, and a live object of the same name would be deleted. Without that loss it warns",
+	Description: "The target does not serve an object's kind, no CRD in the payload defines it, and either its Kubernetes has removed that API or a live object of the same name would be deleted. Otherwise it warns",
 	Check:       checkUnknownKind,
 }
 
@@ -41,6 +42,8 @@ func checkUnknownKind(ctx context.Context, u *update) []gate.Finding {
 		case plan.IsUnexpected(err) && !failed[gvk]:
 			failed[gvk] = true
 			findings = append(findings, gate.NotChecked("the kind of "+describe(u.New, obj.Ref()), err))
+		case kind.Removed:
+			findings = append(findings, removedAPI(u, obj))
 		case err == nil && !kind.Served:
 			unknown, names[obj.GetName()] = append(unknown, obj), true
 		}
@@ -70,6 +73,19 @@ func checkUnknownKind(ctx context.Context, u *update) []gate.Finding {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+func removedAPI(u *update, obj *managedresources.Object) gate.Finding {
+	ref := obj.Ref()
+	finding := gate.Finding{
+		Object: key(ref), Field: "apiVersion",
+		Message: fmt.Sprintf("%q (%s) has the kind %s in %s, which Kubernetes 1.%d has removed. The resource manager would stop there, and leave the rest of the payload unapplied.",
+			text.Shorten(ref.Name), obj.Source, ref.Kind, obj.GetAPIVersion(), kinds.RemovedIn(ref.GroupVersionKind)),
+	}
+	// An upgrade of the cluster makes this a defect of the stored payload, whose objects must stay editable.
+	stored := slices.ContainsFunc(u.Before.Copies(ref), func(stored *managedresources.Object) bool { return stored.Ref() == ref })
+	finding.Downgrade(preexisting(u, stored && !u.MovesTarget()))
+	return finding
 }
 
 // definitionsIn returns the kinds for which a payload has a CRD.

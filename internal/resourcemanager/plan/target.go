@@ -47,6 +47,8 @@ const MaxSelected = 500
 // Kind is what a target knows about a kind in one version.
 type Kind struct {
 	Served, ClusterScoped bool
+	// Removed is set if the target's Kubernetes is known to be too new for a built-in kind in this version.
+	Removed bool
 }
 
 // BuiltInKind answers Target.Kind for a built-in group, without a cluster.
