@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard/registry"
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -40,6 +42,13 @@ func (r request) report(ctx context.Context, obj client.Object, verdict gate.Ver
 func (r request) count(verdict gate.Verdict) {
 	dryRun := strconv.FormatBool(r.isDryRun())
 	metrics.Reviews.WithLabelValues(r.Kind.Kind, strconv.FormatBool(verdict.Allowed()), dryRun).Inc()
+	for _, gap := range verdict.Gaps {
+		kind := "other"
+		if kinds.IsBuiltIn(schema.GroupKind{Group: gap.Group, Kind: gap.Kind}) {
+			kind = gap.Kind
+		}
+		metrics.SkippedChecks.WithLabelValues(kind, gap.Reason).Add(float64(gap.Count))
+	}
 	for _, f := range verdict.Findings {
 		if f.Unchecked {
 			metrics.IncompleteChecks.WithLabelValues(string(f.Rule)).Inc()

@@ -72,7 +72,7 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	})
 	// If the update had passed before this call, this is a reinvocation, and the first call has counted it.
 	if record.Passed != "" && fits && !rollout.HasPassed(old, updated) {
-		r.report(ctx, updated, gate.Verdict{})
+		r.report(ctx, updated, gate.Verdict{Gaps: review.Gaps(ctx)})
 	}
 	return admission.Patched("", patch...), nil
 }

@@ -12,11 +12,12 @@ import (
 type checkResult struct {
 	Allowed  bool           `json:"allowed"`
 	Findings []gate.Finding `json:"findings"`
+	Skipped  []gate.Gap     `json:"skipped"`
 }
 
 // resultOf has lists that are empty rather than null, so that scripts can range over them.
 func resultOf(verdict gate.Verdict) checkResult {
-	result := checkResult{Allowed: verdict.Allowed(), Findings: []gate.Finding{}}
+	result := checkResult{Allowed: verdict.Allowed(), Findings: []gate.Finding{}, Skipped: append([]gate.Gap{}, verdict.Gaps...)}
 	for _, f := range verdict.Findings {
 		f.Codes = append([]gardencorev1beta1.ErrorCode{}, f.Codes...)
 		result.Findings = append(result.Findings, f)
@@ -25,6 +26,7 @@ func resultOf(verdict gate.Verdict) checkResult {
 }
 
 func (o *options) printVerdict(kind string, obj metav1.Object, verdict gate.Verdict) error {
+	o.noteGaps(verdict.Gaps)
 	outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
 	fmt.Fprintf(o.Out, "%s %q: %s\n", kind, obj.GetNamespace()+"/"+obj.GetName(), outcome)
 	for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {

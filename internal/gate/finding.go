@@ -82,6 +82,8 @@ type Verdict struct {
 	Findings []Finding
 	// WayOut tells how to overrule a denial.
 	WayOut string
+	// Gaps are what the verdict does not cover.
+	Gaps []Gap
 }
 
 // Allowed reports whether no finding denies.

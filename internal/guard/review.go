@@ -64,7 +64,9 @@ func (r *Review) Judge(ctx context.Context) gate.Verdict {
 	rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
 	defer cancel()
 	if u := r.read(rulesCtx); u != nil {
-		return u.Judge(ctx)
+		verdict := u.Judge(ctx)
+		verdict.Gaps = r.Gaps(ctx)
+		return verdict
 	}
 	return gate.Verdict{}
 }

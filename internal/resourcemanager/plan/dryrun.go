@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -73,6 +74,7 @@ func (p *Plan) dryRunAll(ctx context.Context) []DryRun {
 			// If the document is applied today, then only the update can make it fail.
 			d.Preexisting = d.Preexisting && !applied
 			p.dryRun(ctx, d)
+			p.gaps.addIfSkipped(d.Ref().GroupKind(), d.Err)
 		}
 	})
 	return runs
@@ -100,6 +102,8 @@ func wrongType(err *resourcemanager.TypeError) *Refusal {
 func (p *Plan) dryRun(ctx context.Context, d *DryRun) {
 	kind, err := p.Kind(ctx, d.GroupVersionKind())
 	if err != nil || !kind.Served {
+		// The CRD of a kind that is not served may be in the same payload.
+		p.gaps.addIfSkipped(d.Ref().GroupKind(), cmp.Or(err, ErrNoDryRun))
 		return // The rule unknown-kind reports both.
 	}
 	if d.Live, d.Err = p.Live(ctx, d.Ref()); d.Err != nil {

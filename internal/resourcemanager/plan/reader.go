@@ -39,6 +39,7 @@ type Reader struct {
 	kinds       parallel.Memo[schema.GroupVersionKind, Kind]
 	objects     parallel.Memo[managedresources.Ref, *unstructured.Unstructured]
 	lists       parallel.Memo[Selection, []*unstructured.Unstructured]
+	gaps        gapLog
 }
 
 // NewReader takes a function that returns nil for a Secret that does not exist. documents may be nil.
@@ -59,6 +60,7 @@ func (r *Reader) Live(ctx context.Context, ref managedresources.Ref) (*unstructu
 	return r.objects.Get(ref, func() (*unstructured.Unstructured, error) {
 		live, err := r.target.Get(ctx, ref)
 		if live == nil {
+			r.gaps.addIfForbidden(ref.GroupKind(), NotReadable, err)
 			return nil, err
 		}
 		if err := r.lease.Use(documents.SizeOf(live.Object).Bytes); err != nil {
@@ -79,6 +81,7 @@ func (r *Reader) List(ctx context.Context, selection Selection) ([]*unstructured
 			list = append(list, live)
 			return nil
 		})
+		r.gaps.addIfForbidden(selection.GroupKind(), NotListable, err)
 		return list, err
 	})
 }
