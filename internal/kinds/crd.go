@@ -46,5 +46,10 @@ func (d Definition) Serves(version string) bool {
 	return slices.Contains(d.Versions, definedVersion{Name: version, Served: true})
 }
 
+// Has reports whether the version is defined, served or not.
+func (d Definition) Has(version string) bool {
+	return slices.ContainsFunc(d.Versions, func(v definedVersion) bool { return v.Name == version })
+}
+
 // IsClusterScoped reports whether the kind's objects have no namespace.
 func (d Definition) IsClusterScoped() bool { return d.Scope == apiextensionsv1.ClusterScoped }

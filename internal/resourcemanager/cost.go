@@ -19,6 +19,16 @@ const heavy = 2 << 20
 
 var makingHeavyRequest sync.Mutex
 
+// TakeTurn must come before work on an object that takes as much memory as making its request. The caller ends its turn
+// with the function that is returned.
+func TakeTurn(obj *unstructured.Unstructured) (done func()) {
+	if CostOf(obj).Making <= heavy {
+		return func() {}
+	}
+	makingHeavyRequest.Lock()
+	return makingHeavyRequest.Unlock
+}
+
 // CostOf returns the cost of the request for a manifest.
 func CostOf(manifest *unstructured.Unstructured) Cost {
 	// An empty map can become a container or a schema, which are among the largest structs.

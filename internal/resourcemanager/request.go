@@ -35,10 +35,7 @@ type TypeError struct {
 // Request returns the body of the resource manager's create or update request, or the reason why it, or the API
 // server's decoder, gives up. The body may share parts with the manifest, and must not be changed.
 func (a Apply) Request() (*unstructured.Unstructured, *TypeError) {
-	if CostOf(a.Manifest).Making > heavy {
-		makingHeavyRequest.Lock()
-		defer makingHeavyRequest.Unlock()
-	}
+	defer TakeTurn(a.Manifest)()
 	desired := copyForLabelling(a.Manifest)
 	current := cmp.Or(a.Live, a.Manifest)
 

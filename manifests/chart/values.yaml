@@ -91,13 +91,19 @@ dryRuns:
 
 # For the role "seed": what else may be read, by API group. Add the kinds of your policy's checks and custom health.
 readable:
-  "": [persistentvolumes]
-  admissionregistration.k8s.io: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  "": [endpoints, limitranges, persistentvolumes, resourcequotas]
+  admissionregistration.k8s.io: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations,
+    validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations]
   apiextensions.k8s.io: [customresourcedefinitions]
   apiregistration.k8s.io: [apiservices]
   apps: [replicasets]
   cert-manager.io: [certificates, clusterissuers, issuers]
+  discovery.k8s.io: [endpointslices]
+  flowcontrol.apiserver.k8s.io: [flowschemas, prioritylevelconfigurations]
+  networking.k8s.io: [ingressclasses]
+  node.k8s.io: [runtimeclasses]
   rbac.authorization.k8s.io: [clusterrolebindings, clusterroles, rolebindings, roles]
+  storage.k8s.io: [csidrivers, storageclasses, volumeattributesclasses]
   # The other custom resources that healthgate has an assessment of.
   addons.cluster.x-k8s.io: [clusterresourcesets]
   autoscaling.k8s.io: [verticalpodautoscalers]

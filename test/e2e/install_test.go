@@ -112,7 +112,7 @@ func TestEachRoleRunsOnItsOwnRightsAlone(t *testing.T) {
 		e.must(e.Install(t.Context(), fmt.Sprint("url: https://127.0.0.1:", port), "dryRuns: {enabled: false}"))
 		e.must(e.AddHealthgate(t.Context()))
 		e.awaitPolicy(v1alpha1.ConditionDryRunsAvailable, metav1.ConditionFalse, "Deployment")
-		unreadable := manifest("v1", "LimitRange", e.ns, "l", "")
+		unreadable := manifest("v1", "PodTemplate", e.ns, "t", "")
 		e.expectAdmitted(e.create(strings.Replace(e.deployment("api", "1"), "replicas: 2", "replicas: -2", 1), unreadable))
 		e.expect(e.rollOut("kind: ["), "payload-undecodable", "")
 	})

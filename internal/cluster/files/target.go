@@ -83,6 +83,6 @@ func (t target) IsAutoscaled(context.Context, managedresources.Ref) (bool, error
 
 func (t target) MayDryRun(context.Context, schema.GroupVersionKind) bool { return false }
 
-func (t target) DryRun(context.Context, *unstructured.Unstructured, bool) error {
-	return plan.ErrNoDryRun
+func (t target) DryRun(context.Context, *unstructured.Unstructured, bool) ([]string, error) {
+	return nil, plan.ErrNoDryRun
 }

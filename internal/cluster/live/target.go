@@ -124,26 +124,30 @@ func (t *Target) IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bo
 }
 
 // DryRun implements plan.Target.
-func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error {
+func (t *Target) DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) (warnings []string, _ error) {
 	gvk := obj.GroupVersionKind()
 	// A dry run of a ManagedResource would call healthgate again, without end if a payload holds its own ManagedResource.
 	if gvk.Group == resourcesv1alpha1.SchemeGroupVersion.Group || !t.MayDryRun(ctx, gvk) {
-		return plan.ErrNoDryRun
+		return nil, plan.ErrNoDryRun
 	}
 	request, err := t.request(ctx, map[bool]string{true: http.MethodPost, false: http.MethodPut}[create], gvk, obj.GetNamespace())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if request == nil {
-		return apierrors.NewServiceUnavailable(fmt.Sprintf("%s is no longer served", gvk))
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("%s is no longer served", gvk))
 	}
 	if !create {
 		request.Name(obj.GetName())
 	}
 	body, err := json.Marshal(obj.Object)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The field manager keeps the dry run of a payload Secret from calling healthgate again.
-	return request.Param("dryRun", metav1.DryRunAll).Param("fieldManager", v1alpha1.FieldManager).Body(body).Do(ctx).Error()
+	result := request.Param("dryRun", metav1.DryRunAll).Param("fieldManager", v1alpha1.FieldManager).Body(body).Do(ctx)
+	for _, warning := range result.Warnings() {
+		warnings = append(warnings, warning.Text)
+	}
+	return warnings, result.Error()
 }

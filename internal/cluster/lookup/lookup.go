@@ -83,6 +83,11 @@ func (c Cluster) Secret(ctx context.Context, namespace, name string) (*corev1.Se
 	return Get[corev1.Secret](ctx, c.Reader, namespace, name)
 }
 
+// ManagedResource implements guard.Cluster.
+func (c Cluster) ManagedResource(ctx context.Context, namespace, name string) (*resourcesv1alpha1.ManagedResource, error) {
+	return Get[resourcesv1alpha1.ManagedResource](ctx, c.Reader, namespace, name)
+}
+
 // NamespaceLabels implements guard.Cluster.
 func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
 	namespace, err := Get[corev1.Namespace](ctx, c.Reader, "", name)

@@ -41,6 +41,8 @@ type World struct {
 	Unreadable map[string]error
 	// DryRun answers for the API server. Without it there are no dry runs.
 	DryRun func(obj *unstructured.Unstructured, create bool) error
+	// Warnings gives those of each dry run. It may be nil.
+	Warnings func(obj *unstructured.Unstructured) []string
 }
 
 // Env returns the world as rules see it, with more Secrets.
@@ -97,11 +99,14 @@ func (t target) Each(ctx context.Context, selection plan.Selection, visit func(*
 	return t.Target.Each(ctx, selection, visit)
 }
 
-func (t target) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) error {
+func (t target) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) (warnings []string, _ error) {
 	if t.World.DryRun == nil {
-		return plan.ErrNoDryRun
+		return nil, plan.ErrNoDryRun
 	}
-	return t.World.DryRun(obj, create)
+	if t.Warnings != nil {
+		warnings = t.Warnings(obj)
+	}
+	return warnings, t.World.DryRun(obj, create)
 }
 
 // Condition returns one that has had its status for that long.

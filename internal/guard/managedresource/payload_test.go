@@ -62,7 +62,8 @@ func TestAnOldDefectOnlyWarns(t *testing.T) {
 }
 
 func TestAnUnknownKindIsDeniedOnlyWithALoss(t *testing.T) {
-	const crd = "spec: {group: a.example, names: {kind: Deployment}, versions: [{name: v1, served: true}]}"
+	const crd = "spec: {group: a.example, scope: Namespaced, names: {kind: Deployment, plural: d},\n" +
+		"  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}"
 	typo := editing("Deployment", "Deploymnet")
 	elsewhere := func(r *scenario) { r.old.Spec.Class, r.mr.Spec.Class = new("other"), new("other") }
 	judgeVariants(t, imageBump, []variant{
@@ -73,7 +74,7 @@ func TestAnUnknownKindIsDeniedOnlyWithALoss(t *testing.T) {
 		{"a new object", adding(guardtest.Object("a.example/v1 Widget", "api", "")), "warn unknown-kind"},
 		{"nothing is live", both(typo, func(r *scenario) { r.Live = nil }), "warn unknown-kind"},
 		{"the live object is kept", both(typo, func(r *scenario) { r.Live[0] = annotated(r.Live[0], "keep-object: 'true'") }), "warn unknown-kind"},
-		{"a CRD in the payload", both(editing("apps/v1", "a.example/v1"), adding(guardtest.Object("apiextensions.k8s.io/v1 CustomResourceDefinition", "d", crd))), ""},
+		{"a CRD in the payload", both(editing("apps/v1", "a.example/v1"), adding(guardtest.Object("apiextensions.k8s.io/v1 CustomResourceDefinition", "d.a.example", crd))), ""},
 		{"the status stands in for an unseen target", both(typo, elsewhere), "deny unknown-kind"},
 		{"the status says nothing of it", both(typo, elsewhere, func(r *scenario) { r.old.Status.Conditions = nil }), "warn unknown-kind"},
 		{"only the status knows the object", both(typo, func(r *scenario) {

@@ -40,6 +40,9 @@ func checkImmutableField(ctx context.Context, u *update) []gate.Finding {
 			Message: fmt.Sprintf("this update changes %s of %s, which cannot be changed. Keep the old value, or annotate the object with %s=true to have it recreated.",
 				text.List(words), describe(u.New, d.Ref()), resourcesv1alpha1.DeleteOnInvalidUpdate),
 		}
+		if d.Ref().GroupKind() == kinds.CustomResourceDefinition {
+			finding.Message += " That deletes all objects of its kind."
+		}
 		finding.Downgrade(doubt)
 		finding.Downgrade(preexisting(u, d.Preexisting))
 		findings = append(findings, finding)
@@ -81,7 +84,7 @@ func immutableChanges(u *update, d plan.DryRun) (fields []string, doubt string) 
 }
 
 var wellKnownImmutable = map[schema.GroupKind][]string{
-	kinds.CustomResourceDefinition: {"spec.scope", "spec.names.kind"},
+	kinds.CustomResourceDefinition: {"spec.names.kind"},
 	kinds.DaemonSet:                {"spec.selector"},
 	kinds.Deployment:               {"spec.selector"},
 	kinds.Job:                      {"spec.template", "spec.completions", "spec.completionMode", "spec.backoffLimitPerIndex"},

@@ -19,7 +19,7 @@ import (
 // The resource manager would stop at the object, and leave the rest of the payload unapplied.
 var objectInvalid = rule{
 	ID: "object-invalid", Default: gate.Deny, Class: gate.Payload,
-	Description: "An object does not fit its built-in Go type, or its dry run gets a 400 or 422",
+	Description: "An object does not fit its built-in Go type, its dry run gets a 400 or 422, or [reading](#without-a-dry-run) proves that it would, as when a CRD drops a stored version or changes its scope. A CRD that drops a field in use warns",
 	Check:       checkObjectInvalid,
 }
 
@@ -52,7 +52,7 @@ func checkObjectInvalid(ctx context.Context, u *update) []gate.Finding {
 	if len(untried) > 0 {
 		findings = append(findings, gate.NotChecked(describeAll(u.New, untried)+" in a dry run", cause))
 	}
-	return findings
+	return append(findings, droppedFields(ctx, u)...)
 }
 
 // cannotBeApplied returns a finding that only warns if there is a doubt.
@@ -86,6 +86,10 @@ func mayPassLater(u *update, d plan.DryRun, refusals []plan.Refusal, others othe
 		return "admission may treat the resource manager differently"
 	case !u.After.Complete():
 		return "part of the payload is missing"
+	case d.Unread():
+		return "the live object could not be read"
+	case !d.Answered:
+		return "" // What reading finds depends on no other object.
 	case others.redefined()[d.Ref().GroupKind()]:
 		return "this update also changes its CustomResourceDefinition"
 	case bringsNamespace(u, d):

@@ -19,6 +19,8 @@ var rules = []rule{
 	payloadDuplicate,
 	objectRemoved,
 	// The rules that need dry runs come last, because those may use up the time.
+	ownershipConflict,
 	immutableField,
 	objectInvalid,
+	apiWarning,
 }

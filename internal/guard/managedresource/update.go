@@ -28,6 +28,7 @@ type update struct {
 	workloads    parallel.Lazy[[]workloadHealth]
 	restarted    parallel.Lazy[[]managedresources.Ref]
 	checkResults parallel.Lazy[[]health.Result]
+	owners       parallel.Memo[client.ObjectKey, *resourcesv1alpha1.ManagedResource]
 	// configurations may read the Shoot, within the time of the review that has made the update.
 	configurations func() configurations
 }

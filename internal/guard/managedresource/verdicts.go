@@ -97,6 +97,7 @@ func (verdicts Verdicts) Combined() (all gate.Verdict) {
 			f.Message = fmt.Sprintf("ManagedResource %q: %s", text.Shorten(verdict.ManagedResource.Name), f.Message)
 			all.Findings = append(all.Findings, f)
 		}
+		all.Gaps = append(all.Gaps, verdict.Gaps...)
 		for line := range strings.SplitSeq(verdict.WayOut, "\n") {
 			if !verdict.Allowed() && !slices.Contains(waysOut, line) {
 				waysOut = append(waysOut, line)

@@ -23,17 +23,23 @@ type Owned struct {
 	Applied bool
 }
 
-// OwnedBy returns the objects in status.resources, and those of the payload, which may be about to be added there.
-func OwnedBy(mr *resourcesv1alpha1.ManagedResource, payload *managedresources.Payload) []Owned {
-	var objects []Owned
-	listed := map[*managedresources.Object]bool{}
+// Listed returns the objects in status.resources.
+func Listed(mr *resourcesv1alpha1.ManagedResource) (objects []Owned) {
 	for _, entry := range mr.Status.Resources {
 		known := &unstructured.Unstructured{}
 		known.SetGroupVersionKind(entry.GroupVersionKind())
 		known.SetLabels(entry.Labels)
 		known.SetAnnotations(entry.Annotations)
 		objects = append(objects, Owned{RefOf(entry), known, true})
-		listed[payload.Find(RefOf(entry))] = true
+	}
+	return objects
+}
+
+// OwnedBy returns the objects in status.resources, and those of the payload, which may be about to be added there.
+func OwnedBy(mr *resourcesv1alpha1.ManagedResource, payload *managedresources.Payload) []Owned {
+	objects, listed := Listed(mr), map[*managedresources.Object]bool{}
+	for _, obj := range objects {
+		listed[payload.Find(obj.Ref)] = true
 	}
 	if len(objects) > 0 && health.ApplyIsFailing(mr) {
 		return objects

@@ -24,14 +24,24 @@ type DryRun struct {
 	Live, Sent *unstructured.Unstructured
 	// Malformed is set if the object fails before any validation.
 	Malformed *Refusal
-	// Answered is set if the API server has accepted the object, or refused it for the reasons in Refusals.
+	// Answered is set if the API server has accepted the object, or refused it for the reasons in Refusals. If not,
+	// those are what reading the object has found.
 	Answered bool
 	Refusals []Refusal
 	// Err is why there is no answer.
 	Err error
 	// Preexisting is set if the object would fail in the same way without the update.
 	Preexisting bool
+
+	warnings    []Warning
+	newWarnings *parallel.Lazy[[]Warning]
 }
+
+// IsWarnedOf reports whether the API server has accepted the object with warnings, new or not.
+func (d *DryRun) IsWarnedOf() bool { return d.Answered && len(d.Refusals) == 0 && len(d.warnings) > 0 }
+
+// Unread reports whether it is not known if there is a live object.
+func (d *DryRun) Unread() bool { return d.Sent == nil && d.Live == nil && d.Err != nil }
 
 // IsRecreated reports whether the resource manager follows a refused update of the live object with a new object.
 func (d *DryRun) IsRecreated() bool {
@@ -75,6 +85,10 @@ func (p *Plan) dryRunAll(ctx context.Context) []DryRun {
 			d.Preexisting = d.Preexisting && !applied
 			p.dryRun(ctx, d)
 			p.gaps.addIfSkipped(d.Ref().GroupKind(), d.Err)
+			if d.Err != nil && d.Malformed == nil && ctx.Err() == nil {
+				p.readInstead(ctx, d)
+			}
+			d.Preexisting = d.Preexisting || len(d.Refusals) > 0 && p.wasRefusedAlready(ctx, d)
 		}
 	})
 	return runs
@@ -173,7 +187,8 @@ func (p *Plan) send(ctx context.Context, d *DryRun, apply resourcemanager.Apply)
 		return
 	}
 	d.Sent = sent
-	err := p.target.DryRun(ctx, sent, apply.Live == nil)
+	warnings, err := p.target.DryRun(ctx, sent, apply.Live == nil)
+	d.warnings, d.newWarnings = warningsIn(warnings, d.GroupVersionKind()), &parallel.Lazy[[]Warning]{}
 	if d.Refusals = refusalsIn(err, d.Ref().GroupKind()); err == nil || len(d.Refusals) > 0 {
 		d.Answered = true
 	} else {

@@ -46,7 +46,11 @@ func (t *busyTarget) Get(_ context.Context, ref managedresources.Ref) (*unstruct
 	return live, nil
 }
 
-func (t *busyTarget) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) error {
+func (t *busyTarget) DryRun(_ context.Context, obj *unstructured.Unstructured, create bool) ([]string, error) {
+	return nil, t.answer(obj, create)
+}
+
+func (t *busyTarget) answer(obj *unstructured.Unstructured, create bool) error {
 	switch version := obj.GetResourceVersion(); {
 	case create:
 		return nil

@@ -122,6 +122,10 @@ var knownExplanations = []struct {
 	{starting(`(failed to allocate IP \S+ )?(the )?provided (IP|port|network)\b.* (not in the valid|does not match the current) range`), "is outside the cluster's range"},
 	{starting(`may (not|only) be used when .(spec\.)?type. is|may not be set (for ExternalName|to 'None' for)`), "does not go with the Service's type"},
 
+	// The schemas of CRDs.
+	{starting(`must not be empty (for specified (object fields|array items)|at the root)`), "every part of a schema needs a type"},
+	{starting(`must be a valid regular expression`), "is no valid regular expression"},
+
 	// Fields that depend on each other.
 	{starting(`may not (specify more than 1|have more than one field)`), "only one of these fields may be set"},
 	{starting(`must specify one of`), "one of its fields must be set"},

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -79,6 +80,9 @@ var causeTexts = map[metav1.CauseType]string{
 	metav1.CauseTypeTypeInvalid:            "has the wrong type",
 }
 
+// droppedVersion quotes the live CRD's status, and not the payload.
+var droppedVersion = starting(`Invalid value: "([a-z0-9-]+)": (?:missing from|must appear in) spec\.versions`)
+
 // refusalFor takes the field's path as it is, since that holds only keys and indexes.
 func refusalFor(kind schema.GroupKind, cause metav1.StatusCause, detail string) Refusal {
 	r := Refusal{
@@ -90,6 +94,15 @@ func refusalFor(kind schema.GroupKind, cause metav1.StatusCause, detail string) 
 	}
 	if r.Field == "" {
 		r.Reason = "it " + r.Reason
+	}
+	if kind == kinds.CustomResourceDefinition {
+		// The usual way out of an immutable field, to have the object recreated, would delete all objects of the kind.
+		if r.Field == "spec.scope" && r.Immutable {
+			return Refusal{Field: r.Field, Reason: "cannot be changed"}
+		}
+		if version := droppedVersion.FindStringSubmatch(cause.Message); version != nil && strings.HasPrefix(r.Field, "status.storedVersions[") {
+			return Refusal{Field: r.Field, Reason: "is " + version[1] + ", which must stay in spec.versions until its objects are migrated"}
+		}
 	}
 	if explanation := explain(kind, cause.Type, detail); explanation != "" {
 		r.Reason += " (" + explanation + ")"

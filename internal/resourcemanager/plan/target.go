@@ -28,8 +28,8 @@ type Target interface {
 	IsAutoscaled(ctx context.Context, ref managedresources.Ref) (bool, error)
 	// MayDryRun is false if healthgate has been installed without the rights for dry runs of the kind.
 	MayDryRun(ctx context.Context, gvk schema.GroupVersionKind) bool
-	// DryRun returns the API server's error for creating or updating the object, or ErrNoDryRun.
-	DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) error
+	// DryRun returns the API server's warnings and error for creating or updating the object, or ErrNoDryRun.
+	DryRun(ctx context.Context, obj *unstructured.Unstructured, create bool) (warnings []string, _ error)
 }
 
 // Selection names the objects of one kind. A kind that is not served has none.
@@ -101,4 +101,6 @@ func (t unreachable) IsAutoscaled(context.Context, managedresources.Ref) (bool, 
 
 func (t unreachable) MayDryRun(context.Context, schema.GroupVersionKind) bool { return true }
 
-func (t unreachable) DryRun(context.Context, *unstructured.Unstructured, bool) error { return t.cause }
+func (t unreachable) DryRun(context.Context, *unstructured.Unstructured, bool) ([]string, error) {
+	return nil, t.cause
+}

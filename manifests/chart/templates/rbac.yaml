@@ -60,7 +60,8 @@ rules:
   verbs: [patch]
 {{- range $group, $resources := .Values.readable }}
 {{- if $resources }}
-- {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [get]}
+{{- /* Only a group with a dot can have a CRD, whose objects are listed when it drops a field. */}}
+- {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [get{{ if contains "." $group }}, list{{ end }}]}
 {{- end }}
 {{- end }}
 {{- range $group, $resources := .Values.dryRuns.resources }}
