@@ -16,7 +16,7 @@ const (
 	RuleOwnershipConflict   RuleID = "ownership-conflict"
 	RuleImmutableField      RuleID = "immutable-field"
 	RuleObjectInvalid       RuleID = "object-invalid"
-	RuleApiWarning          RuleID = "api-warning"
+	RuleAPIWarning          RuleID = "api-warning"
 	RuleUnhealthyUpgrade    RuleID = "unhealthy-upgrade"
 	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
 	RuleConfigurationError  RuleID = "configuration-error"

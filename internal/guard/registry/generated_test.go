@@ -51,6 +51,9 @@ func TestGeneratedRuleIDsInTheAPI(t *testing.T) {
 	for _, id := range RuleIDs() {
 		name := "Rule"
 		for word := range strings.SplitSeq(string(id), "-") {
+			if word == "api" {
+				word = "API"
+			}
 			name += strings.ToUpper(word[:1]) + word[1:]
 		}
 		constants, quoted = append(constants, fmt.Sprintf("%s RuleID = %q", name, id)), append(quoted, "'"+string(id)+"'")
