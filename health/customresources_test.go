@@ -108,6 +108,7 @@ var customExamples = map[string][]customExample{
 	"gateway.networking.k8s.io/v1 HTTPRoute": {
 		{"", "parents: [{" + conds("Accepted=True") + "}, {" + conds("Accepted=True", "ResolvedRefs=False") + "}]", Unhealthy, "parents[1], ResolvedRefs"},
 		{"", "parents: [{" + withFields("observedGeneration: 1", conds("Accepted=False")) + "}]", Progressing, "generation 2"},
+		{"", "parents: [{" + withFields("observedGeneration: 1", conds("Accepted=False")) + "}, {" + conds("Accepted=True") + "}]", Healthy, "parents[1]"},
 		{"", "parents: []", Progressing, "waiting"},
 	},
 	"gateway.networking.k8s.io/v1 BackendTLSPolicy": {{"", "ancestors: [{" + conds("Accepted=False/Conflicted") + "}]", Unhealthy, "ancestors[0]"}},

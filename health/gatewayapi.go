@@ -23,6 +23,10 @@ type gatewayPart struct {
 	Conditions conditions `json:"conditions"`
 }
 
+func (p gatewayPart) olderThan(generation int64) bool {
+	return !slices.ContainsFunc(p.Conditions, func(c condition) bool { return !c.olderThan(generation) })
+}
+
 // An object of the Gateway API is unhealthy when it, or a listener of it, is not accepted, not programmed, in conflict
 // or partly invalid, or has a reference that does not resolve.
 func gatewayAPI(g *gatewayObject, now time.Time) Status {
@@ -31,7 +35,12 @@ func gatewayAPI(g *gatewayObject, now time.Time) Status {
 		field string
 		list  []gatewayPart
 	}{{"listeners", g.Status.Listeners}, {"parents", g.Status.Parents}, {"ancestors", g.Status.Ancestors}} {
+		// A controller may leave the entry of a former parent behind for good.
+		someAreCurrent := slices.ContainsFunc(parts.list, func(p gatewayPart) bool { return !p.olderThan(g.Generation) })
 		for i, part := range parts.list {
+			if someAreCurrent && part.olderThan(g.Generation) {
+				continue
+			}
 			for _, status := range gatewayConditions(part.Conditions, g.Generation, now) {
 				status.Message = fmt.Sprintf("in status.%s[%d], %s", parts.field, i, status.Message)
 				statuses = append(statuses, status)
