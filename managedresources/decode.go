@@ -61,6 +61,8 @@ type parsed struct {
 	clusterScoped bool
 	// misfit is set in an outline if a field has a value of the wrong type.
 	misfit *string
+	// keys are set in an outline.
+	keys keyUse
 	// whole is the memory that the whole object takes, and kept is that of obj.
 	whole, kept int64
 }
@@ -160,6 +162,7 @@ func (p *Payload) add(entry parsed, source Source) {
 		if p.Objects = append(p.Objects, obj); entry.misfit != nil {
 			p.noteMisfit(obj, *entry.misfit)
 		}
+		p.noteKeys(obj, entry.keys)
 	case entry.obj.GetAnnotations()[resourcesv1alpha1.Mode] != resourcesv1alpha1.ModeIgnore:
 		p.Defects = append(p.Defects, Defect{Source: source, Problem: entry.problem})
 	}

@@ -63,6 +63,7 @@ func (d *decoder) reduce(entry *parsed) error {
 		if err := resourcemanager.CheckTypes(&resourcesv1alpha1.ManagedResourceSpec{}, whole); err != nil {
 			entry.misfit = &err.Field
 		}
+		entry.keys = keyUseOf(whole)
 	}
 
 	entry.obj = &unstructured.Unstructured{}
@@ -77,7 +78,7 @@ func (d *decoder) reduce(entry *parsed) error {
 	if len(annotations) > 0 {
 		entry.obj.SetAnnotations(annotations)
 	}
-	if entry.kept = documents.SizeOf(entry.obj.Object).Bytes; entry.misfit != nil {
+	if entry.kept = documents.SizeOf(entry.obj.Object).Bytes + entry.keys.size(); entry.misfit != nil {
 		entry.kept += int64(len(*entry.misfit))
 	}
 	return nil

@@ -26,6 +26,7 @@ type Payload struct {
 	// parsed holds the documents for another payload to share.
 	parsed  map[documents.Identity]parsed
 	misfits map[*Object]string
+	keys    map[*Object]keyUse
 }
 
 // Object is a manifest of a payload. Its namespace is the one that the resource manager would use.

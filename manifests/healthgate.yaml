@@ -107,6 +107,8 @@ rules:
 - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [get, list, watch]}
 - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+- {apiGroups: [""], resources: [limitranges, resourcequotas, services], verbs: [get, list]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [resources.gardener.cloud], resources: [managedresources], verbs: [get, list, watch, patch]}
 - {apiGroups: [resources.gardener.cloud], resources: [managedresources/status], verbs: [patch]}
 - apiGroups: [extensions.gardener.cloud]

@@ -81,7 +81,7 @@ type PolicySpec struct {
 	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
-	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-too-large', 'payload-undecodable', 'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release', 'secret-missing', 'payload-duplicate', 'object-removed', 'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'stage-not-reached'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-too-large', 'payload-undecodable', 'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release', 'secret-missing', 'payload-duplicate', 'object-removed', 'reference-broken', 'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning', 'pods-refused', 'service-orphaned', 'drain-blocked', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'stage-not-reached'])",message="every key must be a rule ID, such as unhealthy-rollout"
 	Rules map[RuleID]Mode `json:"rules,omitempty"`
 
 	// GracePeriod is how long something must have been unhealthy before it holds a rollout.

@@ -28,6 +28,7 @@ type Case struct {
 	Mentions []string `json:"mentions"`
 	Hides    []string `json:"hides"`
 	Needs    string   `json:"needs"`
+	Quiet    bool     `json:"quiet"`
 }
 
 // Load reads every case in a folder. There must be some.
@@ -73,6 +74,7 @@ func (c Case) Faults(got Outcome) []string {
 	check(got.Denied, func(rule string) bool { return !slices.Contains(slices.Concat(c.Deny, c.Also), rule) }, "%s denies")
 	check(c.Warn, func(rule string) bool { return !slices.Contains(got.Warned, rule) }, "%s does not warn")
 	check(c.Silent, func(rule string) bool { return slices.Contains(slices.Concat(got.Denied, got.Warned), rule) }, "%s is not silent")
+	check(got.Warned, func(string) bool { return c.Quiet }, "%s warns")
 	check(slices.Concat(c.Codes, c.Mentions), func(word string) bool { return !strings.Contains(got.Text, word) }, "%q is not mentioned")
 	check(c.Hides, func(word string) bool { return strings.Contains(got.Text, word) }, "%q is given away")
 	return faults

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/healthgate/healthgate/internal/podspec"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
@@ -39,8 +40,8 @@ func Compare(before, after *managedresources.Payload, names func() Names) *Compa
 // Of returns the change between two versions of a workload. own are names that only this workload has, such as its pool.
 func (c *Comparison) Of(old, updated *managedresources.Object, own Names) Change {
 	d := differ{suffixes: c.suffixes, names: sync.OnceValue(func() Names { return c.names().With(own) })}
-	oldMetadata, oldSpec := workload.Template(old.Unstructured)
-	metadata, spec := workload.Template(updated.Unstructured)
+	oldMetadata, oldSpec := podspec.Template(old.Unstructured)
+	metadata, spec := podspec.Template(updated.Unstructured)
 	parts := []difference{d.maps(nil, oldSpec, spec), d.value(&path{key: "metadata"}, oldMetadata, metadata)}
 
 	predecessors := map[string]*managedresources.Object{}

@@ -10,12 +10,13 @@ import (
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/podspec"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
 // RunsPods reports whether the kind has a pod template, or is a Pod.
-func RunsPods(kind schema.GroupKind) bool { return podSpecPaths[kind] != nil }
+func RunsPods(kind schema.GroupKind) bool { return podspec.IsIn(kind) }
 
 const monitoringGroup = "monitoring.coreos.com"
 

@@ -149,8 +149,8 @@ func (s *Sandbox) RestartAPIServer(ctx context.Context) (err error) {
 
 // controllers are those that workloads need. The rest would only take time, or miss a kubelet.
 var controllers = []string{
-	"clusterrole-aggregation", "cronjob", "daemonset", "deployment", "disruption", "garbagecollector", "job", "namespace",
-	"pvc-protection", "replicaset", "serviceaccount", "statefulset",
+	"clusterrole-aggregation", "cronjob", "daemonset", "deployment", "disruption", "endpointslice", "garbagecollector", "job",
+	"namespace", "pvc-protection", "replicaset", "resourcequota", "serviceaccount", "statefulset",
 }
 
 // AddControllers starts what acts on objects: kube-controller-manager, the pod simulator and the resource manager.

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// simulatePods stands in for the scheduler and the kubelet. It gives each pod its status once, so that a test may
-// then set another. The one Node is there for DaemonSets.
+// simulatePods stands in for the scheduler and the kubelet. It gives each pod its status once, unless the pod waits
+// for a key, so that a test may then set another. The one Node is there for DaemonSets.
 func (s *Sandbox) simulatePods(ctx context.Context) error {
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "sandbox", Labels: map[string]string{corev1.LabelOSStable: "linux"}},
@@ -33,8 +34,9 @@ func (s *Sandbox) simulatePods(ctx context.Context) error {
 
 	ctx = s.untilStop(ctx)
 	start := func(obj any) {
-		if pod, ok := obj.(*corev1.Pod); ok && len(pod.Status.ContainerStatuses) == 0 {
-			_ = s.setPodStatus(ctx, pod.DeepCopy(), faultOf) // The next resync tries again.
+		if pod, ok := obj.(*corev1.Pod); ok && (len(pod.Status.ContainerStatuses) == 0 || waitsForKey(pod)) {
+			// If the write fails, the next resync tries again.
+			_ = s.setPodStatus(ctx, pod.DeepCopy(), func(c corev1.Container) string { return cmp.Or(s.missingKey(ctx, pod, c), faultOf(c)) })
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
@@ -49,9 +51,11 @@ func (s *Sandbox) simulatePods(ctx context.Context) error {
 
 // The reasons for which a container waits.
 const (
-	crashLoop    = "CrashLoopBackOff"
-	cannotPull   = "ImagePullBackOff"
-	initializing = "PodInitializing"
+	crashLoop       = "CrashLoopBackOff"
+	cannotPull      = "ImagePullBackOff"
+	initializing    = "PodInitializing"
+	cannotMount     = "ContainerCreating"
+	cannotConfigure = "CreateContainerConfigError"
 )
 
 // faultOf returns why a container will not run, or nothing. The words "missing" and "broken" stand for real faults.
@@ -91,7 +95,10 @@ func (s *Sandbox) SetPodsWorking(ctx context.Context, namespace, app string, wor
 
 func (s *Sandbox) setPodStatus(ctx context.Context, pod *corev1.Pod, fault func(corev1.Container) string) error {
 	patch := client.MergeFrom(pod.DeepCopy())
-	runContainers(pod, fault, metav1.Now())
+	before := pod.Status.DeepCopy()
+	if runContainers(pod, fault, metav1.Now()); waitsForKey(pod) && reflect.DeepEqual(before.ContainerStatuses, pod.Status.ContainerStatuses) {
+		return nil
+	}
 	return client.IgnoreNotFound(s.Client.Status().Patch(ctx, pod, patch))
 }
 

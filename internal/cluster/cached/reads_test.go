@@ -27,6 +27,8 @@ func (e exception) covers(r read) bool {
 
 const sameInWhatIf = "it is only compared between the two Shoots of an update, and the what-if upgrade does not change it"
 
+const fromPlan = "its objects come from a payload and from direct reads"
+
 var exceptions = []exception{
 	{"health/clusterapi.go", `"cluster.x-k8s.io/paused"`, "its kinds are read directly"},
 	{"health/deployment.go", "DeploymentCondition.Message", "it is copied, but never shown"},
@@ -50,7 +52,11 @@ var exceptions = []exception{
 	{"internal/guard/managedresource/component.go", `"worker.gardener.cloud/pool"`, "it is read from a payload"},
 	{"internal/guard/managedresource/component.go", "ShootSpec.DNS", "ownNames is called only in a review"},
 	{"internal/guard/managedresource/rule_api_warning.go", anything, "it reads the target directly"},
+	{"internal/guard/managedresource/references_held.go", anything, fromPlan},
+	{"internal/guard/managedresource/refused_quota.go", anything, fromPlan},
+	{"internal/guard/managedresource/rule_drain_blocked.go", anything, fromPlan},
 	{"internal/guard/managedresource/rule_immutable_field.go", `"resources.gardener.cloud/delete-on-invalid-update"`, "a message names it"},
+	{"internal/guard/managedresource/rule_service_orphaned.go", anything, fromPlan},
 	{"internal/guard/shoot/maintenance.go", "ShootStatus.LastMaintenance", "it is kept if the stages have denied it, and any other is read only in a review"},
 	{"internal/guard/shoot/match.go", `"gardener.cloud/operation"`, "the API server evaluates it"},
 	{"internal/guard/shoot/noderoll.go", `"gardener.cloud/operation"`, sameInWhatIf},

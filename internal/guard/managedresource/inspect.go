@@ -38,11 +38,11 @@ type ownedWorkload struct {
 	pending bool
 }
 
-// inspect looks at a ManagedResource whatever the modes say. It reads no Secret if the payload is applied, since the
-// status then lists its objects.
+// inspect looks at a ManagedResource whatever the modes say. It reads no Secret if the payload is applied and was
+// found valid, since the status then lists its objects.
 func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) (found inspection) {
 	applied, payload := resourcemanager.IsApplied(mr), &plan.Payload{Payload: &managedresources.Payload{}}
-	if !applied || len(mr.Status.Resources) == 0 {
+	if !applied || len(mr.Status.Resources) == 0 || wasInDoubt(mr) {
 		lease := load.LeaseOf(ctx)
 		if lease == nil {
 			lease = load.Memory.Lease(load.Background, mr.Namespace)
@@ -51,6 +51,7 @@ func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedR
 		// The built-in kinds are all that it needs of a target, and so the answer does not depend on reaching one.
 		payload = newReader(env, mr.Namespace, plan.Unreachable(plan.ErrUnknownTarget), lease).Outline(ctx, mr)
 		found.defects, found.unread = defectsOf(mr, payload)
+		found.defects = append(found.defects, missingKeys(ctx, env, mr, payload)...)
 	}
 	underWay := !applied && !health.ApplyIsFailing(mr)
 	for _, obj := range plan.OwnedBy(mr, payload.Payload) {

@@ -18,9 +18,13 @@ var rules = []rule{
 	secretMissing,
 	payloadDuplicate,
 	objectRemoved,
-	// The rules that need dry runs come last, because those may use up the time.
+	referenceBroken,
 	ownershipConflict,
+	// Dry runs may use up the time, so only rules that never deny by default come after them.
 	immutableField,
 	objectInvalid,
 	apiWarning,
+	podsRefused,
+	serviceOrphaned,
+	drainBlocked,
 }

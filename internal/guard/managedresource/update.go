@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/parallel"
@@ -25,6 +26,7 @@ type update struct {
 	// Creates is set if there is no stored ManagedResource.
 	Creates bool
 
+	desired      parallel.Lazy[*desired.Update]
 	workloads    parallel.Lazy[[]workloadHealth]
 	restarted    parallel.Lazy[[]managedresources.Ref]
 	checkResults parallel.Lazy[[]health.Result]
@@ -54,6 +56,11 @@ func startsRollout(old, mr *resourcesv1alpha1.ManagedResource) bool {
 		return spec
 	}
 	return old == nil || old.DeletionTimestamp == nil && !equality.Semantic.DeepEqual(applied(old.Spec), applied(mr.Spec))
+}
+
+// Desired returns the target as the resource manager leaves it, before the update and after.
+func (u *update) Desired() *desired.Update {
+	return u.desired.Get(func() *desired.Update { return desired.Of(u.Plan) })
 }
 
 // Judge implements guard.Update.

@@ -499,8 +499,9 @@ spec:
                 - message: every key must be a rule ID, such as unhealthy-rollout
                   rule: self.all(id, id in ['payload-too-large', 'payload-undecodable',
                     'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release',
-                    'secret-missing', 'payload-duplicate', 'object-removed', 'ownership-conflict',
-                    'immutable-field', 'object-invalid', 'api-warning', 'unhealthy-upgrade',
+                    'secret-missing', 'payload-duplicate', 'object-removed', 'reference-broken',
+                    'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning',
+                    'pods-refused', 'service-orphaned', 'drain-blocked', 'unhealthy-upgrade',
                     'unhealthy-node-roll', 'configuration-error', 'stage-not-reached'])
               syncPeriod:
                 default: 30s

@@ -1,0 +1,43 @@
+package managedresource
+
+import (
+	"context"
+	"slices"
+
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+// checkEach checks the items side by side. It returns their results in order, and one finding on all those that could
+// not be checked in full, which name describes.
+func checkEach[T, R any](items []T, name func(T) string, check func(T) ([]R, error)) (results []R, gap []gate.Finding) {
+	found, errs := make([][]R, len(items)), make([]error, len(items))
+	parallel.Each(items, func(i int, item T) { found[i], errs[i] = check(item) })
+
+	var (
+		unchecked []string
+		cause     error
+	)
+	for i, err := range errs {
+		if plan.IsUnexpected(err) {
+			unchecked, cause = append(unchecked, name(items[i])), err
+		}
+	}
+	if cause != nil {
+		gap = []gate.Finding{gate.NotChecked(text.List(slices.Compact(unchecked)), cause)}
+	}
+	return slices.Concat(found...), gap
+}
+
+// inTime makes a check give up once the time has run out. One that compares all with all must, or a large payload would
+// keep the review from answering with what the other rules have proven.
+func inTime[T, R any](ctx context.Context, check func(T) ([]R, error)) func(T) ([]R, error) {
+	return func(item T) ([]R, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return check(item)
+	}
+}

@@ -1,0 +1,219 @@
+package managedresource
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/healthgate/healthgate/internal/desired"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/podspec"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/text"
+	"github.com/healthgate/healthgate/internal/workload"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// neededKinds are those whose references are followed.
+var neededKinds = []schema.GroupKind{kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.PersistentVolumeClaim, podspec.PriorityClass}
+
+// reference is one need of a workload's pods after the update.
+type reference struct {
+	user desired.Object
+	need podspec.Need
+	to   managedresources.Ref
+	// earlierUser is the workload before the update, if it had the same need.
+	earlierUser desired.Object
+}
+
+// flaw is why a pod does not get what it needs. The zero value is none.
+type flaw int
+
+const (
+	nowhere flaw = iota + 1
+	deleted
+	collected
+	keyMissing
+)
+
+type brokenReference struct {
+	reference
+	flaw flaw
+	// doubt says why a missing key is no proof.
+	doubt string
+}
+
+// possibleUsers returns the workloads whose references the update may break. It looks outside the payload only where
+// the update takes an object or a key away.
+func possibleUsers(ctx context.Context, u *update) (users []desired.Object, gap []gate.Finding) {
+	d := u.Desired()
+	needed := d.Changed(neededKinds...)
+	for _, obj := range u.After.Objects {
+		user := d.After.FromPayload(obj.Ref())
+		if user.Unstructured == obj.Unstructured && podspec.IsIn(obj.Ref().GroupKind()) && (len(needed) > 0 || d.Changes(obj.Ref())) && !hasRun(d, user) {
+			users = append(users, user)
+		}
+	}
+
+	// If an object cannot be read, that shows as soon as a pod needs it.
+	namespaces, _ := checkEach(needed, nil, func(ref managedresources.Ref) ([]string, error) {
+		if !d.Adds(ref) && takesAway(ctx, d, ref) {
+			return []string{ref.Namespace}, nil
+		}
+		return nil, nil
+	})
+	slices.Sort(namespaces)
+	if namespaces = slices.Compact(namespaces); slices.Contains(namespaces, "") {
+		namespaces = []string{""}
+	}
+	name := func(string) string { return "who else uses what this update removes" }
+	others, gap := checkEach(namespaces, name, func(namespace string) ([]desired.Workload, error) { return d.After.OtherWorkloads(ctx, namespace) })
+	for _, w := range others {
+		users = append(users, w.Object)
+	}
+	return users, gap
+}
+
+// hasRun reports whether the workload is a Job or Pod that the update does not start anew.
+func hasRun(d *desired.Update, w desired.Object) bool {
+	return podspec.RunsOnce(w.Ref().GroupKind()) && !startsPods(d.Before.FromPayload(w.Ref()), w)
+}
+
+// startsPods reports whether a workload is new, or has another pod spec.
+func startsPods(old, updated desired.Object) bool {
+	if !old.Exists() {
+		return true
+	}
+	_, oldSpec := podspec.Template(old.Unstructured)
+	_, spec := podspec.Template(updated.Unstructured)
+	return !reflect.DeepEqual(oldSpec, spec)
+}
+
+// takesAway reports whether the update deletes the object or one of its keys.
+func takesAway(ctx context.Context, d *desired.Update, ref managedresources.Ref) bool {
+	after, err := d.After.Get(ctx, ref)
+	if !after.Exists() {
+		return err == nil
+	}
+	before := d.Before.FromPayload(ref)
+	if !before.Exists() || !after.Own {
+		return false
+	}
+	return slices.ContainsFunc(d.Before.KeysOf(before).Names, d.After.KeysOf(after).Lacks)
+}
+
+// referencesAtRisk returns those that are new, or of which the update changes the other end.
+func referencesAtRisk(ctx context.Context, u *update, user desired.Object) (references []reference) {
+	d, old, had := u.Desired(), user, map[podspec.Need]bool{}
+	needs := podspec.Needs(podspec.Of(user.Unstructured))
+	oldNeeds := needs
+	if d.Changes(user.Ref()) {
+		if old, oldNeeds = d.Predecessor(ctx, user), nil; old.Exists() {
+			oldNeeds = podspec.Needs(podspec.Of(old.Unstructured))
+		}
+	}
+	for _, need := range oldNeeds {
+		had[need] = true
+	}
+	held, wasHeld := heldBy(user), heldBy(old)
+	for _, need := range needs {
+		r := reference{user: user, need: need, to: workload.RefOf(need, user.GetNamespace())}
+		if had[need] {
+			r.earlierUser = old
+		}
+		// Charts often name a pull Secret that does not exist, so only its removal counts.
+		matters := !need.Optional || need.Pulls && d.Changes(r.to) && !d.Adds(r.to)
+		if matters && slices.Contains(neededKinds, need.Kind) && !isMadeByKubernetes(need) &&
+			(!had[need] || d.Changes(r.to) || wasHeld[r.to] && !held[r.to]) {
+			references = append(references, r)
+		}
+	}
+	return references
+}
+
+func isMadeByKubernetes(need podspec.Need) bool {
+	return slices.Contains(map[schema.GroupKind][]string{
+		kinds.ServiceAccount:  {"default"},
+		kinds.ConfigMap:       {"kube-root-ca.crt", "openshift-service-ca.crt"},
+		podspec.PriorityClass: {"system-cluster-critical", "system-node-critical"},
+	}[need.Kind], need.Name)
+}
+
+// newlyBroken returns the reference if it has a flaw that it did not have before.
+func newlyBroken(ctx context.Context, u *update, r reference) ([]brokenReference, error) {
+	d := u.Desired()
+	found, err := flawIn(ctx, d.After, r.user, r)
+	if found == 0 {
+		return nil, err
+	}
+	if r.earlierUser.Exists() {
+		if earlier, _ := flawIn(ctx, d.Before, r.earlierUser, r); earlier == found {
+			return nil, nil
+		}
+	}
+	b := brokenReference{reference: r, flaw: found}
+	if found == nowhere && !d.Adds(r.to) {
+		b.flaw = deleted
+	}
+	if found == keyMissing {
+		var filledIn bool
+		if b.doubt, filledIn = doubtOfKey(ctx, u, r); filledIn {
+			return nil, nil
+		}
+	}
+	return []brokenReference{b}, nil
+}
+
+func flawIn(ctx context.Context, state *desired.State, user desired.Object, r reference) (flaw, error) {
+	obj, err := state.Get(ctx, r.to)
+	switch {
+	case err != nil:
+		return 0, err
+	case r.need.Key != "":
+		// The need without a key answers for the object itself.
+		if obj.Exists() && state.KeysOf(obj).Lacks(r.need.Key) {
+			return keyMissing, nil
+		}
+	case !obj.Exists():
+		return nowhere, nil
+	case isCollectable(obj) && !heldBy(user)[r.to]:
+		if held, err := isHeld(ctx, state, r.to); held || plan.IsUnexpected(err) {
+			return 0, err
+		}
+		return collected, nil
+	}
+	return 0, nil
+}
+
+// doubtOfKey says why a missing key proves nothing. filledIn is set if the live object shows that somebody adds it.
+func doubtOfKey(ctx context.Context, u *update, r reference) (doubt string, filledIn bool) {
+	d := u.Desired()
+	from, stored := d.After.FromPayload(r.to), d.Before.FromPayload(r.to)
+	if !from.Exists() {
+		return "the object is not the payload's to keep up to date", false
+	}
+	keys := d.After.KeysOf(from)
+	if isDropped := stored.Exists() && !d.Before.KeysOf(stored).Lacks(r.need.Key); !isDropped && !keys.Immutable {
+		switch live, err := u.Live(ctx, r.to); {
+		case plan.IsUnexpected(err):
+			return fmt.Sprintf("a controller may fill it in, and the live object could not be read (%s)", text.Cause(err)), false
+		case live != nil && stored.Exists() && !d.After.KeysOf(desired.Object{Unstructured: live}).Lacks(r.need.Key) && resourcemanager.IsApplied(u.Old):
+			return "", true
+		case keys.IsPlaceholder():
+			return "the object is empty, and a controller may fill it in", false
+		}
+	}
+	switch {
+	case !r.user.Own:
+		return "the workload is not the payload's, and may be updated next", false
+	case podspec.IsIdle(r.user.Unstructured):
+		return "the workload starts no pods for now", false
+	default:
+		return "", false
+	}
+}

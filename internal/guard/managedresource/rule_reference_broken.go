@@ -1,0 +1,111 @@
+package managedresource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/healthgate/healthgate/internal/desired"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/podspec"
+	"github.com/healthgate/healthgate/internal/text"
+	"github.com/healthgate/healthgate/managedresources"
+)
+
+// Only a key of the payload's own object is proof. Anything else may still come from another ManagedResource.
+var referenceBroken = rule{
+	ID: "reference-broken", Default: gate.Deny, Class: gate.Payload,
+	Description: "A pod requires a key that the payload's own ConfigMap or Secret lacks. It warns if a pod needs an object or a named port that is removed or exists nowhere, or that the garbage collector would delete",
+	Check:       checkReferenceBroken,
+}
+
+func checkReferenceBroken(ctx context.Context, u *update) []gate.Finding {
+	users, gap := possibleUsers(ctx, u)
+
+	references, _ := checkEach(users, nil, func(user desired.Object) ([]reference, error) { return referencesAtRisk(ctx, u, user), nil })
+	name := func(r reference) string { return "the references of " + describeUser(u, r.user) }
+	broken, unread := checkEach(references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
+
+	var findings []gate.Finding
+	for _, b := range withoutThoseMadeLater(u, broken) {
+		findings = append(findings, explainBroken(u, b))
+	}
+	for _, user := range users {
+		findings = append(findings, undeclaredPorts(ctx, u, user)...)
+	}
+	// A pod may need one object in several ways.
+	findings = slices.CompactFunc(findings, func(a, b gate.Finding) bool { return a.Message == b.Message })
+	if len(unread) > 0 {
+		gap = unread
+	}
+	return append(findings, gap...)
+}
+
+func explainBroken(u *update, b brokenReference) gate.Finding {
+	user, object := describeUser(u, b.user), describe(u.New, b.to)
+	finding := gate.Finding{Object: key(b.user.Ref()), Unproven: true}
+	if isOfAnotherShoot(u, b.user) {
+		finding.Object = key(b.to)
+	}
+	switch b.flaw {
+	case deleted:
+		finding.Message = fmt.Sprintf("%s needs %s, which this update deletes.", user, object)
+	case nowhere:
+		finding.Message = fmt.Sprintf("%s needs %s, which is neither in the payload nor in the target cluster.", user, object)
+	case collected:
+		finding.Message = fmt.Sprintf("%s needs %s, which Gardener's garbage collector would delete, because no annotation %s* holds it.", user, object, holdPrefix)
+	default:
+		finding.Message = fmt.Sprintf("%s requires the key %q of %s, which lacks it, so its next pods cannot start. Add the key, or make the reference optional.",
+			user, text.Shorten(b.need.Key), object)
+		finding.Field, finding.Unproven = "data["+text.Shorten(b.need.Key)+"]", false
+		finding.Object = key(b.to)
+		finding.Downgrade(b.doubt)
+		finding.Downgrade(preexisting(u, false))
+	}
+	return finding
+}
+
+func undeclaredPorts(ctx context.Context, u *update, user desired.Object) (findings []gate.Finding) {
+	if !user.Own || !u.Desired().Changes(user.Ref()) {
+		return nil
+	}
+	ports := podspec.UndeclaredPorts(podspec.Of(user.Unstructured))
+	if len(ports) == 0 {
+		return nil
+	}
+	known := map[podspec.UndeclaredPort]bool{}
+	if old := u.Desired().Predecessor(ctx, user); old.Exists() {
+		for _, port := range podspec.UndeclaredPorts(podspec.Of(old.Unstructured)) {
+			known[port] = true
+		}
+	}
+	for _, port := range ports {
+		if !known[port] {
+			findings = append(findings, gate.Finding{Object: key(user.Ref()), Field: "ports", Unproven: true, Message: fmt.Sprintf(
+				"container %q of %s has a probe or hook on the port %q, and no port of that name.",
+				text.Shorten(port.Container), describe(u.New, user.Ref()), text.Shorten(port.Port))})
+		}
+	}
+	return findings
+}
+
+// describeUser does not name a workload that belongs to another tenant.
+func describeUser(u *update, user desired.Object) string {
+	if isOfAnotherShoot(u, user) {
+		return "a workload in another shoot's namespace"
+	}
+	return describe(u.New, user.Ref())
+}
+
+func isOfAnotherShoot(u *update, obj desired.Object) bool {
+	return !obj.Own && obj.GetNamespace() != u.New.Namespace && strings.HasPrefix(obj.GetNamespace(), "shoot-")
+}
+
+func refsOf(workloads []desired.Workload) []managedresources.Ref {
+	refs := make([]managedresources.Ref, len(workloads))
+	for i, w := range workloads {
+		refs[i] = w.Ref()
+	}
+	return refs
+}
