@@ -54,15 +54,13 @@ func typed[T any](check func(*report, *T)) func(*report, *unstructured.Unstructu
 // Errors returns reasons why the API server would refuse the request, ordered by field. live is nil for a creation.
 // It leaves out the slow checks once the context has ended.
 func Errors(ctx context.Context, sent, live *unstructured.Unstructured) field.ErrorList {
-	errs := errorsIn(ctx, sent)
-	if live != nil {
-		// The API server waives many rules for an object that broke them before they came.
-		if len(errs) > 0 && len(errorsIn(ctx, live)) > 0 {
-			errs = nil
-		}
-		if sent.GroupVersionKind() == crdV1 {
-			errs = append(errs, redefinitionErrors(sent, live)...)
-		}
+	var errs field.ErrorList
+	if live != nil && sent.GroupVersionKind() == crdV1 {
+		errs, sent = redefinitionErrors(sent, live), withoutLiveSchemas(sent, live)
+	}
+	// The API server waives many rules for an object that broke them before they came.
+	if own := errorsIn(ctx, sent); len(own) > 0 && (live == nil || len(errorsIn(ctx, live)) == 0) {
+		errs = append(errs, own...)
 	}
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
 	return errs

@@ -3,11 +3,15 @@ package managedresource
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
 
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 )
@@ -16,6 +20,23 @@ var errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New
 
 func acceptingDryRuns(r *scenario) {
 	r.DryRun = func(*unstructured.Unstructured, bool) error { return nil }
+}
+
+func TestTheChartMayReadEveryKindWithWellKnownImmutableFields(t *testing.T) {
+	var values struct {
+		Readable map[string][]string
+		DryRuns  struct{ Resources map[string][]string }
+	}
+	content, err := os.ReadFile("../../../manifests/chart/values.yaml")
+	if err := errors.Join(err, yaml.Unmarshal(content, &values)); err != nil {
+		t.Fatal(err)
+	}
+	for kind := range wellKnownImmutable {
+		resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
+		if !slices.Contains(slices.Concat(values.Readable[kind.Group], values.DryRuns.Resources[kind.Group]), resource.Resource) {
+			t.Errorf("it may not read %s", kind)
+		}
+	}
 }
 
 func TestWhatStaysUncheckedIsCountedAndIsNoFinding(t *testing.T) {

@@ -158,7 +158,12 @@ func stillApplies(owner *resourcesv1alpha1.ManagedResource, ref managedresources
 	})
 }
 
+// readOwner returns nil if this cluster has no such owner. Only one namespace applies to a shoot, whose users can write
+// any origin, so that must not lead to another tenant's ManagedResource.
 func readOwner(ctx context.Context, u *update, name types.NamespacedName) (*resourcesv1alpha1.ManagedResource, error) {
+	if target, _ := resourcemanager.TargetOf(u.New); target != health.TargetSeed && name.Namespace != u.New.Namespace {
+		return nil, nil
+	}
 	return u.owners.Get(name, func() (*resourcesv1alpha1.ManagedResource, error) {
 		return u.Cluster.ManagedResource(ctx, name.Namespace, name.Name)
 	})

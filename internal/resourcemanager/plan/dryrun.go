@@ -85,7 +85,7 @@ func (p *Plan) dryRunAll(ctx context.Context) []DryRun {
 			d.Preexisting = d.Preexisting && !applied
 			p.dryRun(ctx, d)
 			p.gaps.addIfSkipped(d.Ref().GroupKind(), d.Err)
-			if d.Err != nil && d.Malformed == nil && ctx.Err() == nil {
+			if d.Err != nil && d.Malformed == nil {
 				p.readInstead(ctx, d)
 			}
 			d.Preexisting = d.Preexisting || len(d.Refusals) > 0 && p.wasRefusedAlready(ctx, d)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,12 @@ import (
 
 // readInstead stands in for a dry run that got no answer, and the stored manifest for a live object that is unread.
 func (p *Plan) readInstead(ctx context.Context, d *DryRun) {
+	if ctx.Err() != nil {
+		if errors.Is(d.Err, ErrNoDryRun) {
+			d.Err = ctx.Err() // That one gets a warning.
+		}
+		return
+	}
 	assumed := DryRun{Sent: d.Sent, Live: d.Live}
 	if d.Unread() {
 		if stored := p.Before.Find(d.Ref()); stored != nil && !p.MovesTarget() {
