@@ -27,8 +27,8 @@ func (e env) asAccount(namespace, name string) client.Client {
 	return c
 }
 
-// awaitRefusal repeats a request until it fails with these words, since a new admission policy takes a moment.
-func (e env) awaitRefusal(words string, request func() error) {
+// awaitRefused repeats a request until it fails with these words, since a new admission policy takes a moment.
+func (e env) awaitRefused(words string, request func() error) {
 	e.Helper()
 	e.eventually(func() error {
 		if err := request(); err == nil || !strings.Contains(err.Error(), words) {
@@ -63,7 +63,7 @@ func TestASeedsAccountWritesOnlyItsOwnReportAndNoTenantGetsItsRights(t *testing.
 	e.expectText(fmt.Sprint(seed.Create(ctx, theirs)), notOwn)
 	e.expectText(fmt.Sprint(seed.Create(ctx, report(e.ns))), notOwn)
 	e.must(e.Client.Create(ctx, theirs))
-	e.awaitRefusal(notOwn, func() error {
+	e.awaitRefused(notOwn, func() error {
 		return errors.Join(e.Client.Get(ctx, client.ObjectKeyFromObject(theirs), theirs), seed.Update(ctx, theirs))
 	})
 	for request, err := range map[string]error{
@@ -84,7 +84,7 @@ func TestASeedsAccountWritesOnlyItsOwnReportAndNoTenantGetsItsRights(t *testing.
 
 	// One that has the role nevertheless still cannot write.
 	e.kubectl(0, "", "create", "clusterrolebinding", e.ns, "--clusterrole=healthgate-seed", "--serviceaccount="+e.ns+":"+tenant)
-	e.awaitRefusal(notOwn, func() error { return e.asAccount(e.ns, tenant).Create(ctx, report(e.ns)) })
+	e.awaitRefused(notOwn, func() error { return e.asAccount(e.ns, tenant).Create(ctx, report(e.ns)) })
 }
 
 func TestTheRightToRetryAShootAllowsNoOtherChange(t *testing.T) {
@@ -121,7 +121,7 @@ func TestTheRightToRetryAShootAllowsNoOtherChange(t *testing.T) {
 			operation("reconcile"): annotations,
 			operation("maintain"):  annotations,
 		} {
-			e.awaitRefusal(refusal, func() error { return send(patch, client.DryRunAll) })
+			e.awaitRefused(refusal, func() error { return send(patch, client.DryRunAll) })
 		}
 	}
 
