@@ -5,6 +5,7 @@ import (
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 
+	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -24,6 +25,14 @@ func describeAll(mr *resourcesv1alpha1.ManagedResource, refs []managedresources.
 		names[i] = describe(mr, ref)
 	}
 	return text.List(names)
+}
+
+func refsOf(workloads []desired.Workload) []managedresources.Ref {
+	refs := make([]managedresources.Ref, len(workloads))
+	for i, w := range workloads {
+		refs[i] = w.Ref()
+	}
+	return refs
 }
 
 // key names an object in the field Object of a finding and in the stamp, as Kind/namespace/name or Kind/name.

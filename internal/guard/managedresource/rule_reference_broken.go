@@ -10,7 +10,6 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/podspec"
 	"github.com/healthgate/healthgate/internal/text"
-	"github.com/healthgate/healthgate/managedresources"
 )
 
 // Only a key of the payload's own object is proof. Anything else may still come from another ManagedResource.
@@ -100,12 +99,4 @@ func describeUser(u *update, user desired.Object) string {
 
 func isOfAnotherShoot(u *update, obj desired.Object) bool {
 	return !obj.Own && obj.GetNamespace() != u.New.Namespace && strings.HasPrefix(obj.GetNamespace(), "shoot-")
-}
-
-func refsOf(workloads []desired.Workload) []managedresources.Ref {
-	refs := make([]managedresources.Ref, len(workloads))
-	for i, w := range workloads {
-		refs[i] = w.Ref()
-	}
-	return refs
 }
