@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/match"
 	"github.com/healthgate/healthgate/internal/roles"
@@ -24,6 +25,8 @@ type hook struct {
 	prefix string
 	// wanted is nil if the hook is registered under every policy.
 	wanted func(v1alpha1.PolicySpec) bool
+	// onBehalfOf is the kind without which the hook has no use, if that is not its own.
+	onBehalfOf *guard.Kind
 	// unneeded is nil if the hook is part of every registration.
 	unneeded   func(Registration) bool
 	operations []admissionregistrationv1.OperationType
@@ -77,6 +80,14 @@ var hooks = func() (all []hook) {
 	}
 	return slices.Concat(all, []hook{secretHook, policyHook}, pauseHooks())
 }()
+
+// needs returns the kinds of which the cluster must have one for the hook to be registered.
+func (h hook) needs() []schema.GroupVersionKind {
+	if h.onBehalfOf != nil {
+		return []schema.GroupVersionKind{h.onBehalfOf.GVK}
+	}
+	return h.kinds()
+}
 
 // endpoint is the resource as a rule of a webhook configuration names it.
 func (h hook) endpoint() string { return path.Join(h.resource, h.subresource) }

@@ -46,7 +46,7 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 		if !r.Roles.Has(h.role) || h.wanted != nil && !h.wanted(policy) || h.unneeded != nil && h.unneeded(r) {
 			continue
 		}
-		for _, gvk := range h.kinds() {
+		for _, gvk := range h.needs() {
 			if _, asked := present[gvk]; !asked {
 				var err error
 				if present[gvk], err = r.HasAPI(ctx, gvk); err != nil {
@@ -54,7 +54,7 @@ func (r Registration) Webhooks(ctx context.Context, policy v1alpha1.PolicySpec) 
 				}
 			}
 		}
-		if !slices.ContainsFunc(h.kinds(), func(gvk schema.GroupVersionKind) bool { return present[gvk] }) {
+		if !slices.ContainsFunc(h.needs(), func(gvk schema.GroupVersionKind) bool { return present[gvk] }) {
 			continue
 		}
 		w := r.webhook(h)

@@ -20,7 +20,8 @@ import (
 // manager does not mark those Secrets, so the hook names them one by one, and is not registered while there is none.
 var secretHook = hook{
 	api: oneVersion(corev1.SchemeGroupVersion.WithKind("Secret"), "secrets", managedresource.Kind.Role), operations: onUpdate,
-	unneeded: func(r Registration) bool { return len(r.Secrets) == 0 },
+	onBehalfOf: managedresource.Kind,
+	unneeded:   func(r Registration) bool { return len(r.Secrets) == 0 },
 	matches: func(r Registration) []match.Condition {
 		return []match.Condition{
 			match.Named(r.Secrets),

@@ -55,4 +55,10 @@ func TestTheHookForSecretsNeedsAListAndAlwaysFailsOpen(t *testing.T) {
 			t.Errorf("for %v: got %+v, %v", r.Secrets, found, err)
 		}
 	}
+
+	// Without ManagedResources, nothing would ever take a stored name off the list.
+	r.HasAPI = func(_ context.Context, gvk schema.GroupVersionKind) (bool, error) { return gvk.Group == "", nil }
+	if validating, _, err := r.Webhooks(t.Context(), policy.InForce(nil).PolicySpec); err != nil || len(validating) > 0 {
+		t.Errorf("with only the core API: got %+v, %v", validating, err)
+	}
 }
