@@ -101,7 +101,7 @@ func curingSecret(ctx context.Context, u *update, r rule, f gate.Finding) string
 // bearingOn returns a test for the objects of the payload on which a rule's finding about obj depends.
 func bearingOn(ctx context.Context, u *update, r rule, obj *managedresources.Object) func(*managedresources.Object) bool {
 	switch r.ID {
-	case "object-invalid":
+	case objectInvalid.ID:
 		claimsTaken := slices.ContainsFunc(u.DryRuns(ctx), func(d plan.DryRun) bool {
 			return d.Object == obj && slices.ContainsFunc(d.Refusals, func(refusal plan.Refusal) bool { return refusal.Taken })
 		})
@@ -109,10 +109,11 @@ func bearingOn(ctx context.Context, u *update, r rule, obj *managedresources.Obj
 			definition, defines := kinds.DefinitionIn(other.Unstructured)
 			return defines && definition.GroupKind() == obj.Ref().GroupKind() || claimsTaken && other.Ref().GroupKind() == kinds.Service
 		}
-	case "reference-broken":
-		referenced := workload.References(obj.Unstructured)
+	case referenceBroken.ID:
+		// The finding is about the object that lacks a key. Either it or its user may change.
 		return func(other *managedresources.Object) bool {
-			return other == obj || slices.ContainsFunc(referenced, func(ref managedresources.Ref) bool { return key(ref) == key(other.Ref()) })
+			return other == obj || workload.RunsPods(other.Ref().GroupKind()) &&
+				slices.ContainsFunc(workload.References(other.Unstructured), func(ref managedresources.Ref) bool { return key(ref) == key(obj.Ref()) })
 		}
 	default:
 		return func(*managedresources.Object) bool { return false }

@@ -174,6 +174,29 @@ func TestTheStateBetweenTwoEditsOfOnePayload(t *testing.T) {
 		{"it has the CRD", func(e *secretEdit) { e.addSecond(crd) }, `warn object-invalid: Secret "second" of the same payload may be written next`},
 	})
 
+	settings := func(key string) string { return guardtest.Object("v1 ConfigMap", "settings", "data: {"+key+": a}") }
+	reader := func(key string) string {
+		return deployment("api", "1") + "\n        env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: " + key + "}}}]"
+	}
+	renamedKey := func(t *testing.T) *scenario {
+		t.Helper()
+		r := newScenario(t)
+		r.before, r.after, r.Live = []string{settings("old")}, []string{settings("new")}, []string{settings("old"), reader("old") + running}
+		return r
+	}
+	const next = `warn reference-broken: Secret "second" of the same payload may be written next`
+	judgeEdits(t, renamedKey, []editVariant{
+		{"the key's user is in the same Secret", func(e *secretEdit) {
+			e.addSecond(deployment("web", "1"))
+			e.before, e.after = append(e.before, reader("old")), append(e.after, reader("old"))
+		}, "deny reference-broken"},
+		{"its user follows", func(e *secretEdit) { e.addSecond(reader("old")) }, next},
+		{"the key follows", func(e *secretEdit) {
+			e.addSecond(settings("old"))
+			e.before, e.after = []string{reader("old")}, []string{reader("new")}
+		}, next},
+	})
+
 	claim := guardtest.Object("v1 PersistentVolumeClaim", "data", "")
 	moving := func(t *testing.T) *scenario {
 		t.Helper()
