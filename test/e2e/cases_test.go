@@ -73,12 +73,19 @@ func (e env) nextBatch(cases []acceptance.Case) (batch []readyCase, rest []accep
 			continue
 		}
 		taken.Insert(keys...)
+		// If the update edits a Secret of the state, that is its write, and the ManagedResource after it is unchanged.
+		if edited := len(keys) - 2; slices.Index(keys, keys[edited]) < edited && objects[edited].GetKind() == "Secret" {
+			objects = objects[:edited+1]
+		}
 		batch = append(batch, readyCase{c, objects[:len(objects)-1], objects[len(objects)-1]})
 	}
 	return batch, rest
 }
 
 func (e env) replay(c acceptance.Case, subject *unstructured.Unstructured) {
+	if subject.GetKind() == "Secret" {
+		e.awaitSecretGuarded(client.ObjectKeyFromObject(subject), true)
+	}
 	stored := subject.DeepCopy()
 	submit := func(opts ...client.UpdateOption) *outcome {
 		return e.send(func(c client.Client) error {
