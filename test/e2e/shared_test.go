@@ -33,7 +33,7 @@ var (
 	// withHealthgate has all that a test of admission or of conditions needs.
 	withHealthgate = &sharedSandbox{name: "with-healthgate", keepsHealthgate: true, parts: []sandbox.Part{
 		(*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddGardenAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot,
-		sandbox.WithValues("{readable: {custom.example: [widgets]}, dryRuns: {resources: {a.example: [widgets]}}}"), (*sandbox.Sandbox).AddHealthgate,
+		sandbox.WithValues("{readable: {custom.example: [widgets], reporting.example: [widgets]}, dryRuns: {resources: {a.example: [widgets]}}}"), (*sandbox.Sandbox).AddHealthgate,
 	}}
 	// withControllers is for tests that stop healthgate or the resource managers, or count all that the server does.
 	withControllers = &sharedSandbox{name: "with-controllers", parts: []sandbox.Part{
