@@ -17,6 +17,8 @@ import (
 type Cluster interface {
 	Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error)
 	ManagedResource(ctx context.Context, namespace, name string) (*resourcesv1alpha1.ManagedResource, error)
+	// EachManagedResource visits those of a namespace.
+	EachManagedResource(ctx context.Context, namespace string, visit func(*resourcesv1alpha1.ManagedResource)) error
 	NamespaceLabels(ctx context.Context, namespace string) (map[string]string, error)
 	// ShootOf returns the Shoot whose control plane is in that namespace of a seed. It may be stale.
 	ShootOf(ctx context.Context, namespace string) (*gardencorev1beta1.Shoot, error)

@@ -26,6 +26,7 @@ import (
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
@@ -86,6 +87,11 @@ func (c Cluster) Secret(ctx context.Context, namespace, name string) (*corev1.Se
 // ManagedResource implements guard.Cluster.
 func (c Cluster) ManagedResource(ctx context.Context, namespace, name string) (*resourcesv1alpha1.ManagedResource, error) {
 	return Get[resourcesv1alpha1.ManagedResource](ctx, c.Reader, namespace, name)
+}
+
+// EachManagedResource implements guard.Cluster.
+func (c Cluster) EachManagedResource(ctx context.Context, namespace string, visit func(*resourcesv1alpha1.ManagedResource)) error {
+	return resourcemanager.Each(ctx, c.Reader, namespace, visit)
 }
 
 // NamespaceLabels implements guard.Cluster.

@@ -1,6 +1,7 @@
 package managedresource
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,6 +37,18 @@ func withoutThoseMadeLater(u *update, broken []brokenReference) []brokenReferenc
 		})
 	}
 	return slices.DeleteFunc(broken, func(b brokenReference) bool { return mayBeMade(b) && ordered[b.to.Name] })
+}
+
+// withoutThoseOnTheirWay drops the references to a missing object that another ManagedResource is about to create.
+func withoutThoseOnTheirWay(ctx context.Context, u *update, broken []brokenReference) []brokenReference {
+	var missing []managedresources.Ref
+	for _, b := range broken {
+		if b.flaw == nowhere {
+			missing = append(missing, b.to)
+		}
+	}
+	coming := broughtByNeighbours(ctx, u, missing)
+	return slices.DeleteFunc(broken, func(b brokenReference) bool { return b.flaw == nowhere && coming[b.to] })
 }
 
 // eachOrder visits the texts by which an object may tell a program what to create: all of a custom resource, a

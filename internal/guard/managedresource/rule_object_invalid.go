@@ -26,6 +26,7 @@ var objectInvalid = rule{
 func checkObjectInvalid(ctx context.Context, u *update) []gate.Finding {
 	var (
 		findings []gate.Finding
+		homeless []plan.DryRun
 		untried  []managedresources.Ref
 		cause    error
 		others   = otherChanges{
@@ -42,13 +43,13 @@ func checkObjectInvalid(ctx context.Context, u *update) []gate.Finding {
 			findings = append(findings, cannotBeApplied(u, d, mayPassLater(u, d, refusals, others), refusals...))
 		case d.Live == nil && d.Sent != nil && apierrors.IsNotFound(d.Err):
 			if !bringsNamespace(u, d) {
-				noNamespace := plan.Refusal{Field: "metadata.namespace", Reason: "names a namespace that does not exist"}
-				findings = append(findings, cannotBeApplied(u, d, "it may still be created", noNamespace))
+				homeless = append(homeless, d)
 			}
 		case plan.IsUnexpected(d.Err):
 			untried, cause = append(untried, d.Ref()), d.Err
 		}
 	}
+	findings = append(findings, missingNamespaces(ctx, u, homeless)...)
 	if len(untried) > 0 {
 		findings = append(findings, gate.NotChecked(describeAll(u.New, untried)+" in a dry run", cause))
 	}
@@ -115,9 +116,29 @@ func redefinedKinds(u *update) map[schema.GroupKind]bool {
 	return redefined
 }
 
+// missingNamespaces takes the dry runs that found none, and reports those whose namespace is not on its way.
+func missingNamespaces(ctx context.Context, u *update, runs []plan.DryRun) (findings []gate.Finding) {
+	var namespaces []managedresources.Ref
+	for _, d := range runs {
+		namespaces = append(namespaces, namespaceOf(d))
+	}
+	coming := broughtByNeighbours(ctx, u, namespaces)
+	for _, d := range runs {
+		if !coming[namespaceOf(d)] {
+			noNamespace := plan.Refusal{Field: "metadata.namespace", Reason: "names a namespace that does not exist"}
+			findings = append(findings, cannotBeApplied(u, d, "it may still be created", noNamespace))
+		}
+	}
+	return findings
+}
+
+func namespaceOf(d plan.DryRun) managedresources.Ref {
+	return managedresources.Ref{GroupVersionKind: kinds.Namespace.WithVersion("v1"), Name: d.GetNamespace()}
+}
+
 // bringsNamespace reports whether the new payload has the object's Namespace, and the target may not have it yet.
 func bringsNamespace(u *update, d plan.DryRun) bool {
-	ref := managedresources.Ref{GroupVersionKind: kinds.Namespace.WithVersion("v1"), Name: d.GetNamespace()}
+	ref := namespaceOf(d)
 	// The stored payload may have the Namespace too, but not have been applied.
 	return u.After.Find(ref) != nil && (u.Before.Find(ref) == nil || apierrors.IsNotFound(d.Err))
 }

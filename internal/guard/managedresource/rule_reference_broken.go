@@ -27,7 +27,7 @@ func checkReferenceBroken(ctx context.Context, u *update) []gate.Finding {
 	broken, unread := checkEach(references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
 
 	var findings []gate.Finding
-	for _, b := range withoutThoseMadeLater(u, broken) {
+	for _, b := range withoutThoseOnTheirWay(ctx, u, withoutThoseMadeLater(u, broken)) {
 		findings = append(findings, explainBroken(u, b))
 	}
 	for _, user := range users {

@@ -3,17 +3,16 @@ package managedresource
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
 // Versions is a ManagedResource as it is stored, and as it will be. Old is nil for a creation.
@@ -31,20 +30,13 @@ func Referencing(ctx context.Context, reader client.Reader, secrets ...client.Ob
 		isWanted := func(ref corev1.LocalObjectReference) bool {
 			return wanted.Has(client.ObjectKey{Namespace: namespace, Name: ref.Name})
 		}
-		for next, more := "", true; more; more = next != "" {
-			const pageSize = 100
-			var page resourcesv1alpha1.ManagedResourceList
-			if err := reader.List(ctx, &page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)); meta.IsNoMatchError(err) {
-				return nil, nil
-			} else if err != nil {
-				return nil, fmt.Errorf("listing the ManagedResources in %q: %w", namespace, err)
+		err := resourcemanager.Each(ctx, reader, namespace, func(mr *resourcesv1alpha1.ManagedResource) {
+			if slices.ContainsFunc(mr.Spec.SecretRefs, isWanted) {
+				found = append(found, Versions{mr, mr})
 			}
-			for _, mr := range page.Items {
-				if slices.ContainsFunc(mr.Spec.SecretRefs, isWanted) {
-					found = append(found, Versions{&mr, &mr})
-				}
-			}
-			next = page.Continue
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return found, nil

@@ -98,6 +98,11 @@ func (r *Reader) Outline(ctx context.Context, mr *resourcesv1alpha1.ManagedResou
 	return payload
 }
 
+// OutlineOfAnother is Outline for a reader that is in use, and so cannot wait for memory.
+func (r *Reader) OutlineOfAnother(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) *Payload {
+	return r.payload(load.WithLease(ctx, r.lease), mr, nil, managedresources.Outline, managedresources.DecodeOptions{Equivalences: mr.Spec.Equivalences})
+}
+
 // withMemory calls work until it has had the memory that it needs. It is called before the reader is shared.
 func (r *Reader) withMemory(ctx context.Context, work func(context.Context) error) error {
 	ctx = load.WithLease(ctx, r.lease)
