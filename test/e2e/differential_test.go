@@ -4,11 +4,14 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,7 +19,9 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,18 +31,24 @@ import (
 
 var (
 	mutationSeed  = flag.Uint64("mutation-seed", 1, "Seed of the differential test")
-	mutationCount = flag.Int("mutations", 240, "Number of mutations in the differential test")
+	mutationCount = flag.Int("mutations", 360, "Number of mutations in the differential test")
 )
 
 // experiment is one mutation, and what the resource manager made of it.
 type experiment struct {
 	kind, description string
 	base, mutated     string
+	// neighbour is a document of base that a second ManagedResource applies in the seed, if any.
+	neighbour string
+	// movesToSeed is set if base goes to a shoot, and the update also changes the class.
+	movesToSeed bool
 
 	ns string
-	// failure is the message of a ResourcesApplied that stays False.
+	// failure is the message of a ResourcesApplied that stays False, or says what else the update has broken.
 	failure string
 	lost    bool
+	// robbed is set if the neighbour's object has been deleted.
+	robbed bool
 }
 
 // With the gate in audit mode every mutation reaches the real resource manager, and the audit log tells which of
@@ -45,7 +56,7 @@ type experiment struct {
 func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, func(s *sandbox.Sandbox, _ context.Context) error {
 		return s.AddGardenerCRDs("autoscaling.k8s.io_verticalpodautoscalers")
-	}, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
+	}, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
 	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeAudit}))
 
 	experiments := e.designExperiments()
@@ -61,10 +72,20 @@ func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 	conducting.Wait()
 
 	wouldDeny, fired := e.audited("would-deny"), e.audited("audit")
-	var failures, caught, warned int
+	var failures, caught, warned, robbed, foretold int
+	denials := map[string]int{}
 	for _, x := range experiments {
-		switch rules := wouldDeny[x.ns]; {
-		case rules != "" && x.failure == "" && !x.lost:
+		if x.robbed {
+			if robbed++; strings.Contains(fired[x.ns], "ownership-conflict") {
+				foretold++
+			}
+		}
+		rules := wouldDeny[x.ns]
+		for rule := range strings.SplitSeq(rules, ",") {
+			denials[x.kind+" by "+rule]++
+		}
+		switch {
+		case rules != "" && x.failure == "" && !x.lost, strings.Contains(rules, "ownership-conflict") && !x.robbed:
 			t.Errorf("false denial by %s in %s: %s, %s", rules, x.ns, x.kind, x.description)
 		case x.failure == "":
 		case rules != "":
@@ -80,6 +101,15 @@ func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 	share := 100 * float64(caught) / float64(failures)
 	t.Logf("%d mutations with seed %d: the resource manager failed on %d, and the gate would have denied %d of those (%.1f%%) and warned of %d more",
 		len(experiments), *mutationSeed, failures, caught, share, warned)
+	t.Logf("%d updates deleted another ManagedResource's object, and the gate foretold %d of those", robbed, foretold)
+	if foretold < robbed*9/10 {
+		t.Error("the gate must foretell 90% of such deletions")
+	}
+	for _, denial := range []string{"reference by reference-broken", "CRD by object-invalid", "owner by ownership-conflict"} {
+		if denials[denial] == 0 {
+			t.Errorf("there is no denial of the kind %s, so none could be false", denial)
+		}
+	}
 	if failures < len(experiments)/4 || failures > len(experiments)*3/4 {
 		t.Error("the mutations must be a mix of harmful and harmless ones")
 	}
@@ -89,12 +119,13 @@ func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 }
 
 func (e env) designExperiments() []*experiment {
-	files, err := filepath.Glob(filepath.Join("testdata", "payloads", "*.yaml"))
-	e.must(err)
 	r := rand.New(rand.NewPCG(*mutationSeed, 0))
 	var experiments []*experiment
 	for seen := map[string]bool{}; len(experiments) < *mutationCount; {
-		kind, file := mutationKinds[len(experiments)%len(mutationKinds)], pick(r, files)
+		kind := mutationKinds[len(experiments)%len(mutationKinds)]
+		files, err := filepath.Glob(filepath.Join("testdata", kind.payloads))
+		e.must(err)
+		file := pick(r, files)
 		content, err := os.ReadFile(file)
 		e.must(err)
 		// The mutations see a placeholder that is itself a valid name.
@@ -105,7 +136,11 @@ func (e env) designExperiments() []*experiment {
 			continue
 		}
 		seen[mutated] = true
-		experiments = append(experiments, &experiment{kind: kind.name, description: filepath.Base(file) + ": " + description, base: base, mutated: mutated})
+		x := &experiment{kind: kind.name, description: filepath.Base(file) + ": " + description, base: base, mutated: mutated}
+		if kind.name == ownerKind {
+			x.neighbour, x.movesToSeed = pick(r, documentsOf(base)), r.IntN(2) == 0
+		}
+		experiments = append(experiments, x)
 	}
 	return experiments
 }
@@ -114,11 +149,21 @@ const placeholder = "own-namespace"
 
 func (e env) conduct(x *experiment) {
 	x.ns = e.ns
-	e.create(strings.ReplaceAll(x.base, placeholder, e.ns))
+	inNamespace := strings.NewReplacer(placeholder, e.ns).Replace
+	if x.movesToSeed {
+		e = e.forShoot()
+	}
+	e.create(inNamespace(x.base))
 	e.awaitApplied()
 	before := e.managedResource().Status.Resources
+	var other resourcesv1alpha1.ManagedResource
+	if x.neighbour != "" {
+		e.applyNeighbour(inNamespace(x.neighbour))
+		e.must(e.Client.Get(e.Context(), e.key("other"), &other))
+	}
+	theirs := e.liveObjects(other.Status.Resources)
 
-	e.rollOut(strings.ReplaceAll(x.mutated, placeholder, e.ns))
+	e.patch(e.managedResource(), fmt.Sprintf(`{"spec":{"class":"seed","secretRefs":[{"name":%q}]}}`, e.writeSecret(inNamespace(x.mutated))))
 	var failingSince time.Time
 	e.eventually(func() error {
 		mr := e.managedResource()
@@ -138,15 +183,71 @@ func (e env) conduct(x *experiment) {
 		return fmt.Errorf("%s: the resource manager has not settled: %+v", x.description, c)
 	})
 
-	for _, ref := range before {
-		obj := &unstructured.Unstructured{}
-		obj.SetGroupVersionKind(ref.GroupVersionKind())
-		err := e.Client.Get(e.Context(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, obj)
-		e.must(client.IgnoreNotFound(err))
-		x.lost = x.lost || apierrors.IsNotFound(err) || obj.GetDeletionTimestamp() != nil
+	x.lost = !x.movesToSeed && len(e.liveObjects(before)) < len(before)
+	x.robbed = !slices.EqualFunc(theirs, e.liveObjects(other.Status.Resources), func(a, b *unstructured.Unstructured) bool { return a.GetUID() == b.GetUID() })
+	if x.failure == "" && x.robbed && x.movesToSeed {
+		x.failure = "the change of class has deleted the neighbour's object"
+	}
+	if x.failure == "" {
+		x.failure = e.missingKey()
 	}
 	// This ends the resource manager's retries.
 	e.patch(e.managedResource(), `{"metadata":{"annotations":{"resources.gardener.cloud/ignore":"true"}}}`)
+}
+
+// liveObjects leaves out those of the seed that are gone or going.
+func (e env) liveObjects(refs []resourcesv1alpha1.ObjectReference) (objects []*unstructured.Unstructured) {
+	for _, ref := range refs {
+		obj := &unstructured.Unstructured{}
+		obj.SetGroupVersionKind(ref.GroupVersionKind())
+		err := e.Client.Get(e.Context(), client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, obj)
+		if e.must(client.IgnoreNotFound(err)); err == nil && obj.GetDeletionTimestamp() == nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+// missingKey starts a pod from the template of each applied workload, since those that run have read their keys long
+// ago. It describes one that waits for a key, if any.
+func (e env) missingKey() string {
+	for i, obj := range e.liveObjects(e.managedResource().Status.Resources) {
+		var workload struct {
+			Spec struct {
+				Template             *corev1.PodTemplateSpec
+				JobTemplate          *batchv1.JobTemplateSpec
+				VolumeClaimTemplates []corev1.PersistentVolumeClaim
+			}
+		}
+		encoded, err := obj.MarshalJSON()
+		e.must(errors.Join(err, json.Unmarshal(encoded, &workload)))
+		template := workload.Spec.Template
+		if job := workload.Spec.JobTemplate; job != nil {
+			template = &job.Spec.Template
+		}
+		if template == nil {
+			continue
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: fmt.Sprint("probe-", i)}, Spec: template.Spec}
+		for _, claim := range workload.Spec.VolumeClaimTemplates {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name})
+		}
+		if e.Client.Create(e.Context(), pod) != nil {
+			continue // A pod that is not admitted waits for no key.
+		}
+		e.eventually(func() error {
+			if e.must(e.Client.Get(e.Context(), client.ObjectKeyFromObject(pod), pod)); len(pod.Status.ContainerStatuses) == 0 {
+				return errors.New("the pod has not been started")
+			}
+			return nil
+		})
+		for _, c := range pod.Status.ContainerStatuses {
+			if w := c.State.Waiting; w != nil && (w.Reason == "CreateContainerConfigError" || w.Reason == "ContainerCreating") {
+				return fmt.Sprintf("a pod of %s waits in %s", obj.GetName(), w.Reason)
+			}
+		}
+	}
+	return ""
 }
 
 // isLastingFailure passes over what a retry cures: a conflict, and the deletion before an object is recreated. While
