@@ -159,10 +159,19 @@ func (e env) load(obj *unstructured.Unstructured) {
 		e.must(client.IgnoreAlreadyExists(e.Client.Create(e.Context(), account)))
 	}
 	stored.SetDeletionTimestamp(nil)
+	if obj.GetKind() == "Namespace" {
+		// It has been made for the subject.
+		e.must(e.Client.Patch(e.Context(), stored, client.Merge))
+		return
+	}
 	e.must(e.Client.Create(e.Context(), stored))
 	if status, ok := obj.Object["status"]; ok {
-		stored.Object["status"] = status
-		e.must(e.Client.Status().Update(e.Context(), stored))
+		// The API server itself writes the status of a CRD.
+		e.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			e.must(e.Client.Get(e.Context(), client.ObjectKeyFromObject(stored), stored))
+			stored.Object["status"] = status
+			return e.Client.Status().Update(e.Context(), stored)
+		}))
 	}
 	if obj.GetDeletionTimestamp() != nil {
 		e.must(e.Client.Delete(e.Context(), stored))

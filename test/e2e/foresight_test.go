@@ -83,7 +83,9 @@ func TestBrokenReferencesFailAsForetold(t *testing.T) {
 	shared := onShared(t, v1alpha1.PolicySpec{})
 	t.Run("a renamed key", func(t *testing.T) {
 		e := shared.in(t)
-		login := func(key string) string { return manifest("v1", "Secret", e.ns, "login", "stringData: {"+key+": hidden}") }
+		login := func(key string) string {
+			return manifest("v1", "Secret", e.ns, "login", "stringData: {"+key+": hidden}")
+		}
 		reader := e.apiWith("1", "env: [{name: P, valueFrom: {secretKeyRef: {name: login, key: pass}}}]", "")
 		e.ship(login("pass"), reader)
 		if text := e.foretell("reference-broken", "", login("password"), reader); strings.Contains(text, "hidden") {

@@ -61,7 +61,7 @@ func possibleUsers(ctx context.Context, u *update) (users []desired.Object, gap 
 	}
 
 	// If an object cannot be read, that shows as soon as a pod needs it.
-	namespaces, _ := checkEach(needed, nil, func(ref managedresources.Ref) ([]string, error) {
+	namespaces, _ := checkEach(ctx, u, needed, nil, func(ref managedresources.Ref) ([]string, error) {
 		if !d.Adds(ref) && takesAway(ctx, d, ref) {
 			return []string{ref.Namespace}, nil
 		}
@@ -72,7 +72,7 @@ func possibleUsers(ctx context.Context, u *update) (users []desired.Object, gap 
 		namespaces = []string{""}
 	}
 	name := func(string) string { return "who else uses what this update removes" }
-	others, gap := checkEach(namespaces, name, func(namespace string) ([]desired.Workload, error) { return d.After.OtherWorkloads(ctx, namespace) })
+	others, gap := checkEach(ctx, u, namespaces, name, func(namespace string) ([]desired.Workload, error) { return d.After.OtherWorkloads(ctx, namespace) })
 	for _, w := range others {
 		users = append(users, w.Object)
 	}

@@ -102,7 +102,7 @@ func refusedFor(name corev1.ResourceName, q, live *corev1.ResourceQuota, demands
 		if total += later - now; !counted {
 			total += now
 		}
-		if w.later.omits(q, name) && !(limited && w.now.omits(q, name)) {
+		if w.later.omits(q, name) && (!limited || !w.now.omits(q, name)) {
 			omitting = append(omitting, w.ref)
 		}
 		if later > now || later > 0 && tightened {

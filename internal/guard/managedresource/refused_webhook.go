@@ -39,7 +39,7 @@ func refusedByOwnWebhook(ctx context.Context, u *update) []gate.Finding {
 		}
 	}
 	name := func(obj desired.Object) string { return "who serves " + describe(u.New, obj.Ref()) }
-	findings, gap := checkEach(configurations, name, func(obj desired.Object) (findings []gate.Finding, _ error) {
+	findings, gap := checkEach(ctx, u, configurations, name, func(obj desired.Object) (findings []gate.Finding, _ error) {
 		for _, hook := range closedOnPods(obj) {
 			servers, err := lockedOut(ctx, d.After, hook)
 			if err != nil {

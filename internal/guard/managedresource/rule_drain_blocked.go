@@ -39,7 +39,7 @@ func checkDrainBlocked(ctx context.Context, u *update) []gate.Finding {
 		return fmt.Sprintf("the disruption budgets in namespace %q", text.Shorten(namespace))
 	}
 	namespaces := u.Desired().Namespaces(append(slices.Clip(drainedKinds), budgetKind, desired.Autoscaler)...)
-	findings, gap := checkEach(namespaces, name, func(namespace string) ([]gate.Finding, error) { return newBlocksIn(ctx, u, namespace) })
+	findings, gap := checkEach(ctx, u, namespaces, name, func(namespace string) ([]gate.Finding, error) { return newBlocksIn(ctx, u, namespace) })
 	return append(findings, gap...)
 }
 

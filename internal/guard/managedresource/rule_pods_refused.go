@@ -37,6 +37,6 @@ func checkPodsRefused(ctx context.Context, u *update) []gate.Finding {
 	name := func(q question) string {
 		return fmt.Sprintf("whether namespace %q admits the pods", text.Shorten(q.namespace))
 	}
-	findings, gap := checkEach(questions, name, inTime(ctx, func(q question) ([]gate.Finding, error) { return q.ask(ctx, u, q.namespace) }))
+	findings, gap := checkEach(ctx, u, questions, name, inTime(ctx, func(q question) ([]gate.Finding, error) { return q.ask(ctx, u, q.namespace) }))
 	return slices.Concat(findings, refusedByOwnWebhook(ctx, u), gap)
 }

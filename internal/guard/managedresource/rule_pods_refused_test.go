@@ -55,6 +55,7 @@ func TestPodsRefused(t *testing.T) {
 		{"a new quota that is too small", both(from(two), to(two, quota("hard: {cpu: 1}", ""))), refused + "they would exceed"},
 		{"a quota that is raised too", both(from(two, full), to(sized("replicas: 3", "1"), roomy)), ""},
 		{"quotas that cannot be listed", both(from(two), to(bumped(two)), unreadable("ResourceQuota")), refused + `could not check whether namespace "default" admits`},
+		{"a target that does not answer", both(from(two), to(bumped(two)), unreadable("ResourceQuota"), unreadable("api")), "warn unhealthy-rollout, warn object-invalid: in a dry run"},
 
 		{"a webhook on its own pods", hooked(hook("")), refused + `webhook "w.example.com" of ValidatingWebhookConfiguration "w" fails closed`},
 		{"one that fails open", hooked(hook("failurePolicy: Ignore")), ""},

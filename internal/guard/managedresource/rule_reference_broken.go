@@ -22,9 +22,9 @@ var referenceBroken = rule{
 func checkReferenceBroken(ctx context.Context, u *update) []gate.Finding {
 	users, gap := possibleUsers(ctx, u)
 
-	references, _ := checkEach(users, nil, func(user desired.Object) ([]reference, error) { return referencesAtRisk(ctx, u, user), nil })
+	references, _ := checkEach(ctx, u, users, nil, func(user desired.Object) ([]reference, error) { return referencesAtRisk(ctx, u, user), nil })
 	name := func(r reference) string { return "the references of " + describeUser(u, r.user) }
-	broken, unread := checkEach(references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
+	broken, unread := checkEach(ctx, u, references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
 
 	var findings []gate.Finding
 	for _, b := range withoutThoseOnTheirWay(ctx, u, withoutThoseMadeLater(u, broken)) {

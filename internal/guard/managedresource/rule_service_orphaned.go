@@ -32,11 +32,11 @@ func checkServiceOrphaned(ctx context.Context, u *update) []gate.Finding {
 	inNamespace := func(namespace string) string {
 		return fmt.Sprintf("the Services in namespace %q", text.Shorten(namespace))
 	}
-	services, gap := checkEach(d.Namespaces(append(slices.Clip(desired.WorkloadKinds), kinds.Service)...), inNamespace,
+	services, gap := checkEach(ctx, u, d.Namespaces(append(slices.Clip(desired.WorkloadKinds), kinds.Service)...), inNamespace,
 		func(namespace string) ([]desired.Object, error) { return servicesAtRisk(ctx, d, namespace) })
 
 	name := func(service desired.Object) string { return "the pods of " + describe(u.New, service.Ref()) }
-	findings, unread := checkEach(services, name, inTime(ctx, func(service desired.Object) ([]gate.Finding, error) { return lossesOf(ctx, u, service) }))
+	findings, unread := checkEach(ctx, u, services, name, inTime(ctx, func(service desired.Object) ([]gate.Finding, error) { return lossesOf(ctx, u, service) }))
 	return slices.Concat(findings, gap, unread)
 }
 
