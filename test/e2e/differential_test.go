@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -168,7 +170,10 @@ func (e env) conduct(x *experiment) {
 	e.eventually(func() error {
 		mr := e.managedResource()
 		c := applied(mr)
+		x.robbed = !slices.EqualFunc(theirs, e.liveObjects(other.Status.Resources), func(a, b *unstructured.Unstructured) bool { return a.GetUID() == b.GetUID() })
 		switch {
+		case x.robbed:
+			return nil // The neighbour may create its object again after each deletion, and then neither ever settles.
 		case c.Status == gardencorev1beta1.ConditionTrue && mr.Status.ObservedGeneration == mr.Generation:
 			x.failure = ""
 			return nil
@@ -184,15 +189,18 @@ func (e env) conduct(x *experiment) {
 	})
 
 	x.lost = !x.movesToSeed && len(e.liveObjects(before)) < len(before)
-	x.robbed = !slices.EqualFunc(theirs, e.liveObjects(other.Status.Resources), func(a, b *unstructured.Unstructured) bool { return a.GetUID() == b.GetUID() })
 	if x.failure == "" && x.robbed && x.movesToSeed {
 		x.failure = "the change of class has deleted the neighbour's object"
 	}
-	if x.failure == "" {
+	if x.failure == "" && !x.robbed {
 		x.failure = e.missingKey()
 	}
 	// This ends the resource manager's retries.
 	e.patch(e.managedResource(), `{"metadata":{"annotations":{"resources.gardener.cloud/ignore":"true"}}}`)
+	// And this the retries of the stand-in for the kubelet, which would otherwise fall behind.
+	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
+		e.must(e.Client.DeleteAllOf(e.Context(), kind, client.InNamespace(e.ns)))
+	}
 }
 
 // liveObjects leaves out those of the seed that are gone or going.
@@ -225,7 +233,7 @@ func (e env) missingKey() string {
 		if job := workload.Spec.JobTemplate; job != nil {
 			template = &job.Spec.Template
 		}
-		if template == nil {
+		if template == nil || !bytes.Contains(encoded, []byte(`"key":`)) {
 			continue
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: fmt.Sprint("probe-", i)}, Spec: template.Spec}
@@ -241,6 +249,7 @@ func (e env) missingKey() string {
 			}
 			return nil
 		})
+		e.must(e.Client.Delete(e.Context(), pod.DeepCopy()))
 		for _, c := range pod.Status.ContainerStatuses {
 			if w := c.State.Waiting; w != nil && (w.Reason == "CreateContainerConfigError" || w.Reason == "ContainerCreating") {
 				return fmt.Sprintf("a pod of %s waits in %s", obj.GetName(), w.Reason)
