@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,25 +58,27 @@ func (w *witness) write(obj client.Object, request func(client.Client, client.Ob
 	}
 	inTime := false
 	for try := 0; try < 3 && !inTime; try++ {
-		o := &outcome{}
+		o, start := &outcome{}, time.Now()
 		if err := request(client.NewDryRunClient(w.e.clientFor(o)), obj.DeepCopyObject().(client.Object)); err != nil {
 			return err
 		}
-		inTime = w.note(o)
+		inTime = w.note(o, start)
 	}
-	o := &outcome{}
+	o, start := &outcome{}, time.Now()
 	err := request(w.e.clientFor(o), obj)
-	if !w.note(o) {
+	if !w.note(o, start) {
 		w.late = true
 		if !inTime {
-			w.unchecked = append(w.unchecked, o.warnings...)
+			w.unchecked = append(w.unchecked, cmp.Or(strings.Join(o.warnings, "\n"), "the gate may not have answered"))
 		}
 	}
 	return err
 }
 
-func (w *witness) note(o *outcome) (inTime bool) {
-	inTime = true
+func (w *witness) note(o *outcome, start time.Time) (inTime bool) {
+	// After this long the API server lets a request pass without the gate's answer, and without a warning.
+	const webhookTimeout = 3 * time.Second
+	inTime = time.Since(start) < webhookTimeout
 	for _, warning := range o.warnings {
 		if strings.Contains(warning, "time ran out") {
 			inTime = false
@@ -94,7 +98,7 @@ func (w *witness) expectOnly(listed []trueWarning) {
 		}
 	}
 	if len(w.unchecked) > 0 {
-		w.e.Logf("time ran out in every try, so a part is unchecked: %s", w.unchecked[0])
+		w.e.Logf("time ran out in every try, so a part is unchecked:\n%s", strings.Join(w.unchecked, "\n"))
 		return
 	}
 	for _, known := range listed {
