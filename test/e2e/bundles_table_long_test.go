@@ -41,7 +41,7 @@ var publishedBundles = map[string]publishedBundle{
 	"gardener-istio": {module: gardenerModule, namespace: "istio-system", seedOnly: true, sources: []bundleSource{
 		plainFiles(istioCharts + "istio-crds/*.yaml"),
 		helmChart(istioCharts+"istio-istiod", "{}"),
-		helmChart(istioCharts+"istio-ingress", "{hpaCPUAverageValue: 2, ports: [{name: tcp, port: 443, targetPort: 9443}]}"),
+		helmChart(istioCharts+"istio-ingress", "{kubernetesVersion: 1.35.0, hpaCPUAverageValue: 2, ports: [{name: tcp, port: 443, targetPort: 9443}]}"),
 	}},
 	"gardener-operator": {module: gardenerModule, namespace: "garden", seedOnly: true, sources: []bundleSource{helmChart("charts/gardener/operator", "{}")}},
 	"gardener-provider-local": {module: gardenerModule, namespace: "extension-provider-local", seedOnly: true, sources: []bundleSource{

@@ -128,7 +128,7 @@ func referencesAtRisk(ctx context.Context, u *update, user desired.Object) (refe
 		}
 		// Charts often name a pull Secret that does not exist, so only its removal counts.
 		matters := !need.Optional || need.Pulls && d.Changes(r.to) && !d.Adds(r.to)
-		if matters && slices.Contains(neededKinds, need.Kind) && !isMadeByKubernetes(need) &&
+		if matters && slices.Contains(neededKinds, need.Kind) && !isMadeByPlatform(need) &&
 			(!had[need] || d.Changes(r.to) || wasHeld[r.to] && !held[r.to]) {
 			references = append(references, r)
 		}
@@ -136,10 +136,11 @@ func referencesAtRisk(ctx context.Context, u *update, user desired.Object) (refe
 	return references
 }
 
-func isMadeByKubernetes(need podspec.Need) bool {
+// isMadeByPlatform reports whether Kubernetes, OpenShift or Istio creates the object by itself wherever it is needed.
+func isMadeByPlatform(need podspec.Need) bool {
 	return slices.Contains(map[schema.GroupKind][]string{
 		kinds.ServiceAccount:  {"default"},
-		kinds.ConfigMap:       {"kube-root-ca.crt", "openshift-service-ca.crt"},
+		kinds.ConfigMap:       {"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"},
 		podspec.PriorityClass: {"system-cluster-critical", "system-node-critical"},
 	}[need.Kind], need.Name)
 }

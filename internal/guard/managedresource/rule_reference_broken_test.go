@@ -62,6 +62,7 @@ func TestReferenceBroken(t *testing.T) {
 		{"an account from elsewhere", both(from(plain), besides(account), to(runner)), ""},
 		{"an account in an unknown target", both(from(plain), to(runner), inUnknownTarget), ""},
 		{"an account that cannot be read", both(from(plain), to(runner), unreadable("runner")), warned + `could not check the references of Deployment "api"`},
+		{"the CA that Istio puts into every namespace", both(from(plain), to(api("", "volumes: [{name: v, configMap: {name: istio-ca-root-cert}}]", mount))), ""},
 		{"a class that Kubernetes makes", both(from(plain), to(api("", "priorityClassName: system-node-critical", ""))), ""},
 		{
 			"a class that another tenant uses", both(from(class, plain), to(plain), besides(workloadNamed("theirs, namespace: shoot--other--b", "", "priorityClassName: high", ""))),
