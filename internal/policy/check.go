@@ -31,9 +31,10 @@ var ExtensionKinds = []string{
 }
 
 // reservedTypes are the conditions that the resource manager or healthgate already writes on every ManagedResource.
+// The list must not grow, or a stored policy would no longer compile.
 var reservedTypes = []gardencorev1beta1.ConditionType{
 	resourcesv1alpha1.ResourcesApplied, resourcesv1alpha1.ResourcesHealthy, resourcesv1alpha1.ResourcesProgressing,
-	v1alpha1.ConditionWorkloadsHealthy, v1alpha1.ConditionCustomResourcesHealthy, v1alpha1.ConditionConfigurationValid,
+	v1alpha1.ConditionWorkloadsHealthy, v1alpha1.ConditionConfigurationValid,
 }
 
 type check struct {

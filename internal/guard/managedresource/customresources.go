@@ -18,6 +18,8 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/internal/workload"
@@ -31,7 +33,7 @@ const maxCustomResources = 32
 // The result is a condition of its own, so that nothing that goes by WorkloadsHealthy or its date can come to hold a
 // rollout for it.
 func customResourcesHealthy(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, objects []ownedWorkload) (result health.Result, ok bool) {
-	if len(objects) == 0 {
+	if len(objects) == 0 || checkTakesCustomCondition(env, mr) {
 		return result, false
 	}
 	// A kind whose conversion webhook hangs must leave a status write the time to get the other conditions.
@@ -69,6 +71,14 @@ func customResourcesHealthy(ctx context.Context, env *guard.Env, mr *resourcesv1
 	}
 	result.Message = strings.Join(append([]string{result.Message}, gaps...), "; ")
 	return result, len(picked.toRead) > 0 || len(gaps) > 0 || picked.leftToManager
+}
+
+// checkTakesCustomCondition reports whether a check of the policy has the type CustomResourcesHealthy. The type is not
+// reserved, so the condition is then that check's, like any other.
+func checkTakesCustomCondition(env *guard.Env, mr *resourcesv1alpha1.ManagedResource) bool {
+	return slices.ContainsFunc(env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr), func(check policy.Attached) bool {
+		return check.ConditionType == v1alpha1.ConditionCustomResourcesHealthy
+	})
 }
 
 // customResources says what becomes of a ManagedResource's custom resources.
@@ -125,8 +135,8 @@ var checkedByManager = []schema.GroupVersionKind{
 
 // gaps says what was not checked.
 func (c customResources) gaps() (gaps []string) {
-	if kinds := slices.Compact(slices.Sorted(slices.Values(c.forbidden))); len(kinds) > 0 {
-		gaps = append(gaps, fmt.Sprintf("healthgate may not read %s", text.List(kinds)))
+	if names := slices.Compact(slices.Sorted(slices.Values(c.forbidden))); len(names) > 0 {
+		gaps = append(gaps, fmt.Sprintf("healthgate may not read %s", text.List(names)))
 	}
 	if c.capped {
 		gaps = append(gaps, fmt.Sprintf("only the first %d custom resources are checked", maxCustomResources))

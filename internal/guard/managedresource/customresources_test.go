@@ -151,6 +151,22 @@ func TestAGuessTakesNoDetourToAVerdict(t *testing.T) {
 	}
 }
 
+func TestACheckKeepsItsTypeIfThatIsCustomResourcesHealthy(t *testing.T) {
+	r := imageBump(t)
+	both(holding(widgetKind, "w", reporting("Stalled", "True", time.Hour)), checking(widgetKind, "w", 0))(r)
+	holding(widgetKind, "unchecked", reporting("Ready", "False", time.Hour))(r)
+	r.Policy.Checks[0].ConditionType = v1alpha1.ConditionCustomResourcesHealthy
+	guardtest.Expect(t, r.judge(), "deny dependency-unhealthy")
+
+	env := r.withSecrets()
+	shown := health.FindCondition(explain(t.Context(), env, r.old).Conditions, v1alpha1.ConditionCustomResourcesHealthy)
+	if shown.Status != "False" || strings.Contains(shown.Message, "unchecked") {
+		t.Errorf("the condition is not the check's alone: %+v", shown)
+	}
+	env.Now = env.Now.Add(time.Hour)
+	guardtest.Expect(t, whatIfRestarted(t.Context(), env, r.old), "deny dependency-unhealthy")
+}
+
 // accessTarget answers StatusAccess by the kind's name.
 type accessTarget struct{ plan.Target }
 

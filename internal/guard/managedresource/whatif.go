@@ -26,7 +26,10 @@ func whatIfRestarted(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.
 	return withOwnersWayOut(ctx, env, mr, gate.Judge(ctx, env.Gate(), subject(mr, true), []gate.Rule[*restart]{
 		byConditions(unhealthyRollout, func(typ gardencorev1beta1.ConditionType) bool { return typ == v1alpha1.ConditionWorkloadsHealthy }),
 		byConditions(dependencyUnhealthy, func(typ gardencorev1beta1.ConditionType) bool {
-			return typ != v1alpha1.ConditionWorkloadsHealthy && typ != v1alpha1.ConditionCustomResourcesHealthy && typ != v1alpha1.ConditionConfigurationValid
+			if typ == v1alpha1.ConditionCustomResourcesHealthy {
+				return checkTakesCustomCondition(env, mr)
+			}
+			return typ != v1alpha1.ConditionWorkloadsHealthy && typ != v1alpha1.ConditionConfigurationValid
 		}),
 	}, &restart{Env: env, mr: mr}))
 }
