@@ -36,7 +36,8 @@ var customExamples = map[string][]customExample{
 	},
 	"monitoring.coreos.com/v1 Prometheus": {
 		{"", oneOfTwo + conds("Available=True", "Reconciled=True"), Healthy, "1 of 1 replica available"},
-		{"", fresh(conds("Available=False")), Unhealthy, "0 of 1 replica available"},
+		{"", conds("Available=False"), Unhealthy, "0 of 1 replica available"},
+		{"", fresh(conds("Available=False")), Progressing, "0 of 1 replica available"},
 		{"shards: 2", "availableReplicas: 1, updatedReplicas: 2, " + fresh(conds("Available=Degraded")), Unhealthy, "1 of 2 replicas available"},
 		{"replicas: 2", oneOfTwo + fresh(conds("Available=Degraded")), Progressing, "1 of 2"},
 		{"replicas: 2", oneOfTwo + conds("Available=Degraded"), Unhealthy, "1 of 2"},

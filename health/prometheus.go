@@ -22,7 +22,7 @@ type monitoringServer struct {
 	} `json:"status"`
 }
 
-// A Prometheus or Alertmanager is unhealthy when no pod is available, some are down for longer than a rollout explains,
+// A Prometheus or Alertmanager is unhealthy when pods are down for longer than a start or a rollout explains,
 // or its spec is refused. Its messages give counts only, because the operator's own texts can quote the spec.
 func prometheus(p *monitoringServer, now time.Time) Status {
 	available, reconciled := p.Status.Conditions.get("Available"), p.Status.Conditions.get("Reconciled")
@@ -41,11 +41,11 @@ func prometheus(p *monitoringServer, now time.Time) Status {
 		return available.decides("prometheus-operator")
 	case available.olderThan(p.Generation):
 		return notObserved(p.Generation)
-	case available.isFalse(), degraded && !rollingOut:
+	case available.isFalse() && unavailable.Since.IsZero(), degraded && !rollingOut:
 		return unavailable
 	case reconciled.isFalse() && !reconciled.olderThan(p.Generation):
 		return reconciled.dates(is(Unhealthy, "NotReconciled", "its operator cannot apply its spec, %s", have))
-	case degraded:
+	case degraded, available.isFalse(): // A start reads the same, and so does the restart of a single pod.
 		return unavailable.afterPatience(now)
 	case !available.isTrue():
 		return available.dates(is(Unknown, "Unknown", "its operator cannot tell whether it is available"))

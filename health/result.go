@@ -31,6 +31,7 @@ type Result struct {
 
 const (
 	reasonSuspended = "Suspended"
+	reasonSuspected = "Suspected"
 	reasonTooLong   = "ProgressingTooLong"
 )
 
@@ -42,17 +43,24 @@ func (r Result) State() State {
 	return gardenerStates[r.Status]
 }
 
+// IsGuess reports whether the result is Progressing, and would be True but for outcomes that are guesses.
+func (r Result) IsGuess() bool { return r.Reason == reasonSuspected }
+
+// isGuess allows for a prefix that a caller has put before the reason.
+func isGuess(c gardencorev1beta1.Condition) bool { return strings.HasSuffix(c.Reason, reasonSuspected) }
+
 // Condition returns the result as a condition. See Transition for its times.
 func (r Result) Condition() gardencorev1beta1.Condition {
 	return gardencorev1beta1.Condition{Type: r.ConditionType, Status: r.Status, Reason: r.Reason, Message: r.Message, Codes: r.Codes}
 }
 
 // Transition sets a condition's times by comparing it with an object's present conditions. The transition time moves
-// only with the status, and the update time only with the content, so that an unchanged condition needs no write.
+// only with the status, or when a guess begins or ends. The update time moves only with the content, so that an unchanged
+// condition needs no write.
 func Transition(present []gardencorev1beta1.Condition, next gardencorev1beta1.Condition, now time.Time) gardencorev1beta1.Condition {
 	stamp := metav1.NewTime(now.Truncate(time.Second))
 	next.LastTransitionTime, next.LastUpdateTime = stamp, stamp
-	if previous := FindCondition(present, next.Type); previous.Status == next.Status && !previous.LastTransitionTime.IsZero() {
+	if previous := FindCondition(present, next.Type); previous.Status == next.Status && isGuess(previous) == isGuess(next) && !previous.LastTransitionTime.IsZero() {
 		next.LastTransitionTime = previous.LastTransitionTime
 		if previous.Reason == next.Reason && previous.Message == next.Message && slices.Equal(previous.Codes, next.Codes) {
 			return previous
@@ -119,13 +127,15 @@ func (r *Result) decide(present gardencorev1beta1.Condition, threshold time.Dura
 		r.Status, r.Reason = gardencorev1beta1.ConditionUnknown, reasonSuspended
 	case r.Progressing == 0:
 		r.Status, r.Reason = gardencorev1beta1.ConditionTrue, "Healthy"
+	case !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.State == Progressing && !o.Guess }):
+		r.Status, r.Reason = gardencorev1beta1.ConditionProgressing, reasonSuspected
 	default:
 		r.Status, r.Reason = gardencorev1beta1.ConditionProgressing, "Progressing"
 		if threshold == 0 {
 			return
 		}
 		since := now
-		if present.Status == gardencorev1beta1.ConditionProgressing {
+		if present.Status == gardencorev1beta1.ConditionProgressing && !isGuess(present) {
 			since = present.LastTransitionTime.Time
 		}
 		// A caller may have put a prefix of its own before the reason.

@@ -66,6 +66,10 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	var report status.Report
 	ours, checks := status.OwnConditions(present), policy.Checks(env.Policy.ChecksOf(resource.GetKind(), obj))
 	for _, result := range env.Cluster.RunChecks(ctx, health.Subject{Object: obj, Conditions: ours}, checks, env.Now) {
+		// gardenlet passes on Progressing in place of its own checks, so a lasting guess would hide a real fault.
+		if result.IsGuess() {
+			result.Status = gardencorev1beta1.ConditionTrue
+		}
 		if result.Status != gardencorev1beta1.ConditionUnknown {
 			report.AddResult(ours, result, env.Now)
 		} else if status.Has(ours, result.ConditionType) {

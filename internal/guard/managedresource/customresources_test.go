@@ -119,6 +119,26 @@ func TestACheckHoldsForAnAssessedKindButNotForAGuess(t *testing.T) {
 	}
 }
 
+func TestAGuessDoesNotUseUpTheThresholdOfACheck(t *testing.T) {
+	r := imageBump(t)
+	both(holding(widgetKind, "w", "status: {phase: Failed}"), checking(widgetKind, "w", 10*time.Minute))(r)
+	var passed time.Duration
+	expectAfter := func(d time.Duration, want gardencorev1beta1.ConditionStatus) {
+		t.Helper()
+		passed += d
+		env := r.withSecrets()
+		env.Now = env.Now.Add(passed)
+		if got := health.FindCondition(explain(t.Context(), env, r.old).Conditions, "DependencyUp"); got.Status != want {
+			t.Errorf("after %s: got %+v", passed, got)
+		}
+	}
+	expectAfter(0, "Progressing")
+	r.Live[1] = guardtest.Object(widgetKind, "w", reporting("Reconciling", "True", 0))
+	expectAfter(time.Hour, "Progressing")
+	expectAfter(9*time.Minute, "Progressing")
+	expectAfter(2*time.Minute, "False")
+}
+
 func TestAGuessTakesNoDetourToAVerdict(t *testing.T) {
 	r := imageBump(t)
 	both(holding(widgetKind, "w", reporting("Degraded", "True", time.Hour)), checking(widgetKind, "w", 0))(r)

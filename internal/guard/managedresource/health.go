@@ -2,7 +2,6 @@ package managedresource
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -91,8 +90,7 @@ func runChecks(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Manage
 // provenState is a result's state without its guesses. The stamp and the health annotation take this, because the
 // evidence on releases goes by them.
 func provenState(result health.Result) health.State {
-	isProven := func(o health.Outcome) bool { return o.State == health.Progressing && !o.Guess }
-	if result.State() == health.Progressing && !slices.ContainsFunc(result.Outcomes, isProven) {
+	if result.IsGuess() {
 		return health.Healthy
 	}
 	return result.State()
