@@ -119,9 +119,9 @@ rules:
   verbs: [patch]
 - {apiGroups: [""], resources: ["endpoints","limitranges","persistentvolumes","resourcequotas"], verbs: [get]}
 - {apiGroups: ["addons.cluster.x-k8s.io"], resources: ["clusterresourcesets"], verbs: [get, list]}
-- {apiGroups: ["admissionregistration.k8s.io"], resources: ["mutatingadmissionpolicies","mutatingadmissionpolicybindings","mutatingwebhookconfigurations","validatingadmissionpolicies","validatingadmissionpolicybindings","validatingwebhookconfigurations"], verbs: [get, list]}
-- {apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs: [get, list]}
-- {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: [get, list]}
+- {apiGroups: ["admissionregistration.k8s.io"], resources: ["mutatingadmissionpolicies","mutatingadmissionpolicybindings","mutatingwebhookconfigurations","validatingadmissionpolicies","validatingadmissionpolicybindings","validatingwebhookconfigurations"], verbs: [get]}
+- {apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs: [get]}
+- {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: [get]}
 - {apiGroups: ["apps"], resources: ["replicasets"], verbs: [get]}
 - {apiGroups: ["autoscaling.k8s.io"], resources: ["verticalpodautoscalers"], verbs: [get, list]}
 - {apiGroups: ["bootstrap.cluster.x-k8s.io"], resources: ["kubeadmconfigs"], verbs: [get, list]}
@@ -129,11 +129,11 @@ rules:
 - {apiGroups: ["cert.gardener.cloud"], resources: ["certificates","issuers"], verbs: [get, list]}
 - {apiGroups: ["cluster.x-k8s.io"], resources: ["clusterclasses","clusters","machinedeployments","machinehealthchecks","machinepools","machines","machinesets"], verbs: [get, list]}
 - {apiGroups: ["controlplane.cluster.x-k8s.io"], resources: ["kubeadmcontrolplanes"], verbs: [get, list]}
-- {apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: [get, list]}
+- {apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: [get]}
 - {apiGroups: ["druid.gardener.cloud"], resources: ["etcdcopybackupstasks","etcds"], verbs: [get, list]}
 - {apiGroups: ["eventing.keda.sh"], resources: ["cloudeventsources","clustercloudeventsources"], verbs: [get, list]}
 - {apiGroups: ["extensions.gardener.cloud"], resources: ["selfhostedshootexposures"], verbs: [get, list]}
-- {apiGroups: ["flowcontrol.apiserver.k8s.io"], resources: ["flowschemas","prioritylevelconfigurations"], verbs: [get, list]}
+- {apiGroups: ["flowcontrol.apiserver.k8s.io"], resources: ["flowschemas","prioritylevelconfigurations"], verbs: [get]}
 - {apiGroups: ["gateway.networking.k8s.io"], resources: ["backendtlspolicies","gatewayclasses","gateways","grpcroutes","httproutes","listenersets","tcproutes","tlsroutes","udproutes"], verbs: [get, list]}
 - {apiGroups: ["helm.toolkit.fluxcd.io"], resources: ["helmreleases"], verbs: [get, list]}
 - {apiGroups: ["image.toolkit.fluxcd.io"], resources: ["imagepolicies","imagerepositories","imageupdateautomations"], verbs: [get, list]}
@@ -141,12 +141,12 @@ rules:
 - {apiGroups: ["kustomize.toolkit.fluxcd.io"], resources: ["kustomizations"], verbs: [get, list]}
 - {apiGroups: ["machine.sapcloud.io"], resources: ["machinedeployments"], verbs: [get, list]}
 - {apiGroups: ["monitoring.coreos.com"], resources: ["alertmanagers","prometheusagents","prometheuses","thanosrulers"], verbs: [get, list]}
-- {apiGroups: ["networking.k8s.io"], resources: ["ingressclasses"], verbs: [get, list]}
-- {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [get, list]}
+- {apiGroups: ["networking.k8s.io"], resources: ["ingressclasses"], verbs: [get]}
+- {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [get]}
 - {apiGroups: ["notification.toolkit.fluxcd.io"], resources: ["receivers"], verbs: [get, list]}
-- {apiGroups: ["rbac.authorization.k8s.io"], resources: ["clusterrolebindings","clusterroles","rolebindings","roles"], verbs: [get, list]}
+- {apiGroups: ["rbac.authorization.k8s.io"], resources: ["clusterrolebindings","clusterroles","rolebindings","roles"], verbs: [get]}
 - {apiGroups: ["source.toolkit.fluxcd.io"], resources: ["buckets","gitrepositories","helmcharts","helmrepositories","ocirepositories"], verbs: [get, list]}
-- {apiGroups: ["storage.k8s.io"], resources: ["csidrivers","storageclasses","volumeattributesclasses"], verbs: [get, list]}
+- {apiGroups: ["storage.k8s.io"], resources: ["csidrivers","storageclasses","volumeattributesclasses"], verbs: [get]}
 - {apiGroups: [""], resources: ["configmaps","namespaces","persistentvolumeclaims","secrets","serviceaccounts","services"], verbs: [get, create, update]}
 - {apiGroups: ["apps"], resources: ["daemonsets","deployments","statefulsets"], verbs: [get, create, update]}
 - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: [get, create, update]}

@@ -60,10 +60,11 @@ rules:
 - apiGroups: [extensions.gardener.cloud]
   resources: [{{ join "/status, " $extensions }}/status]
   verbs: [patch]
+{{- /* The objects of a CRD are listed when it drops a field. Kubernetes' own kinds never are. */}}
+{{- $builtIn := `^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|(flowcontrol|internal)\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$` }}
 {{- range $group, $resources := .Values.readable }}
 {{- if $resources }}
-{{- /* Only a group with a dot can have a CRD, whose objects are listed when it drops a field. */}}
-- {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [get{{ if contains "." $group }}, list{{ end }}]}
+- {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [get{{ if not (regexMatch $builtIn $group) }}, list{{ end }}]}
 {{- end }}
 {{- end }}
 {{- range $group, $resources := .Values.dryRuns.resources }}
