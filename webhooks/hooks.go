@@ -32,7 +32,9 @@ type hook struct {
 	operations []admissionregistrationv1.OperationType
 	// matches is nil if every request goes to the hook.
 	matches func(Registration) []match.Condition
-	handle  handler
+	// onlyIn is nil if the hook covers all namespaces.
+	onlyIn func(Registration) []string
+	handle handler
 
 	mutating bool
 	// reinvoked hooks are called again if a later webhook changes the object.

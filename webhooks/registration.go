@@ -100,6 +100,10 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 	if h.matches != nil {
 		conditions = h.matches(r)
 	}
+	namespaces := []metav1.LabelSelectorRequirement{{Key: v1alpha1.LabelMode, Operator: metav1.LabelSelectorOpNotIn, Values: []string{string(v1alpha1.ModeOff)}}}
+	if h.onlyIn != nil {
+		namespaces = append(namespaces, metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: h.onlyIn(r)})
+	}
 	var clientConfig admissionregistrationv1.WebhookClientConfig
 	if r.URL != "" {
 		clientConfig.URL = new(strings.TrimSuffix(r.URL, "/") + h.path())
@@ -118,9 +122,7 @@ func (r Registration) webhook(h hook) admissionregistrationv1.ValidatingWebhook 
 				Scope: new(admissionregistrationv1.AllScopes),
 			},
 		}},
-		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: v1alpha1.LabelMode, Operator: metav1.LabelSelectorOpNotIn, Values: []string{string(v1alpha1.ModeOff)}},
-		}},
+		NamespaceSelector:       &metav1.LabelSelector{MatchExpressions: namespaces},
 		ObjectSelector:          &metav1.LabelSelector{},
 		MatchConditions:         conditions,
 		MatchPolicy:             new(admissionregistrationv1.Equivalent),

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -22,6 +23,14 @@ var secretHook = hook{
 	api: oneVersion(corev1.SchemeGroupVersion.WithKind("Secret"), "secrets", managedresource.Kind.Role), operations: onUpdate,
 	onBehalfOf: managedresource.Kind,
 	unneeded:   func(r Registration) bool { return len(r.Secrets) == 0 },
+	// The API server evaluates every match condition, so the selector has to spare it the other namespaces' Secrets.
+	onlyIn: func(r Registration) []string {
+		namespaces := sets.New[string]()
+		for _, secret := range r.Secrets {
+			namespaces.Insert(secret.Namespace)
+		}
+		return sets.List(namespaces)
+	},
 	matches: func(r Registration) []match.Condition {
 		return []match.Condition{
 			match.Named(r.Secrets),

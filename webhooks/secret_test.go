@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -53,6 +54,11 @@ func TestTheHookForSecretsNeedsAListAndAlwaysFailsOpen(t *testing.T) {
 		found := slices.DeleteFunc(validating, func(w admissionregistrationv1.ValidatingWebhook) bool { return w.Rules[0].Resources[0] != "secrets" })
 		if err != nil || len(found) != len(r.Secrets) || len(found) > 0 && *found[0].FailurePolicy != admissionregistrationv1.Ignore {
 			t.Errorf("for %v: got %+v, %v", r.Secrets, found, err)
+		}
+		for _, w := range found {
+			if got := metav1.FormatLabelSelector(w.NamespaceSelector); !strings.Contains(got, "kubernetes.io/metadata.name in (a)") {
+				t.Errorf("it covers the namespaces %s", got)
+			}
 		}
 	}
 

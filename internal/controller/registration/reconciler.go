@@ -24,6 +24,7 @@ import (
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/match"
+	"github.com/healthgate/healthgate/internal/metrics"
 )
 
 // Config is what the two configurations are made of.
@@ -67,6 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	validating := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: name}
 	mutating := &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: name}
 	if policy.Mode == v1alpha1.ModeOff {
+		metrics.PayloadSecrets.Reset() // Nothing updates it now, so its alert would never end.
 		return reconcile.Result{}, errors.Join(r.remove(ctx, validating), r.remove(ctx, mutating))
 	}
 
