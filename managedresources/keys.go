@@ -12,6 +12,8 @@ import (
 type MissingKey struct {
 	Workload, From *Object
 	Key            string
+	// Immutable is set if nobody can add the key to the live object.
+	Immutable bool
 }
 
 // MissingKeys leaves out workloads that start no pods or run only once, and objects that are empty or ask a controller
@@ -24,7 +26,7 @@ func (p *Payload) MissingKeys() (missing []MissingKey) {
 		for _, need := range p.keys[obj].required {
 			from := p.Find(Ref{GroupVersionKind: need.Kind.WithVersion("v1"), Namespace: obj.GetNamespace(), Name: need.Name})
 			if offered := p.keys[from].offered; offered != nil && offered.Lacks(need.Key) && !offered.IsPlaceholder() {
-				missing = append(missing, MissingKey{obj, from, need.Key})
+				missing = append(missing, MissingKey{obj, from, need.Key, offered.Immutable})
 			}
 		}
 	}

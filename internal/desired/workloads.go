@@ -107,6 +107,12 @@ func (s *State) Replicas(ctx context.Context, w Object) (Replicas, error) {
 	return Replicas{count, count}, nil
 }
 
+// MayBeScaledUp reports whether the resource manager's high-availability webhook may raise a manifest's replicas.
+func (o Object) MayBeScaledUp() bool {
+	_, labelled := o.GetLabels()[resourcesv1alpha1.HighAvailabilityConfigType]
+	return labelled && o.Own
+}
+
 // DeclaredReplicas returns the number of pods that a workload's spec or status asks for at a time, and else 1.
 func DeclaredReplicas(w *unstructured.Unstructured) (count int64, declared bool) {
 	for _, path := range [][]string{{"spec", "replicas"}, {"spec", "parallelism"}, {"status", "desiredNumberScheduled"}} {

@@ -50,7 +50,7 @@ func Narrowings(live, next *unstructured.Unstructured) (narrowings []Narrowing) 
 }
 
 // Lost returns the fields of an object that are stripped, but for those that have their default. "[*]" stands for an
-// index, and "*" for the key of a map.
+// index, and "*" for a key that the schema does not name.
 func (n Narrowing) Lost(obj *unstructured.Unstructured) sets.Set[string] {
 	lost := sets.New[string]()
 	findLost(n.before, n.after, obj.Object, "", lost)
@@ -138,7 +138,8 @@ func findLost(before, after node, value any, path string, lost sets.Set[string])
 				continue
 			}
 			next, kept := after.field(name)
-			if _, isMap := before["additionalProperties"]; isMap {
+			// A name that no schema has is the object's own text, and the object may be another tenant's.
+			if before.at("properties").at(name) == nil && after.at("properties").at(name) == nil {
 				name = "*"
 			}
 			if path != "" {

@@ -23,11 +23,12 @@ func checkSchema(r *report, path *field.Path, root *apiextensionsv1.JSONSchemaPr
 	}
 	r.add(schema.ValidateStructural(path, structural)...)
 	r.must(path.Child("nullable"), !root.Nullable, "the root cannot be null")
-	checkNode(r, path, structural)
+	checkNode(r, path, structural, false)
 }
 
-// checkNode checks what ValidateStructural does not, in a part of a schema and all below it.
-func checkNode(r *report, path *field.Path, s *schema.Structural) {
+// checkNode checks what ValidateStructural does not, in a part of a schema and all below it. inMap is set below
+// additionalProperties, where the API server checks no default.
+func checkNode(r *report, path *field.Path, s *schema.Structural, inMap bool) {
 	if s == nil {
 		return
 	}
@@ -35,19 +36,21 @@ func checkNode(r *report, path *field.Path, s *schema.Structural) {
 		oneOf(r, path.Child("type"), &s.Type, "array", "boolean", "integer", "number", "object", "string")
 	}
 	r.must(path.Child("uniqueItems"), s.ValueValidation == nil || !s.ValueValidation.UniqueItems, "use x-kubernetes-list-type instead")
-	checkDefault(r, path.Child("default"), s)
+	if !inMap {
+		checkDefault(r, path.Child("default"), s)
+	}
 	checkTopology(r, path, s)
 	for i, validation := range s.XValidations {
 		r.expression(path.Child("x-kubernetes-validations").Index(i).Child("rule"), validation.Rule)
 	}
 
-	checkNode(r, path.Child("items"), s.Items)
+	checkNode(r, path.Child("items"), s.Items, inMap)
 	for name, property := range s.Properties {
-		checkNode(r, path.Child("properties").Key(name), &property)
+		checkNode(r, path.Child("properties").Key(name), &property, inMap)
 	}
 	if others := s.AdditionalProperties; others != nil {
 		r.must(path.Child("additionalProperties"), len(s.Properties) == 0 || others.Bool && others.Structural == nil, "does not go with properties")
-		checkNode(r, path.Child("additionalProperties"), others.Structural)
+		checkNode(r, path.Child("additionalProperties"), others.Structural, true)
 	}
 }
 

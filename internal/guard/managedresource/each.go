@@ -41,6 +41,15 @@ func stoppedDryRuns(ctx context.Context, u *update, cause error) bool {
 		slices.ContainsFunc(u.DryRuns(ctx), func(d plan.DryRun) bool { return plan.IsUnexpected(d.Err) && text.Cause(d.Err) == text.Cause(cause) })
 }
 
+// readForProofs makes the reads of the later rules that can deny. A long read that can only warn comes after it, so that
+// it cannot take their time.
+func readForProofs(ctx context.Context, u *update) {
+	if u.MovesTarget() {
+		deletedNamesakes(ctx, u)
+	}
+	u.DryRuns(ctx)
+}
+
 // inTime makes a check give up once the time has run out. One that compares all with all must, or a large payload would
 // keep the review from answering with what the other rules have proven.
 func inTime[T, R any](ctx context.Context, check func(T) ([]R, error)) func(T) ([]R, error) {

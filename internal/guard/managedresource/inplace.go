@@ -3,9 +3,12 @@ package managedresource
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
@@ -35,6 +38,9 @@ func forEditInPlace(rules []rule) []rule {
 			for j := range findings {
 				if mayRevert {
 					findings[j].Downgrade("edits in place are not on record, so this may be a rollback")
+				}
+				if r.Class == gate.Health && editsStaticManifests(u) {
+					findings[j].Downgrade("gardenlet may add another Secret of static manifests next")
 				}
 				if secret := curingSecret(ctx, u, r, findings[j]); secret != "" {
 					findings[j].Downgrade(fmt.Sprintf("Secret %q of the same payload may be written next", text.Shorten(secret)))
@@ -66,6 +72,14 @@ func mayRevertAnEdit(ctx context.Context, u *update) bool {
 		mayRevert[i] = stillRuns || !atRest && mayHaveRolledLately(u.Old, live, until)
 	})
 	return slices.Contains(mayRevert, true)
+}
+
+// editsStaticManifests reports whether gardenlet is copying a seed's static manifests. It writes all their Secrets before
+// it references a new one.
+func editsStaticManifests(u *update) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(u.StoredSecrets)), func(secret *corev1.Secret) bool {
+		return secret != nil && secret.Labels[v1beta1constants.GardenerPurpose] == v1beta1constants.GardenPurposeShootStaticManifest
+	})
 }
 
 // curingSecret names a Secret of the payload that the update leaves as it is, and whose edit could end the finding.

@@ -15,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
+	"github.com/healthgate/healthgate/internal/releases"
 )
 
 // secretEdit changes the Secret "old" of a scenario in place. Its payload was last applied anew two days ago.
@@ -25,6 +26,7 @@ type secretEdit struct {
 	// sharers are other ManagedResources.
 	sharers []Versions
 	own     bool
+	labels  map[string]string
 }
 
 func payloadSecret(name string, documents []string) *corev1.Secret {
@@ -62,6 +64,7 @@ func judgeEdits(t *testing.T, base func(*testing.T) *scenario, variants []editVa
 			e.appliedAgo(48 * time.Hour)
 			v.edit(e)
 			stored := payloadSecret("old", e.before)
+			stored.Labels = e.labels
 			env := Editing(e.Env(stored, payloadSecret("second", e.second)), stored, payloadSecret("old", e.after))
 			if e.own {
 				env.Own.Namespace, env.Own.Name = e.old.Namespace, e.old.Name
@@ -93,6 +96,10 @@ func TestATypoInPlace(t *testing.T) {
 			e.before, e.after = e.after, append(slices.Clone(e.after), deployment("web", "1"))
 		}, "warn payload-undecodable: the stored payload has the same defect"},
 		{"overridden", func(e *secretEdit) { overrideForAnHour(e.old) }, "warn payload-undecodable"},
+		{"overridden only afterwards", func(e *secretEdit) {
+			e.mr = e.old.DeepCopy()
+			overrideForAnHour(e.mr)
+		}, "warn payload-undecodable, " + denied + ": between the edit of the Secret and the update"},
 		{"audited", func(e *secretEdit) { e.Policy.Mode = v1alpha1.ModeAudit }, "audit payload-undecodable"},
 		{"ignored", func(e *secretEdit) { e.old.Annotations["resources.gardener.cloud/ignore"] = "true" }, ""},
 		{"being deleted", func(e *secretEdit) { e.old.DeletionTimestamp = new(metav1.NewTime(guardtest.Now)) }, ""},
@@ -132,6 +139,7 @@ func TestHoldsOnAnEditInPlace(t *testing.T) {
 			e.addSecond(e.before[1])
 			e.before, e.after = e.before[:1], e.after[:1]
 		}, warned + `: Secret "second" of the same payload may be written next`},
+		{"the fix may be in new static manifests", func(e *secretEdit) { e.labels = map[string]string{"gardener.cloud/purpose": "shoot-static-manifest"} }, warned + ": gardenlet may add another Secret"},
 		{"it holds both that share it", func(e *secretEdit) { e.share() }, held + ", " + held},
 		{"it may repair another that shares it", func(e *secretEdit) {
 			e.share().Old.Status.Conditions[0].Status = "False"
@@ -151,6 +159,19 @@ func TestHoldsOnAnEditInPlace(t *testing.T) {
 		{"after a recent edit, though all is healthy", func(e *secretEdit) { e.appliedAgo(time.Hour) }, "warn known-bad-release" + mayRevert},
 		{"after an edit that is not applied yet", func(e *secretEdit) { e.Live[0] = e.after[0] + running }, "warn known-bad-release" + mayRevert},
 	})
+}
+
+func TestAnEditInPlaceDoesNotWaitForAProofThatItCannotGive(t *testing.T) {
+	var admissions releases.Admissions
+	for _, namespace := range []string{"a", "b"} {
+		e := secretEdit{scenario: imageBump(t)}
+		e.appliedAgo(48 * time.Hour)
+		stored, updated := payloadSecret("old", e.before), payloadSecret("old", e.after)
+		e.Policy.Releases.MaxUnproven, e.old.Namespace, stored.Namespace, updated.Namespace = 1, namespace, namespace, namespace
+		env := Editing(e.Env(stored), stored, updated)
+		env.Admissions = &admissions
+		guardtest.Expect(t, JudgeAll(t.Context(), env, []Versions{{e.old, e.old}}, (*guard.Review).Admit).Combined(), "")
+	}
 }
 
 func TestTheStateBetweenTwoEditsOfOnePayload(t *testing.T) {

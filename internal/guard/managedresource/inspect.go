@@ -1,6 +1,7 @@
 package managedresource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type inspection struct {
 	customResources []ownedWorkload
 	// defects are what no retry cures. They hold no value from the payload.
 	defects []string
-	// unread says why the payload could not be looked at, if so.
+	// unread says why it is not known whether the payload has a defect, if so.
 	unread string
 }
 
@@ -51,7 +52,8 @@ func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedR
 		// The built-in kinds are all that it needs of a target, and so the answer does not depend on reaching one.
 		payload = newReader(env, mr.Namespace, plan.Unreachable(plan.ErrUnknownTarget), lease).Outline(ctx, mr)
 		found.defects, found.unread = defectsOf(mr, payload)
-		found.defects = append(found.defects, missingKeys(ctx, env, mr, payload)...)
+		lacking, doubt := missingKeys(ctx, env, mr, payload)
+		found.defects, found.unread = append(found.defects, lacking...), cmp.Or(found.unread, doubt)
 	}
 	underWay := !applied && !health.ApplyIsFailing(mr)
 	for _, obj := range plan.OwnedBy(mr, payload.Payload) {

@@ -1,6 +1,7 @@
 package managedresource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -28,32 +29,41 @@ func wasInDoubt(mr *resourcesv1alpha1.ManagedResource) bool {
 		strings.Contains(health.FindCondition(ours, v1alpha1.ConditionWorkloadsHealthy).Message, "CreateContainerConfigError")
 }
 
-// missingKeys describes the first few keys for which reference-broken would deny the payload.
-func missingKeys(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (defects []string) {
+// missingKeys describes the first few keys for which reference-broken would deny the payload. doubt describes one that a
+// controller may fill in.
+func missingKeys(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, payload *plan.Payload) (defects []string, doubt string) {
 	const most = 10
+	if !payload.Complete() {
+		return nil, ""
+	}
 	missing := payload.MissingKeys()
 	for _, m := range missing[:min(len(missing), most)] {
-		if payload.Complete() && !isFilledIn(ctx, env, mr, m) {
-			defects = append(defects, fmt.Sprintf("%s (%s) lacks the key %q, which %s requires",
-				describe(mr, m.From.Ref()), m.From.Source, text.Shorten(m.Key), describe(mr, m.Workload.Ref())))
+		defect := fmt.Sprintf("%s (%s) lacks the key %q, which %s requires",
+			describe(mr, m.From.Ref()), m.From.Source, text.Shorten(m.Key), describe(mr, m.Workload.Ref()))
+		switch isLive, err := hasLiveKey(ctx, env, mr, m); {
+		// Before the payload is applied, a live key may be left from the last one.
+		case err != nil, isLive && !resourcemanager.IsApplied(mr):
+			doubt = cmp.Or(doubt, defect+", unless a controller fills it in")
+		case !isLive:
+			defects = append(defects, defect)
 		}
 	}
-	return defects
+	return defects, doubt
 }
 
-// isFilledIn reports whether somebody has added the key to the live object since the payload was applied.
-func isFilledIn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, m managedresources.MissingKey) bool {
-	if !resourcemanager.IsApplied(mr) {
-		return false
+// hasLiveKey reports whether somebody may have added the key to the live object.
+func hasLiveKey(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource, m managedresources.MissingKey) (bool, error) {
+	if m.Immutable {
+		return false, nil
 	}
 	target, err := env.Cluster.Target(ctx, mr)
 	if err != nil {
-		return false
+		return false, err
 	}
-	live, _ := target.Get(ctx, m.From.Ref()) // Without it, the manifest decides.
+	live, err := target.Get(ctx, m.From.Ref())
 	if live == nil {
-		return false
+		return false, err
 	}
 	keys, _ := podspec.KeysOf(live)
-	return !keys.Lacks(m.Key)
+	return !keys.Lacks(m.Key), nil
 }

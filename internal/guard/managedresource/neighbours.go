@@ -22,6 +22,7 @@ func broughtByNeighbours(ctx context.Context, u *update, missing []managedresour
 	if len(missing) == 0 {
 		return nil
 	}
+	readForProofs(ctx, u)
 	wanted, brought := map[managedresources.Ref]bool{}, map[managedresources.Ref]bool{}
 	for _, ref := range missing {
 		wanted[ref] = true

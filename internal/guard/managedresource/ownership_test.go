@@ -59,7 +59,7 @@ func TestAChangeOfClassMustNotDeleteANamesake(t *testing.T) {
 		{"one that is kept", live(annotated(sharedSettings("theirs"), "keep-object: 'true'")), moved},
 		{"one that is released", adding(annotated(sharedSettings("mine"), "mode: Ignore")), moved},
 		{"the status does not list it", func(r *scenario) { r.old.Status.Resources, r.before = nil, []string{sharedSettings("mine")} }, moved},
-		{"a target that cannot be seen", func(r *scenario) { r.mr.Spec.Class = new("other") }, moved},
+		{"a target that cannot be seen", func(r *scenario) { r.mr.Spec.Class = new("other") }, moved + ", warn ownership-conflict: could not check who owns"},
 		{"it cannot be read", func(r *scenario) { r.Unreadable["shared"] = errForbidden }, moved + ", warn ownership-conflict: could not check who owns"},
 		{"a Secret is yet to come", func(r *scenario) {
 			r.mr.Spec.SecretRefs = append(r.mr.Spec.SecretRefs, corev1.LocalObjectReference{Name: "later"})

@@ -2,7 +2,6 @@ package managedresource
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -12,9 +11,7 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/podspec"
-	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
-	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/internal/workload"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -48,9 +45,8 @@ type brokenReference struct {
 	doubt string
 }
 
-// possibleUsers returns the workloads whose references the update may break. It looks outside the payload only where
-// the update takes an object or a key away.
-func possibleUsers(ctx context.Context, u *update) (users []desired.Object, gap []gate.Finding) {
+// ownUsers returns the payload's workloads whose references the update may break.
+func ownUsers(u *update) (users []desired.Object) {
 	d := u.Desired()
 	needed := d.Changed(neededKinds...)
 	for _, obj := range u.After.Objects {
@@ -59,14 +55,23 @@ func possibleUsers(ctx context.Context, u *update) (users []desired.Object, gap 
 			users = append(users, user)
 		}
 	}
+	return users
+}
 
+// otherUsers returns the workloads outside the payload, in the namespaces where the update takes an object or a key away.
+func otherUsers(ctx context.Context, u *update) (users []desired.Object, gap []gate.Finding) {
+	d := u.Desired()
 	// If an object cannot be read, that shows as soon as a pod needs it.
-	namespaces, _ := checkEach(ctx, u, needed, nil, func(ref managedresources.Ref) ([]string, error) {
+	namespaces, _ := checkEach(ctx, u, d.Changed(neededKinds...), nil, func(ref managedresources.Ref) ([]string, error) {
 		if !d.Adds(ref) && takesAway(ctx, d, ref) {
 			return []string{ref.Namespace}, nil
 		}
 		return nil, nil
 	})
+	if len(namespaces) == 0 {
+		return nil, nil
+	}
+	readForProofs(ctx, u)
 	slices.Sort(namespaces)
 	if namespaces = slices.Compact(namespaces); slices.Contains(namespaces, "") {
 		namespaces = []string{""}
@@ -189,32 +194,4 @@ func flawIn(ctx context.Context, state *desired.State, user desired.Object, r re
 		return collected, nil
 	}
 	return 0, nil
-}
-
-// doubtOfKey says why a missing key proves nothing. filledIn is set if the live object shows that somebody adds it.
-func doubtOfKey(ctx context.Context, u *update, r reference) (doubt string, filledIn bool) {
-	d := u.Desired()
-	from, stored := d.After.FromPayload(r.to), d.Before.FromPayload(r.to)
-	if !from.Exists() {
-		return "the object is not the payload's to keep up to date", false
-	}
-	keys := d.After.KeysOf(from)
-	if isDropped := stored.Exists() && !d.Before.KeysOf(stored).Lacks(r.need.Key); !isDropped && !keys.Immutable {
-		switch live, err := u.Live(ctx, r.to); {
-		case plan.IsUnexpected(err):
-			return fmt.Sprintf("a controller may fill it in, and the live object could not be read (%s)", text.Cause(err)), false
-		case live != nil && stored.Exists() && !d.After.KeysOf(desired.Object{Unstructured: live}).Lacks(r.need.Key) && resourcemanager.IsApplied(u.Old):
-			return "", true
-		case keys.IsPlaceholder():
-			return "the object is empty, and a controller may fill it in", false
-		}
-	}
-	switch {
-	case !r.user.Own:
-		return "the workload is not the payload's, and may be updated next", false
-	case podspec.IsIdle(r.user.Unstructured):
-		return "the workload starts no pods for now", false
-	default:
-		return "", false
-	}
 }

@@ -168,11 +168,19 @@ func demandOf(ctx context.Context, u *update, ref managedresources.Ref, ranges [
 		}
 		return w, err
 	}
-	if !later.Own || !d.Changes(ref) && live != nil {
+	// A Job that has run starts no more pods, and a CronJob's come and go.
+	isKept := !later.Own || !d.Changes(ref) && live != nil
+	if live != nil && hasRun(d, later) || isKept && ref.GroupKind() == kinds.CronJob {
+		return demand{ref: ref}, nil
+	}
+	if isKept {
 		w.later = w.now
 		return w, nil
 	}
 	replicas, err := d.After.Replicas(ctx, later)
+	if later.MayBeScaledUp() && replicas.Now > 0 {
+		replicas.Now = max(replicas.Now, w.now.n)
+	}
 	w.later = podCount{quota.PodOf(podspec.Of(later.Unstructured), ranges), replicas.Now}
 	if old := u.Before.Find(ref); old != nil && live != nil && ref.GroupKind() == kinds.Deployment {
 		w.surges = w.now.n > 0 && stopsNoPodFirst(later, replicas.Now) && u.Restarts(managedresources.Change{Old: old, New: u.After.Find(ref)}, live)

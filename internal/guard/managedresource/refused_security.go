@@ -30,7 +30,8 @@ var podSecurity = sync.OnceValue(func() podsecuritypolicy.Evaluator {
 func refusedByPodSecurity(ctx context.Context, u *update, namespace string) (findings []gate.Finding, _ error) {
 	d := u.Desired()
 	workloads := d.After.OwnWorkloads(namespace)
-	if !d.Changes(managedresources.Ref{GroupVersionKind: kinds.Namespace.WithVersion("v1"), Name: namespace}) {
+	ref := managedresources.Ref{GroupVersionKind: kinds.Namespace.WithVersion("v1"), Name: namespace}
+	if !d.Changes(ref) {
 		// A new image, say, cannot matter to any level, which spares reading the namespace.
 		if !slices.ContainsFunc(workloads, func(w desired.Workload) bool {
 			return d.Changes(w.Ref()) && !reflect.DeepEqual(strictestResults(d.Before.FromPayload(w.Ref())), strictestResults(w.Object))
@@ -55,9 +56,9 @@ func refusedByPodSecurity(ctx context.Context, u *update, namespace string) (fin
 			continue
 		}
 		if known := violations(earlier, d.Predecessor(ctx, w.Object)); slices.ContainsFunc(reasons, func(reason string) bool { return !slices.Contains(known, reason) }) {
-			findings = append(findings, gate.Finding{Object: key(w.Ref()), Message: fmt.Sprintf(
+			findings = append(findings, gate.Finding{Object: objectOfFinding(u, w.Object, ref), Message: fmt.Sprintf(
 				"namespace %q enforces the Pod Security level %q, which refuses the pods of %s for %s.",
-				text.Shorten(namespace), level.Level, describe(u.New, w.Ref()), text.List(reasons))})
+				text.Shorten(namespace), level.Level, describeUser(u, w.Object), text.List(reasons))})
 		}
 	}
 	return findings, err

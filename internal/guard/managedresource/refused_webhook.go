@@ -51,7 +51,7 @@ func refusedByOwnWebhook(ctx context.Context, u *update) []gate.Finding {
 			}) {
 				findings = append(findings, gate.Finding{Object: key(obj.Ref()), Field: "webhooks", Message: fmt.Sprintf(
 					"webhook %q of %s fails closed, and covers the pods of %s, which serve it. While none of them runs, none can be created. Leave them out with a selector.",
-					text.Shorten(hook.Name), describe(u.New, obj.Ref()), describeAll(u.New, refsOf(servers)))})
+					text.Shorten(hook.Name), describe(u.New, obj.Ref()), describeUsers(u, servers))})
 			}
 		}
 		return findings, nil

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -54,11 +53,9 @@ func newBlocksIn(ctx context.Context, u *update, namespace string) (findings []g
 	if plan.IsUnexpected(err) || len(budgets) == 0 {
 		return nil, err
 	}
-	// The payload alone clears most updates, unless it has a budget for somebody else's pods.
+	// The payload alone clears most updates, unless a budget changes, which may cover somebody else's pods too.
 	own := drained(d.After.OwnWorkloads(namespace))
-	if blocks, err := blocksOf(ctx, u, d.After, budgets, own); len(blocks) == 0 && err == nil && !slices.ContainsFunc(budgets, func(b budget) bool {
-		return d.Changes(b.ref) && len(desired.Selected(own, b.selector)) == 0
-	}) {
+	if blocks, err := blocksOf(ctx, u, d.After, budgets, own); len(blocks) == 0 && err == nil && !slices.ContainsFunc(budgets, func(b budget) bool { return d.Changes(b.ref) }) {
 		return nil, nil
 	}
 
@@ -137,14 +134,14 @@ func blocksOf(ctx context.Context, u *update, state *desired.State, budgets []bu
 		if field := b.forbidsAll(int(pods)); field != "" && pods > 0 {
 			blocks = append(blocks, gate.Finding{Object: key(b.ref), Field: field, Message: fmt.Sprintf(
 				"after this update, %s of %s allows no eviction of the pods of %s, so their nodes cannot be drained.",
-				field, describe(u.New, b.ref), describeAll(u.New, refsOf(selected)))})
+				field, describe(u.New, b.ref), describeUsers(u, selected))})
 		}
 	}
 	for _, w := range workloads {
 		if refs := covering[w.Ref()]; len(refs) > 1 {
-			blocks = append(blocks, gate.Finding{Object: key(w.Ref()), Message: fmt.Sprintf(
+			blocks = append(blocks, gate.Finding{Object: objectOfFinding(u, w.Object, refs[0]), Message: fmt.Sprintf(
 				"after this update, %s cover the pods of %s, and the API server evicts no pod that has more than one budget.",
-				describeAll(u.New, refs), describe(u.New, w.Ref()))})
+				describeAll(u.New, refs), describeUser(u, w.Object))})
 		}
 	}
 	return blocks, nil
@@ -152,8 +149,7 @@ func blocksOf(ctx context.Context, u *update, state *desired.State, budgets []bu
 
 func fewestPods(ctx context.Context, state *desired.State, w desired.Workload) (int64, error) {
 	replicas, err := state.Replicas(ctx, w.Object)
-	// For a workload with this label, the resource manager's webhook may raise the manifest's count.
-	if _, raised := w.GetLabels()[resourcesv1alpha1.HighAvailabilityConfigType]; raised && w.Own && replicas.Least == 1 {
+	if w.MayBeScaledUp() && replicas.Least == 1 {
 		return 2, err
 	}
 	return replicas.Least, err

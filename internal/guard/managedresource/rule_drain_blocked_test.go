@@ -15,6 +15,10 @@ func TestDrainBlocked(t *testing.T) {
 	scaler := func(least string) string {
 		return guardtest.Object("autoscaling/v2 HorizontalPodAutoscaler", "api", "spec: {scaleTargetRef: {kind: Deployment, name: api}, maxReplicas: 5, minReplicas: "+least+"}")
 	}
+	forAll := func(name, spec string) string {
+		return guardtest.Object("policy/v1 PodDisruptionBudget", name, "spec: {selector: {}, "+spec+"}")
+	}
+	other := workloadNamed("other", "replicas: 2", "", "")
 	daemons := strings.Replace(api("", "", ""), "Deployment", "DaemonSet", 1)
 	const blocked = `warn drain-blocked: of PodDisruptionBudget "a" allows no eviction of the pods of Deployment "api"`
 
@@ -34,6 +38,9 @@ func TestDrainBlocked(t *testing.T) {
 		{"scaling to zero", both(from(keepOne, two), to(keepOne, api("replicas: 0", "", ""))), ""},
 		{"pods that a drain leaves alone", both(from(daemons), to(keepOne, daemons)), ""},
 		{"a second budget", both(from(two), besides(keepOne), to(budget("b", "maxUnavailable: 1"), two)), "warn drain-blocked: more than one budget"},
+		{"a budget that covers another's pods too", both(from(other), besides(keepOne, two), to(other, forAll("b", "maxUnavailable: 1"))), `warn drain-blocked: cover the pods of Deployment "api"`},
+		{"another tenant's pods", both(from(), besides(workloadNamed("theirs, namespace: shoot--other--b", "", "", "")), to(forAll("b, namespace: shoot--other--b", "maxUnavailable: 0"))),
+			"warn drain-blocked: the pods of workloads in another shoot's namespace,"},
 		{"a renamed budget", both(from(keepOne, two), to(budget("b", "minAvailable: 1"), two)), ""},
 		{"budgets that cannot be listed", both(from(two), to(one), unreadable("PodDisruptionBudget")), "warn drain-blocked: could not check the disruption budgets"},
 	})

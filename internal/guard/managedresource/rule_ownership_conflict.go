@@ -38,7 +38,9 @@ func checkOwnershipConflict(ctx context.Context, u *update) []gate.Finding {
 }
 
 func deletedNamesakes(ctx context.Context, u *update) []gate.Finding {
-	return judgeDeletions(ctx, u, u.Inherited(), plan.IsUnexpected, func(obj plan.Owned, live *unstructured.Unstructured) *gate.Finding {
+	// A hibernated or unknown target gets a warning too, since the deletion only waits for its resource manager.
+	always := func(err error) bool { return err != nil }
+	return judgeDeletions(ctx, u, u.Inherited(), always, func(obj plan.Owned, live *unstructured.Unstructured) *gate.Finding {
 		whose := "which this ManagedResource has not made"
 		origin, hasOrigin := resourcemanager.OriginOf(live)
 		if origin == client.ObjectKeyFromObject(u.New) {

@@ -19,6 +19,8 @@ func TestPodsRefused(t *testing.T) {
 	sized := func(spec, cpu string) string { return api(spec, "", "resources: {requests: {cpu: "+cpu+"}}") }
 	bumped := func(manifest string) string { return strings.Replace(manifest, "api:1", "api:2", 1) }
 	two, full, roomy := sized("replicas: 2", "1"), quota("hard: {cpu: 2}", "cpu: 2"), quota("hard: {cpu: 3}", "cpu: 2")
+	raised := strings.Replace(sized("replicas: 1", "1"), "name: api", "name: api, labels: {high-availability-config.resources.gardener.cloud/type: server}", 1)
+	job := guardtest.Object("batch/v1 Job", "once", "spec: {template: {spec: {containers: [{name: main, image: a}]}}}")
 	service := guardtest.Object("v1 Service", "api", "spec: {selector: {app: api}}")
 	hook := func(more string) string {
 		return guardtest.Object("admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration", "w", "webhooks: [{name: w.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: api}}, "+
@@ -44,6 +46,9 @@ func TestPodsRefused(t *testing.T) {
 		{"larger pods", both(from(two), besides(roomy), to(sized("replicas: 2", "1600m"))), refused + "they would exceed"},
 		{"limits that stand for requests", both(from(two), besides(roomy), to(api("replicas: 2", "", "resources: {limits: {cpu: 2}}"))), refused + "they would exceed"},
 		{"a rollout without room", both(from(two), besides(full), to(bumped(two))), refused + "starts a new pod before it stops an old one"},
+		{"the same with replicas that Gardener raises", both(from(raised), editingLive(0, "replicas: 1", "replicas: 2"), besides(full), to(bumped(raised))), refused + "starts a new pod before"},
+		{"a new quota beside a Job that has run", both(from(two, job), to(two, job, quota("hard: {cpu: 2, pods: 2}", ""))), ""},
+		{"a new Job without a request", both(from(two), besides(roomy), to(two, job)), refused + "a container does not set cpu"},
 		{"a rollout with room", both(from(two), besides(roomy), to(bumped(two))), ""},
 		{"a rollout that stops a pod first", both(from(two), besides(full), to(bumped(sized("replicas: 2, strategy: {rollingUpdate: {maxUnavailable: 1}}", "1")))), ""},
 		{"a rollout that scales down", both(from(two), besides(full), to(bumped(sized("replicas: 1", "1")))), ""},

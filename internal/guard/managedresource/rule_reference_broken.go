@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
@@ -20,14 +19,14 @@ var referenceBroken = rule{
 }
 
 func checkReferenceBroken(ctx context.Context, u *update) []gate.Finding {
-	users, gap := possibleUsers(ctx, u)
-
-	references, _ := checkEach(ctx, u, users, nil, func(user desired.Object) ([]reference, error) { return referencesAtRisk(ctx, u, user), nil })
-	name := func(r reference) string { return "the references of " + describeUser(u, r.user) }
-	broken, unread := checkEach(ctx, u, references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
+	// The payload's own workloads come first, since only they can give a proof.
+	users := ownUsers(u)
+	broken, unread := brokenFor(ctx, u, users)
+	others, gap := otherUsers(ctx, u)
+	brokenForOthers, unreadOfOthers := brokenFor(ctx, u, others)
 
 	var findings []gate.Finding
-	for _, b := range withoutThoseOnTheirWay(ctx, u, withoutThoseMadeLater(u, broken)) {
+	for _, b := range withoutThoseOnTheirWay(ctx, u, withoutThoseMadeLater(u, append(broken, brokenForOthers...))) {
 		findings = append(findings, explainBroken(u, b))
 	}
 	for _, user := range users {
@@ -35,18 +34,20 @@ func checkReferenceBroken(ctx context.Context, u *update) []gate.Finding {
 	}
 	// A pod may need one object in several ways.
 	findings = slices.CompactFunc(findings, func(a, b gate.Finding) bool { return a.Message == b.Message })
-	if len(unread) > 0 {
-		gap = unread
-	}
-	return append(findings, gap...)
+	// One warning is enough for a target that does not answer.
+	gaps := slices.Concat(unread, unreadOfOthers, gap)
+	return append(findings, gaps[:min(len(gaps), 1)]...)
+}
+
+func brokenFor(ctx context.Context, u *update, users []desired.Object) (_ []brokenReference, gap []gate.Finding) {
+	references, _ := checkEach(ctx, u, users, nil, func(user desired.Object) ([]reference, error) { return referencesAtRisk(ctx, u, user), nil })
+	name := func(r reference) string { return "the references of " + describeUser(u, r.user) }
+	return checkEach(ctx, u, references, name, func(r reference) ([]brokenReference, error) { return newlyBroken(ctx, u, r) })
 }
 
 func explainBroken(u *update, b brokenReference) gate.Finding {
 	user, object := describeUser(u, b.user), describe(u.New, b.to)
-	finding := gate.Finding{Object: key(b.user.Ref()), Unproven: true}
-	if isOfAnotherShoot(u, b.user) {
-		finding.Object = key(b.to)
-	}
+	finding := gate.Finding{Object: objectOfFinding(u, b.user, b.to), Unproven: true}
 	switch b.flaw {
 	case deleted:
 		finding.Message = fmt.Sprintf("%s needs %s, which this update deletes.", user, object)
@@ -66,7 +67,7 @@ func explainBroken(u *update, b brokenReference) gate.Finding {
 }
 
 func undeclaredPorts(ctx context.Context, u *update, user desired.Object) (findings []gate.Finding) {
-	if !user.Own || !u.Desired().Changes(user.Ref()) {
+	if !u.Desired().Changes(user.Ref()) {
 		return nil
 	}
 	ports := podspec.UndeclaredPorts(podspec.Of(user.Unstructured))
@@ -87,16 +88,4 @@ func undeclaredPorts(ctx context.Context, u *update, user desired.Object) (findi
 		}
 	}
 	return findings
-}
-
-// describeUser does not name a workload that belongs to another tenant.
-func describeUser(u *update, user desired.Object) string {
-	if isOfAnotherShoot(u, user) {
-		return "a workload in another shoot's namespace"
-	}
-	return describe(u.New, user.Ref())
-}
-
-func isOfAnotherShoot(u *update, obj desired.Object) bool {
-	return !obj.Own && obj.GetNamespace() != u.New.Namespace && strings.HasPrefix(obj.GetNamespace(), "shoot-")
 }

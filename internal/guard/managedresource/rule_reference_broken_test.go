@@ -1,13 +1,18 @@
 package managedresource
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard/guardtest"
 )
 
@@ -26,6 +31,7 @@ func TestReferenceBroken(t *testing.T) {
 	holding := func(manifest string) string {
 		return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {reference.resources.gardener.cloud/secret-1: login}, ", 1)
 	}
+	renamed := strings.NewReplacer("login", "login-2").Replace
 	const denied, warned = "deny reference-broken: ", "warn reference-broken: "
 
 	judgeVariants(t, imageBump, []variant{
@@ -34,15 +40,23 @@ func TestReferenceBroken(t *testing.T) {
 		{"a new reference to a wrong key", both(from(password, plain), to(password, reader)), denied + "lacks it"},
 		{"a new payload with a wrong key", both(from(plain), to(password, reader)), denied + "lacks it"},
 		{"an emptied Secret", both(from(pass, reader), to(secret("", ""), reader)), denied + "lacks it"},
+		{"a return to an empty Secret", both(from(pass, reader), to(secret("", ""), reader), func(r *scenario) {
+			guardtest.SetStamp(t, r.old, &v1alpha1.Rollout{At: metav1.NewTime(guardtest.Now.Add(-time.Hour)), Rolled: []string{"Deployment/default/api"}})
+		}), warned + "may be a rollback"},
 		{"a key in an unknown target", both(from(plain), to(password, reader), inUnknownTarget), denied + "lacks it"},
 		{"a mounted key", both(from(pass, api("", items, mount)), to(password, api("", items, mount))), denied + "lacks it"},
 		{"a key of a volume that nothing mounts", both(from(pass, api("", items, "")), to(password, api("", items, ""))), ""},
 		{"an optional key", both(from(plain), to(password, strings.Replace(reader, "key: pass", "key: pass, optional: true", 1))), ""},
 		{"a key that was missing before", both(from(password, reader), to(secret("", "stringData: {other: a}"), strings.Replace(reader, "api:1", "api:2", 1))), ""},
+		{"the same under a new name", both(from(password, reader), to(renamed(password), renamed(reader))), warned + "lacks that key already"},
+		{"a key that is lost with the name", both(from(pass, reader), to(renamed(password), renamed(reader))), denied + "lacks it"},
+		{"half a fix of a missing Secret", both(from(reader), to(password, reader)), warned + "lacks that key already"},
 		{"the fix", both(from(password, reader), to(pass, reader)), ""},
 		{"a token that Gardener fills in", both(from(plain), to(secret("labels: {resources.gardener.cloud/purpose: token-requestor}", "stringData: {a: b}"), reader)), ""},
 		{"a token that Kubernetes fills in", both(from(plain), to(secret("", "type: kubernetes.io/service-account-token"), reader)), ""},
 		{"a key that somebody has filled in", both(from(password, plain), besides(pass), to(password, reader)), ""},
+		{"the same while the stored payload is not applied", both(from(password, plain), besides(pass), to(password, reader), func(r *scenario) { r.old.Generation++ }), warned + "the live object has the key"},
+		{"a key that an unknown target may have", both(from(password, plain), to(password, reader), inUnknownTarget), warned + "the live object could not be read"},
 		{"a key that somebody may have filled in", both(from(password, plain), to(password, reader), unreadable("login")), warned + "the live object could not be read"},
 		{"an empty Secret", both(from(plain), to(secret("", ""), reader)), warned + "a controller may fill it in"},
 		{"an empty Secret that nobody can fill", both(from(plain), to(secret("", "immutable: true"), reader)), denied + "lacks it"},
@@ -107,6 +121,25 @@ func TestAMissingKeyShowsInConfigurationValidUntilItIsFixed(t *testing.T) {
 	expect("before it is applied", `False ConfigMap "c" (Secret "old", key "data.yaml", document 1, line 1) lacks the key "a", which Deployment "api" requires`)
 	r.old.Status.ObservedGeneration = 1
 	expect("once it is applied", "False")
-	r.before[0] = guardtest.Object("v1 ConfigMap", "c", "data: {a: b}")
-	expect("with the key", "True")
+	r.Unreadable["c"] = errors.New("refused")
+	expect("while the live object cannot be read", "Unknown")
+	delete(r.Unreadable, "c")
+	r.Live[0], r.old.Generation = guardtest.Object("v1 ConfigMap", "c", "data: {a: b}"), 2
+	expect("while the live key may be left from the last payload", "Unknown")
+	r.old.Status.ObservedGeneration = 2
+	expect("once a controller has filled it in", "True")
+	r.before[0], r.Live[0], r.old.Generation = r.Live[0], r.before[0], 3
+	expect("with the key in the payload", "True")
+}
+
+func TestTheSearchForOtherUsersWaitsForTheDryRuns(t *testing.T) {
+	r := imageBump(t)
+	class := guardtest.Object("scheduling.k8s.io/v1 PriorityClass", "high", "value: 1")
+	both(from(class, api("", "", "")), to(api("replicas: 3", "", "")))(r)
+	// This error shows only if the list comes second.
+	r.DryRun = func(*unstructured.Unstructured, bool) error {
+		unreadable("DaemonSet")(r)
+		return nil
+	}
+	guardtest.Expect(t, r.judge(), "warn reference-broken: could not check who else uses")
 }

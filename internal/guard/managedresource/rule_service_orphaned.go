@@ -7,8 +7,10 @@ import (
 	"reflect"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/healthgate/healthgate/internal/desired"
@@ -62,9 +64,13 @@ func lossesOf(ctx context.Context, u *update, obj desired.Object) ([]gate.Findin
 	}
 	find := func(earlier, later []desired.Workload) ([]gate.Finding, []desired.Workload) {
 		had, has := desired.Selected(earlier, selectorOf(before)), desired.Selected(later, selectorOf(after))
+		// A Job often shares the labels of a server, and does not take its place.
+		if slices.ContainsFunc(had, func(w desired.Workload) bool { return !isBatch(w.Object) }) {
+			has = slices.DeleteFunc(has, func(w desired.Workload) bool { return isBatch(w.Object) })
+		}
 		if len(has) == 0 {
 			return []gate.Finding{{Object: key(obj.Ref()), Field: "spec.selector", Message: fmt.Sprintf("%s selects the pods of %s, and after this update it selects none.",
-				describe(u.New, obj.Ref()), describeAll(u.New, refsOf(had)))}}, had
+				describe(u.New, obj.Ref()), describeUsers(u, had))}}, had
 		}
 		return lostPorts(u, before, after, had, has), had
 	}
@@ -92,6 +98,12 @@ func lossesOf(ctx context.Context, u *update, obj desired.Object) ([]gate.Findin
 	return findings, nil
 }
 
+// isBatch reports whether the object is a Job or CronJob, or a Job's pod.
+func isBatch(obj desired.Object) bool {
+	kind := obj.Ref().GroupKind()
+	return kind == kinds.Job || kind == kinds.CronJob || obj.GetLabels()[batchv1.JobNameLabel] != ""
+}
+
 // selectingService returns nil unless the object is a Service that picks its pods.
 func selectingService(obj desired.Object) *corev1.Service {
 	var service corev1.Service
@@ -116,7 +128,9 @@ func hasOtherPods(ctx context.Context, d *desired.Update, service *corev1.Servic
 	leaving := slices.DeleteFunc(slices.Clone(earlier), func(w desired.Workload) bool { return !d.Changes(w.Ref()) || !losesLabelsOrPorts(d, w) })
 	pods, err := d.After.Others(ctx, plan.Selection{GroupVersionKind: kinds.Pod.WithVersion("v1"), Namespace: service.Namespace, Labels: selector.String()})
 	return slices.ContainsFunc(pods, func(pod desired.Object) bool {
-		return pod.GetDeletionTimestamp() == nil && !slices.ContainsFunc(leaving, func(w desired.Workload) bool { return podspec.Selects(w.Unstructured, pod.GetLabels()) })
+		phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
+		hasEnded := pod.GetDeletionTimestamp() != nil || phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
+		return !hasEnded && !isBatch(pod) && !slices.ContainsFunc(leaving, func(w desired.Workload) bool { return podspec.Selects(w.Unstructured, pod.GetLabels()) })
 	}), err
 }
 
@@ -135,7 +149,7 @@ func lostPorts(u *update, before, after *corev1.Service, had, has []desired.Work
 		}) {
 			findings = append(findings, gate.Finding{Object: key(ref), Field: fmt.Sprintf("spec.ports[%d].targetPort", i), Message: fmt.Sprintf(
 				"%s targets the port %q, and after this update the pods of %s have none of that name.",
-				describe(u.New, ref), text.Shorten(port.TargetPort.StrVal), describeAll(u.New, refsOf(has)))})
+				describe(u.New, ref), text.Shorten(port.TargetPort.StrVal), describeUsers(u, has))})
 		}
 	}
 	return findings

@@ -16,11 +16,15 @@ func TestServiceOrphaned(t *testing.T) {
 	tiered := func(manifest string) string {
 		return strings.Replace(manifest, "{labels: {app: api", "{labels: {tier: web, app: api", 1)
 	}
+	job := guardtest.Object("batch/v1 Job", "backup", "spec: {template: {metadata: {labels: {app: api}}, spec: {containers: [{name: main, image: a}]}}}")
 	const lost = `warn service-orphaned: Service "front" selects the pods of Deployment "api", and after this update it selects none`
 
 	judgeVariants(t, imageBump, []variant{
 		{"another selector", both(from(front, plain), to(elsewhere, plain)), lost},
 		{"a removed workload", both(from(front, plain), besides(pod("app: api")), to(front)), lost},
+		{"only a Job is left", both(from(front, plain, job), to(front, job)), `warn service-orphaned: selects none`},
+		{"only an ended pod is left", both(from(front, plain), besides(pod("role: leader")+"status: {phase: Succeeded}"), to(service("selector: {role: leader}"), plain)), lost},
+		{"a Service of a Job", both(from(front, job), to(service("selector: {app: api}, ports: [{port: 81}]"), job)), ""},
 		{"a lost label", both(from(tiered(plain)), besides(service("selector: {tier: web}"), pod("app: api, tier: web")), to(plain)), lost},
 		{"somebody else's pods", both(from(front), besides(plain), to(elsewhere)), lost},
 		{"an injected label", both(from(service("selector: {team: a}"), plain), to(service("selector: {team: a}"), plain), func(r *scenario) {

@@ -3,6 +3,7 @@ package managedresource
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -69,15 +70,13 @@ func withOwnLease(ctx context.Context, namespace string, work func(context.Conte
 }
 
 // withFirstStep adds what an update that is sound as a whole meets on its way. Its Secrets are written first, and the
-// resource manager applies an edited one at once, under the stored spec.
+// resource manager applies an edited one at once, under the stored spec. A new override does not count yet.
 func withFirstStep(ctx context.Context, env *guard.Env, versions Versions, whole gate.Verdict) gate.Verdict {
 	old := versions.Old
-	if !whole.Allowed() || len(replacedIn(env, old)) == 0 || !startsRollout(old, versions.New) {
+	if !whole.Allowed() || len(replacedIn(env, old)) == 0 || !startsRollout(old, versions.New) && maps.Equal(old.Annotations, versions.New.Annotations) {
 		return whole
 	}
-	unchanged := versions.New.DeepCopy()
-	unchanged.Spec = old.Spec
-	first := Kind.Review(env, old, unchanged).Judge(ctx)
+	first := Kind.Review(env, old, old).Judge(ctx)
 	for _, f := range first.Findings {
 		known := slices.ContainsFunc(whole.Findings, func(other gate.Finding) bool { return other.Rule == f.Rule && other.Object == f.Object })
 		if f.Action == gate.Deny || f.Rule == objectRemoved.ID && !known {

@@ -70,6 +70,8 @@ var (
 	byPolicy      = starting(`Validation failed for ValidatingAdmissionPolicy ('[\w.-]+') `)
 	aboutField    = starting(`((?:spec|metadata|scheduling|allowedTopologies)(?:\.\w+|\[[\w./-]+\])+):? (.*)`)
 
+	// afterName is the part of an unknown field that may be a value, as in "value:secret" without its space.
+	afterName = regexp.MustCompile(`(?s)[^\w.\[\]/-].*`)
 	// notTheAuthors are unknown fields that the resource manager's labels or Go's types bring in.
 	notTheAuthors = whole(`spec\.(template|volumeClaimTemplates\[\d+\])\.metadata(\.labels)?|.*\.creationTimestamp|status(\..*)?`)
 	// aboutTheClient comes with every request.
@@ -81,7 +83,7 @@ func reword(said string, gvk schema.GroupVersionKind) []Warning {
 		if notTheAuthors.MatchString(match[1]) {
 			return nil
 		}
-		return []Warning{{Field: text.Shorten(match[1]), Reason: "is an unknown field, which is dropped"}}
+		return []Warning{{Field: text.Shorten(afterName.ReplaceAllString(match[1], "")), Reason: "is an unknown field, which is dropped"}}
 	}
 	if match := deprecatedAPI.FindStringSubmatch(said); match != nil && match[1] == gvk.GroupVersion().String()+" "+gvk.Kind {
 		return []Warning{{Field: "apiVersion", Reason: "is deprecated" + text.Shorten(match[2])}}

@@ -13,6 +13,7 @@ func TestAWarningIsPassedOnWithoutItsValues(t *testing.T) {
 	for said, want := range map[string]string{
 		`v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice`: "[apiVersion is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice]",
 		`unknown field "spec.sise"`:                                                    "[spec.sise is an unknown field, which is dropped]",
+		`unknown field "spec.env[0].value:S3CR3T"`:                                     "[spec.env[0].value is an unknown field, which is dropped]",
 		`unknown field "spec.template.metadata"`:                                       "[]",
 		`spec.volumes[0].rbd: deprecated in v1.28, non-functional in v1.31+`:           "[spec.volumes[0].rbd has had no effect since v1.31]",
 		`spec.affinity.key: S3CR3T is deprecated since v1.14; use "a" instead`:         "[spec.affinity.key uses what is deprecated since v1.14]",
