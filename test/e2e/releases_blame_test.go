@@ -57,7 +57,9 @@ func TestAnImageIsNotBlamedForAMissingServiceAccount(t *testing.T) {
 	e := onShared(t, shortGrace)
 	clusters := e.clusters(4, dns("1"))
 	incomplete := dns("2", "serviceAccountName: dns")
-	shipTo(clusters[:3], incomplete)
+	for _, c := range clusters[:3] {
+		c.expect(c.rollOut(incomplete(c)...), "", "reference-broken")
+	}
 	for _, c := range clusters[:3] {
 		c.awaitDeployment("dns", health.Unhealthy)
 	}
