@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +41,11 @@ type Env struct {
 // Gate returns the part that turns findings into a verdict.
 func (e *Env) Gate() gate.Gate {
 	return gate.Gate{Policy: e.Policy, Now: e.Now, NamespaceLabels: e.Cluster.NamespaceLabels}
+}
+
+// editsInPlace reports whether the update changes a Secret that exists.
+func (e *Env) editsInPlace() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(e.Replaced)), func(stored *corev1.Secret) bool { return stored != nil })
 }
 
 // PastGrace reports whether a fault that began at since has lasted long enough to hold an update. One without a date

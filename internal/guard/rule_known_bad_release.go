@@ -117,7 +117,7 @@ func evidenceOn(env *Env, old client.Object, history rollout.History, release Re
 	// A second try of what has not worked in this very cluster is no rollback.
 	e.isRollback = history.IsRollback(release.Release) || release.Returns && !releases.WasTriedInVain(e.ReleaseRecord, NameOf(old))
 	// An edit in place leaves no stamp, so it would wait for a proof that the edits before it cannot give.
-	e.capped = capOf(env).IsSet() && len(env.Replaced) == 0 && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
+	e.capped = capOf(env).IsSet() && !env.editsInPlace() && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
 	return e
 }
 

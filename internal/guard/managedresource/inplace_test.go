@@ -1,6 +1,7 @@
 package managedresource
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -171,6 +173,17 @@ func TestAnEditInPlaceDoesNotWaitForAProofThatItCannotGive(t *testing.T) {
 		env := Editing(e.Env(stored), stored, updated)
 		env.Admissions = &admissions
 		guardtest.Expect(t, JudgeAll(t.Context(), env, []Versions{{e.old, e.old}}, (*guard.Review).Admit).Combined(), "")
+	}
+}
+
+func TestASecretThatIsOnlyCreatedDoesNotLiftTheCap(t *testing.T) {
+	var admissions releases.Admissions
+	for i, want := range []string{"", "deny known-bad-release: maxUnproven"} {
+		r, namespace := imageBump(t), fmt.Sprint("n", i)
+		r.Policy.Releases.MaxUnproven, r.old.Namespace, r.mr.Namespace = 1, namespace, namespace
+		env := r.withSecrets()
+		env.Admissions, env.Replaced = &admissions, map[types.NamespacedName]*corev1.Secret{{Namespace: namespace, Name: "new"}: nil}
+		guardtest.Expect(t, Kind.Review(env, r.old, r.mr).Admit(t.Context()), want)
 	}
 }
 
