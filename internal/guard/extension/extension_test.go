@@ -22,7 +22,7 @@ func TestAGuessShowsWithoutHidingGardenletsOwnChecks(t *testing.T) {
 		resource := Kinds[0].New()
 		resource.SetNamespace("default")
 		got, err := refresh(t.Context(), world.Env(), resource)
-		patch, _ := json.Marshal(got.Patches.Status)
+		patch, _ := json.Marshal(got.Status)
 		for _, word := range want {
 			if err != nil || !strings.Contains(string(patch), word) {
 				t.Errorf("with %s, %s is not in %s (%v)", live, word, patch, err)
