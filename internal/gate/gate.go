@@ -4,7 +4,6 @@ package gate
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -44,11 +43,8 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 	defer cancel()
 
 	var findings []Finding
-	for _, r := range rules {
-		if g.ModeOf(r.ID) == v1alpha1.ModeOff {
-			continue
-		}
-		for _, f := range capped(r.Check(rulesCtx, u)) {
+	for r, found := range run(rulesCtx, g, rules, u) {
+		for _, f := range capped(found) {
 			f.Rule, f.Class = r.ID, r.Class
 			f.WouldDeny = !f.Unproven && (r.Default == Deny || g.Policy.Rules[r.ID] == v1alpha1.ModeEnforce)
 			if r.Class == Payload && !f.Unchecked && !f.summary {
@@ -68,7 +64,12 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 
 // HasFinding reports whether any rule that is not off has something to say. It stops at the first that does.
 func HasFinding[U any](ctx context.Context, g Gate, rules []Rule[U], u U) bool {
-	return slices.ContainsFunc(rules, func(r Rule[U]) bool { return g.ModeOf(r.ID) != v1alpha1.ModeOff && len(r.Check(ctx, u)) > 0 })
+	for _, found := range run(ctx, g, rules, u) {
+		if len(found) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // LeaveTimeToDecide returns the context for the reads of rules. It ends before the given one, so that a slow target

@@ -2,8 +2,11 @@ package gate
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/parallel"
 )
 
 // Rule is one check of an update of the type U. "make generate" copies its ID to the API, and its ID, default, class
@@ -17,6 +20,33 @@ type Rule[U any] struct {
 	Description string
 	// Check only reads. It may be called more than once for an update, and fills in neither Rule nor Action.
 	Check func(context.Context, U) []Finding
+	// Concurrent lets it run side by side with its neighbours in the list that have this set too.
+	Concurrent bool
+}
+
+// run checks the rules that are not off, and yields their findings in the list's order.
+func run[U any](ctx context.Context, g Gate, rules []Rule[U], u U) iter.Seq2[Rule[U], []Finding] {
+	return func(yield func(Rule[U], []Finding) bool) {
+		rest := slices.DeleteFunc(slices.Clone(rules), func(r Rule[U]) bool { return g.ModeOf(r.ID) == v1alpha1.ModeOff })
+		for len(rest) > 0 {
+			together := 1
+			for rest[0].Concurrent && together < len(rest) && rest[together].Concurrent {
+				together++
+			}
+			found := make([][]Finding, together)
+			if together == 1 {
+				found[0] = rest[0].Check(ctx, u)
+			} else {
+				parallel.Each(rest[:together], func(i int, r Rule[U]) { found[i] = r.Check(ctx, u) })
+			}
+			for i, findings := range found {
+				if !yield(rest[i], findings) {
+					return
+				}
+			}
+			rest = rest[together:]
+		}
+	}
 }
 
 // Class groups the rules whose findings get the same treatment. A rule need not have one.

@@ -68,7 +68,7 @@ func TestEachRoleRunsOnItsOwnRightsAlone(t *testing.T) {
 			e.expectAdmitted(e.create(e.deployment("api", "1")))
 			e.awaitAnnotation(e.managedResource(), "progressing")
 			e.awaitPolicy(v1alpha1.ConditionDryRunsAvailable, metav1.ConditionTrue, "")
-			e.kubectl(0, "", "auth", "can-i", "list", "verticalpodautoscalers.autoscaling.k8s.io", asHealthgate)
+			e.kubectl(0, "", "auth", "can-i", "list", "machinedeployments.cluster.x-k8s.io", asHealthgate)
 			e.kubectl(1, "", "auth", "can-i", "list", "clusterrolebindings", asHealthgate)
 			rights := e.kubectl(0, "", "auth", "can-i", "--list", asHealthgate)
 			for _, kind := range policy.ExtensionKinds {

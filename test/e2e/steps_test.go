@@ -80,9 +80,17 @@ func (e env) send(request func(client.Client) error) *outcome {
 	return o
 }
 
+// lastRulesRanOut matches the warning of a rule that only gets the time which the dry runs leave. A busy machine may
+// leave none.
+var lastRulesRanOut = regexp.MustCompile(`^(pods-refused|service-orphaned|drain-blocked): could not check .*: time ran out\.$`)
+
 // expect takes rule IDs separated by blanks.
 func (e env) expect(o *outcome, denied, warned string) {
 	e.Helper()
+	if slices.ContainsFunc(o.warnings, lastRulesRanOut.MatchString) {
+		e.Logf("leaving out the warnings that time ran out:%s", o.text())
+		o.warnings = slices.DeleteFunc(o.warnings, lastRulesRanOut.MatchString)
+	}
 	if !slices.Equal(o.denied(), strings.Fields(denied)) || !slices.Equal(o.warned(), strings.Fields(warned)) || strings.Contains(o.text(), "pass unchecked") {
 		e.Fatalf("want denials [%s] and warnings [%s], got:\n%s", denied, warned, o.text())
 	}

@@ -15,7 +15,7 @@ import (
 
 // The resource manager does not pass them on to whoever wrote the payload.
 var apiWarning = rule{
-	ID: "api-warning", Default: gate.Warn,
+	ID: "api-warning", Default: gate.Warn, Concurrent: true,
 	Description: "The API server [warns](#the-api-servers-warnings) in an object's dry run of something new. It never denies, even if it is enforced",
 	Check:       checkAPIWarning,
 }

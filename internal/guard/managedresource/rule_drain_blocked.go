@@ -22,7 +22,7 @@ import (
 
 // Some owners want such a budget, and Gardener ends a blocked drain after two hours.
 var drainBlocked = rule{
-	ID: "drain-blocked", Default: gate.Warn,
+	ID: "drain-blocked", Default: gate.Warn, Concurrent: true,
 	Description: "A PodDisruptionBudget newly allows no eviction, or two of them newly cover one pod",
 	Check:       checkDrainBlocked,
 }

@@ -13,7 +13,7 @@ import (
 
 // A mutating webhook or an exemption in the API server's configuration may still let the pods in.
 var podsRefused = rule{
-	ID: "pods-refused", Default: gate.Warn,
+	ID: "pods-refused", Default: gate.Warn, Concurrent: true,
 	Description: "A workload is valid, but its pods would not be admitted: by Pod Security, a full quota, or a fail-closed webhook that they serve themselves",
 	Check:       checkPodsRefused,
 }

@@ -24,7 +24,7 @@ import (
 
 // Another ManagedResource may be about to bring the pods. Scaling to zero is no loss, since hibernation does that.
 var serviceOrphaned = rule{
-	ID: "service-orphaned", Default: gate.Warn,
+	ID: "service-orphaned", Default: gate.Warn, Concurrent: true,
 	Description: "A Service loses all its pods, or the named port that it targets",
 	Check:       checkServiceOrphaned,
 }
