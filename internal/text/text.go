@@ -75,9 +75,17 @@ func OneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
+// Reason is an error that says all that a user needs. Cause leaves out what has been wrapped around it.
+type Reason string
+
+func (r Reason) Error() string { return string(r) }
+
 // Cause says why a request failed. It leaves out the API server's message and reason, in which a webhook can quote the
 // request.
 func Cause(err error) string {
+	if reason, ok := errors.AsType[Reason](err); ok {
+		return string(reason)
+	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):

@@ -98,8 +98,7 @@ func (w *witness) expectOnly(listed []trueWarning) {
 		}
 	}
 	if len(w.unchecked) > 0 {
-		w.e.Logf("time ran out in every try, so a part is unchecked:\n%s", strings.Join(w.unchecked, "\n"))
-		return
+		w.e.Errorf("time ran out in every try, so a part is unchecked:\n%s", strings.Join(w.unchecked, "\n"))
 	}
 	for _, known := range listed {
 		if !slices.ContainsFunc(w.warnings, known.is) {

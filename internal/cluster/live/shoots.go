@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -32,8 +33,9 @@ type ShootOptions struct {
 	Timeout time.Duration
 }
 
-// DefaultShootOptions leave an admission request time to go on without a shoot that does not answer.
-var DefaultShootOptions = ShootOptions{QPS: 50, Burst: 100, Timeout: time.Second}
+// DefaultShootOptions leave an admission request time to go on without a shoot that does not answer. A new object
+// takes two requests, and the burst has room for a large chart that is sent as a dry run and then written.
+var DefaultShootOptions = ShootOptions{QPS: 50, Burst: 400, Timeout: time.Second}
 
 const (
 	// mostShoots is several times what a seed holds.
@@ -144,6 +146,10 @@ func (s *Shoots) renew(namespace string, kubeconfig []byte) (*shootClient, error
 
 func (s *Shoots) newClient(namespace string, config *rest.Config) (*shootClient, error) {
 	config.QPS, config.Burst, config.UserAgent = s.options.QPS, s.options.Burst, "healthgate"
+	// For client-go, zero asks for its default, and a negative rate for no limit.
+	if config.QPS > 0 && config.Burst > 0 {
+		config.RateLimiter = throttle{flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)}
+	}
 	// With a proxy function set, client-go does not keep the transport for ever in its global cache.
 	if config.Proxy == nil {
 		config.Proxy = http.ProxyFromEnvironment
