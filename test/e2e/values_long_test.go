@@ -5,6 +5,7 @@ package e2e
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,6 +17,12 @@ var valueShapes = []string{
 	"¤¤¤¤_¤¤¤¤!", "-§§§§", "7§§§§§", "-0.§§§Gi", "§§§.5Mi", "§§§h§§m", "§§§§ ¤¤¤ * * *", "¤¤¤¤/../¤¤¤¤", "1§§%",
 	"192.0.2.1§§/8", "2001:DB8:0::§§§§", "'{¤¤¤¤'",
 }
+
+// A message names the object, key or port that is referenced, if that is a valid name.
+var (
+	referenceKey = regexp.MustCompile(`(?i)(name|key|port)$`)
+	mayBeAName   = regexp.MustCompile(`^[-.\w§¤]+$`)
+)
 
 func TestNoAnswerDependsOnAValueWhereverItStands(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{}).forShoot()
@@ -34,6 +41,9 @@ func TestNoAnswerDependsOnAValueWhereverItStands(t *testing.T) {
 					continue
 				}
 				for _, shape := range r.Perm(len(valueShapes))[:3] {
+					if referenceKey.MatchString(key) && mayBeAName.MatchString(valueShapes[shape]) {
+						continue
+					}
 					lines[i] = key + ": " + valueShapes[shape]
 					answer := e.expectSameAnswer(r, strings.Join(lines, "\n"))
 					if tried++; strings.Contains(answer, "cannot be applied") {

@@ -2,6 +2,7 @@ package managedresource
 
 import (
 	"fmt"
+	"strconv"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 
@@ -17,6 +18,15 @@ func describe(mr *resourcesv1alpha1.ManagedResource, ref managedresources.Ref) s
 		name = text.Shorten(ref.Namespace) + "/" + name
 	}
 	return fmt.Sprintf("%s %q", text.Word(ref.Kind), name)
+}
+
+// quoteName quotes what a payload has in the place of a key or a port's name, unless it is none. It is then a value
+// like any other, perhaps a password in the wrong field.
+func quoteName(name string, faultsOf func(string) []string) string {
+	if len(faultsOf(name)) > 0 {
+		return "(no valid name)"
+	}
+	return strconv.Quote(name)
 }
 
 func describeAll(mr *resourcesv1alpha1.ManagedResource, refs []managedresources.Ref) string {

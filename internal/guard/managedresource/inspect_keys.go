@@ -8,6 +8,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
@@ -16,7 +17,6 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/status"
-	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -38,8 +38,8 @@ func missingKeys(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Mana
 	}
 	missing := payload.MissingKeys()
 	for _, m := range missing[:min(len(missing), most)] {
-		defect := fmt.Sprintf("%s (%s) lacks the key %q, which %s requires",
-			describe(mr, m.From.Ref()), m.From.Source, text.Shorten(m.Key), describe(mr, m.Workload.Ref()))
+		defect := fmt.Sprintf("%s (%s) lacks the key %s, which %s requires",
+			describe(mr, m.From.Ref()), m.From.Source, quoteName(m.Key, validation.IsConfigMapKey), describe(mr, m.Workload.Ref()))
 		switch isLive, err := hasLiveKey(ctx, env, mr, m); {
 		// Before the payload is applied, a live key may be left from the last one.
 		case err != nil, isLive && !resourcemanager.IsApplied(mr):

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
@@ -33,6 +34,8 @@ type flaw int
 
 const (
 	nowhere flaw = iota + 1
+	// misnamed is a reference by a name that no object can have.
+	misnamed
 	deleted
 	collected
 	keyMissing
@@ -175,13 +178,19 @@ func newlyBroken(ctx context.Context, u *update, r reference) ([]brokenReference
 	return []brokenReference{b}, nil
 }
 
+// flawIn leaves it to the need without a key to answer for the object itself.
 func flawIn(ctx context.Context, state *desired.State, user desired.Object, r reference) (flaw, error) {
+	if len(validation.IsDNS1123Subdomain(r.to.Name)) > 0 && !state.FromPayload(r.to).Exists() {
+		if r.need.Key != "" {
+			return 0, nil
+		}
+		return misnamed, nil
+	}
 	obj, err := state.Get(ctx, r.to)
 	switch {
 	case err != nil:
 		return 0, err
 	case r.need.Key != "":
-		// The need without a key answers for the object itself.
 		if obj.Exists() && state.KeysOf(obj).Lacks(r.need.Key) {
 			return keyMissing, nil
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/podspec"
@@ -53,13 +55,17 @@ func explainBroken(u *update, b brokenReference) gate.Finding {
 		finding.Message = fmt.Sprintf("%s needs %s, which this update deletes.", user, object)
 	case nowhere:
 		finding.Message = fmt.Sprintf("%s needs %s, which is neither in the payload nor in the target cluster.", user, object)
+	case misnamed:
+		finding.Message = fmt.Sprintf("%s needs a %s by a name that none can have.", user, b.to.Kind)
 	case collected:
 		finding.Message = fmt.Sprintf("%s needs %s, which Gardener's garbage collector would delete, because no annotation %s* holds it.", user, object, holdPrefix)
 	default:
-		finding.Message = fmt.Sprintf("%s requires the key %q of %s, which lacks it, so its next pods cannot start. Add the key, or make the reference optional.",
-			user, text.Shorten(b.need.Key), object)
-		finding.Field, finding.Unproven = "data["+text.Shorten(b.need.Key)+"]", false
-		finding.Object = key(b.to)
+		finding.Message = fmt.Sprintf("%s requires the key %s of %s, which lacks it, so its next pods cannot start. Add the key, or make the reference optional.",
+			user, quoteName(b.need.Key, validation.IsConfigMapKey), object)
+		finding.Object, finding.Unproven = key(b.to), false
+		if len(validation.IsConfigMapKey(b.need.Key)) == 0 {
+			finding.Field = "data[" + b.need.Key + "]"
+		}
 		finding.Downgrade(b.doubt)
 		finding.Downgrade(preexisting(u, false))
 	}
@@ -83,8 +89,8 @@ func undeclaredPorts(ctx context.Context, u *update, user desired.Object) (findi
 	for _, port := range ports {
 		if !known[port] {
 			findings = append(findings, gate.Finding{Object: key(user.Ref()), Field: "ports", Unproven: true, Message: fmt.Sprintf(
-				"container %q of %s has a probe or hook on the port %q, and no port of that name.",
-				text.Shorten(port.Container), describe(u.New, user.Ref()), text.Shorten(port.Port))})
+				"container %q of %s has a probe or hook on the port %s, and no port of that name.",
+				text.Shorten(port.Container), describe(u.New, user.Ref()), quoteName(port.Port, validation.IsValidPortName))})
 		}
 	}
 	return findings

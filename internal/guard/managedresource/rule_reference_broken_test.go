@@ -99,6 +99,9 @@ func TestReferenceBroken(t *testing.T) {
 		{"a lost annotation", both(from(collectable, holding(mounting)), to(collectable, mounting)), warned + "garbage collector"},
 
 		{"a probe on a renamed port", both(from(plain), to(api("", "", "ports: [{name: web, containerPort: 80}], readinessProbe: {httpGet: {port: http}}"))), warned + `the port "http"`},
+		{"a password in the place of a port", both(from(plain), to(api("", "", "readinessProbe: {httpGet: {port: Pass_w0rd}}"))), warned + "the port (no valid name)"},
+		{"one in the place of a key", both(from(plain), to(password, strings.Replace(reader, "key: pass", "key: Pass w0rd", 1))), denied + "the key (no valid name)"},
+		{"one in the place of a Secret", both(from(plain), to(strings.Replace(reader, "name: login", "name: Pass/w0rd", 1))), warned + "needs a Secret by a name that none can have"},
 		{"a probe on its port", both(from(plain), to(api("", "", "ports: [{name: http, containerPort: 80}], readinessProbe: {httpGet: {port: http}}"))), ""},
 	})
 }

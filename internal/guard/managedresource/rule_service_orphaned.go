@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
@@ -148,8 +149,8 @@ func lostPorts(u *update, before, after *corev1.Service, had, has []desired.Work
 			return (old.Port == port.Port || old.Name == port.Name) && leadsTo(had, old)
 		}) {
 			findings = append(findings, gate.Finding{Object: key(ref), Field: fmt.Sprintf("spec.ports[%d].targetPort", i), Message: fmt.Sprintf(
-				"%s targets the port %q, and after this update the pods of %s have none of that name.",
-				describe(u.New, ref), text.Shorten(port.TargetPort.StrVal), describeUsers(u, has))})
+				"%s targets the port %s, and after this update the pods of %s have none of that name.",
+				describe(u.New, ref), quoteName(port.TargetPort.StrVal, validation.IsValidPortName), describeUsers(u, has))})
 		}
 	}
 	return findings
