@@ -23,7 +23,7 @@ func stampHook(kind *guard.Kind) hook {
 	return hook{
 		api: oneVersion(kind.GVK, kind.Resource, kind.Role), operations: onUpdate, mutating: true, reinvoked: true,
 		matches: func(r Registration) []match.Condition {
-			return append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: match.Any(match.StampEdited, kind.MatchRollout)})
+			return orOverrideEdited(append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: match.Any(match.StampEdited, kind.MatchRollout)}))
 		},
 		handle: func(ctx context.Context, r request) (admission.Response, error) { return stamp(ctx, r, kind) },
 	}
@@ -34,6 +34,7 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	if err != nil || old == nil || r.env.Policy.Mode == v1alpha1.ModeOff {
 		return admission.Allowed(""), err
 	}
+	setter := recordSetter(r.env, old, updated)
 	review := kind.Review(r.env, old, updated)
 	record, err := isolate(ctx, review.Stamp)
 	switch {
@@ -43,7 +44,7 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	case record == nil:
 		// The stamp is evidence about other tenants' releases too, so undo any edit of it.
 		patch, _ := patchStamp(old, updated, map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]})
-		return admission.Patched("", patch...), nil
+		return admission.Patched("", append(setter, patch...)...), nil
 	case rollout.IsBlind(*record):
 		// The validating hook reports it, once it is known that the update is valid and allowed.
 	case r.failClosed, r.isDryRun():
@@ -74,7 +75,7 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	if record.Passed != "" && fits && !rollout.HasPassed(old, updated) {
 		r.report(ctx, updated, gate.Verdict{Gaps: review.Gaps(ctx)})
 	}
-	return admission.Patched("", patch...), nil
+	return admission.Patched("", append(setter, patch...)...), nil
 }
 
 // patchStamp sets the annotations if there is room for them. If not, it removes a stamp that the writer has put there,

@@ -23,6 +23,8 @@ const (
 	AnnotationOverrideUntil = "healthgate.dev/override-until"
 	// AnnotationOverrideReason says why. An override without it does not count.
 	AnnotationOverrideReason = "healthgate.dev/override-reason"
+	// AnnotationOverrideBy records, as JSON, who last changed the override. The webhook writes it, and undoes any edit.
+	AnnotationOverrideBy = "healthgate.dev/override-by"
 	// AnnotationRotate on the certificate Secret asks for a new "serving" certificate or a new "ca". The server removes it.
 	AnnotationRotate = "healthgate.dev/rotate"
 	// AnnotationCAAdded on a webhook configuration holds the RFC 3339 time at which its bundle last gained a CA.

@@ -29,6 +29,9 @@ type options struct {
 	kube   *genericclioptions.ConfigFlags
 	asJSON bool
 	now    time.Time
+
+	// frame is set while a command's output is one frame of a watch.
+	frame *frame
 }
 
 func newOptions(root *cobra.Command, streams genericiooptions.IOStreams) *options {
@@ -84,7 +87,7 @@ func (c *connection) cluster() (lookup.Cluster, error) {
 	self, err := live.NewTarget(c.config)
 	// A person's way to a shoot is longer than the server's.
 	options := live.DefaultShootOptions
-	options.Timeout = 5 * time.Second
+	options.Timeout, options.FromOutside = 5*time.Second, true
 	return lookup.Cluster{Reader: c, Self: self, Shoots: live.NewShoots(c, options)}, err
 }
 

@@ -17,12 +17,13 @@ type overrideCommand struct {
 	*options
 	period time.Duration
 	reason string
+	lift   bool
 }
 
 func newOverrideCommand(o *options) *cobra.Command {
 	c := &overrideCommand{options: o}
 	cmd := &cobra.Command{
-		Use:     "override KIND/NAME --for DURATION --reason TEXT",
+		Use:     "override KIND/NAME (--for DURATION --reason TEXT | --lift)",
 		Short:   "Make every rule only warn about one ManagedResource or Shoot, for a while",
 		Example: `  kubectl healthgate override mr/addon -n shoot--demo--a --for 1h --reason "incident 42"`,
 		Args:    cobra.ExactArgs(1),
@@ -30,6 +31,9 @@ func newOverrideCommand(o *options) *cobra.Command {
 	}
 	cmd.Flags().DurationVar(&c.period, "for", time.Hour, "How long the override holds, at most 24h")
 	cmd.Flags().StringVar(&c.reason, "reason", "", "Why, for whoever reads the warnings and Events")
+	cmd.Flags().BoolVar(&c.lift, "lift", false, "End the override now")
+	cmd.MarkFlagsMutuallyExclusive("lift", "for")
+	cmd.MarkFlagsMutuallyExclusive("lift", "reason")
 	return cmd
 }
 
@@ -45,7 +49,7 @@ func (c *overrideCommand) run(ctx context.Context, arg string) error {
 	if c.period <= 0 || c.period > v1alpha1.MaxOverride {
 		return fmt.Errorf("--for must be more than 0 and at most 24h, not %s", c.period)
 	}
-	if strings.TrimSpace(c.reason) == "" {
+	if !c.lift && strings.TrimSpace(c.reason) == "" {
 		return errors.New("say why with --reason")
 	}
 	conn, err := c.connect()
@@ -57,8 +61,12 @@ func (c *overrideCommand) run(ctx context.Context, arg string) error {
 		return err
 	}
 	kind, _, _ := strings.Cut(arg, "/")
-	if _, err := c.guardedKind(kind); err != nil {
+	guarded, err := c.guardedKind(kind)
+	if err != nil {
 		return err
+	}
+	if c.lift {
+		return c.liftFrom(ctx, conn, guarded, obj)
 	}
 
 	until := c.now.Add(c.period).UTC().Format(time.RFC3339)

@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	"golang.org/x/term"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
@@ -32,13 +30,13 @@ type progress struct {
 
 	// mr is the last version that was seen.
 	mr *resourcesv1alpha1.ManagedResource
-	// printed holds the last plain line of each object, and drawn counts the lines on the terminal.
+	// printed holds the last plain line of each object.
 	printed map[managedresources.Ref]string
-	drawn   int
+	screen  screen
 }
 
 func (o *options) newProgress(ctx context.Context, conn *connection, key client.ObjectKey, goal string) (*progress, error) {
-	p := &progress{options: o, key: key, goal: goal, printed: map[managedresources.Ref]string{}}
+	p := &progress{options: o, key: key, goal: goal, printed: map[managedresources.Ref]string{}, screen: screen{out: o.Out}}
 	var err error
 	if p.cluster, err = conn.cluster(); err != nil {
 		return nil, err
@@ -102,28 +100,16 @@ func (p *progress) statusOf(ctx context.Context, target plan.Target, err error, 
 	}
 }
 
-// draw replaces the last table. It must fit the terminal, since the cursor cannot reach what has wrapped or scrolled.
+// draw replaces the last table. If it is too long for the terminal, the worst objects stay.
 func (p *progress) draw(objects []objectProgress, width, height int) {
-	if room := max(height-2, 1); len(objects) > room {
+	if len(objects) >= height {
 		slices.SortStableFunc(objects, func(a, b objectProgress) int { return worseFirst(a.State, b.State) })
-		objects = objects[:room]
 	}
 	table := newTable()
 	for _, obj := range objects {
 		table.add(obj.ref.Kind+"/"+obj.ref.Name, string(obj.State), obj.Message)
 	}
-	if p.drawn > 0 {
-		fmt.Fprintf(p.Out, "\x1b[%dA\x1b[J", p.drawn)
-	}
-	table.printWithin(p.Out, p.painter(), width-1)
-	p.drawn = len(objects)
-}
-
-func terminalSize(out io.Writer) (width, height int, ok bool) {
-	file, isFile := out.(*os.File)
-	if !isFile || os.Getenv("TERM") == "dumb" {
-		return 0, 0, false
-	}
-	width, height, err := term.GetSize(int(file.Fd()))
-	return width, height, err == nil && width > 0
+	var printed strings.Builder
+	table.print(&printed, p.painter())
+	_ = p.screen.draw(linesOf(printed.String()), nil, width, height) // A closed terminal must not end the wait.
 }

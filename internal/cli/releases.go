@@ -33,8 +33,16 @@ func newReleasesCommand(o *options) *cobra.Command {
 		Use:   "releases",
 		Short: "List the images, versions and configurations in flight, and how their rollouts went",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return c.list(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			conn, err := o.connect()
+			if err != nil {
+				return err
+			}
+			return o.present(cmd, func(ctx context.Context, o *options) error { return (&releasesCommand{options: o}).list(ctx, conn) })
+		},
 	}
+	addWatchFlag(cmd)
+	cmd.AddCommand(newDescribeCommand(o))
 	clearCmd := &cobra.Command{
 		Use:   "clear NAME --reason TEXT",
 		Short: "Lift the verdict on a release",
@@ -89,11 +97,25 @@ func (row releaseRow) isHeld() bool {
 	return releases.IsHeld(row.Verdict) || slices.ContainsFunc(row.Seeds, holdsOnItsOwn)
 }
 
-func (c *releasesCommand) list(ctx context.Context) error {
-	conn, err := c.connect()
-	if err != nil {
-		return err
+// annotated describes the release, with the limits of its hold.
+func (row releaseRow) annotated() string {
+	var notes []string
+	if len(row.HeldIn) > 0 {
+		notes = append(notes, "held only for "+releases.DescribeSegments(row.HeldIn))
 	}
+	if len(row.With) > 0 {
+		notes = append(notes, "held only together with "+text.List(row.With))
+	}
+	if row.Blocked != nil {
+		notes = append(notes, "blocked")
+	}
+	if len(notes) == 0 {
+		return row.description
+	}
+	return row.description + " (" + strings.Join(notes, "; ") + ")"
+}
+
+func (c *releasesCommand) list(ctx context.Context, conn client.Reader) error {
 	// Without a policy, an empty list would pass for good news.
 	stored := &v1alpha1.HealthGatePolicy{}
 	if err := conn.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, stored); err != nil {
@@ -131,20 +153,7 @@ func (c *releasesCommand) print(rows []releaseRow) error {
 	}
 	t := newTable("NAME", "VERDICT", "PROVEN", "PENDING", "BROKEN", "FOR", "RELEASE")
 	for _, row := range rows {
-		var notes []string
-		if len(row.HeldIn) > 0 {
-			notes = append(notes, "held only for "+releases.DescribeSegments(row.HeldIn))
-		}
-		if len(row.With) > 0 {
-			notes = append(notes, "held only together with "+text.List(row.With))
-		}
-		if row.Blocked != nil {
-			notes = append(notes, "blocked")
-		}
-		if len(notes) > 0 {
-			row.description += " (" + strings.Join(notes, "; ") + ")"
-		}
-		t.add(append(tallyCells(row.Name, row.Verdict, row.ReleaseCounts), cmp.Or(row.Workload, "Shoots"), row.description)...)
+		t.add(append(tallyCells(row.Name, row.Verdict, row.ReleaseCounts), cmp.Or(row.Workload, "Shoots"), row.annotated())...)
 		addSeedRows(t, row)
 	}
 	t.print(c.Out, c.painter())

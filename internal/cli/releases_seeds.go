@@ -26,14 +26,18 @@ func holdsOnItsOwn(seed v1alpha1.SeedEvidence) bool {
 // addSeedRows shows under a release how it does on each seed.
 func addSeedRows(t *table, row releaseRow) {
 	for _, seed := range row.Seeds {
-		note := ""
-		switch {
-		case seed.SetAside:
-			note = "(from an earlier report)"
-		case holdsOnItsOwn(seed) && !releases.IsHeld(row.Verdict):
-			note = "(held on this seed)"
-		}
-		t.addIndented("  ", append(tallyCells("on "+seed.Name, seed.Verdict, seed.Counts), "", note)...)
+		t.addIndented("  ", append(tallyCells("on "+seed.Name, seed.Verdict, seed.Counts), "", seedNote(row, seed))...)
+	}
+}
+
+func seedNote(row releaseRow, seed v1alpha1.SeedEvidence) string {
+	switch {
+	case seed.SetAside:
+		return "(from an earlier report)"
+	case holdsOnItsOwn(seed) && !releases.IsHeld(row.Verdict):
+		return "(held on this seed)"
+	default:
+		return ""
 	}
 }
 

@@ -23,14 +23,19 @@ type statusRow struct {
 	Why  string `json:"why"`
 	// PausedUntil is set on a health check of machines while it is paused.
 	PausedUntil time.Time `json:"pausedUntil,omitzero"`
-	// Conditions are there when one object is shown.
-	Conditions []statusNode `json:"conditions,omitempty"`
+	// Version, Seed and ControlPlane are set for a Shoot. The last is its namespace in the seed.
+	Version      string `json:"version,omitempty"`
+	Seed         string `json:"seed,omitempty"`
+	ControlPlane string `json:"controlPlane,omitempty"`
+
+	statusDetails
 }
 
 // rowOf explains an object's state by the denial that it would cause, if any, and otherwise by its health.
 func (c *statusCommand) rowOf(ctx context.Context, kind *guard.Kind, obj client.Object) statusRow {
 	summary := kind.Summarize(ctx, c.env, obj)
 	row := statusRow{Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: summary.State, Since: summary.Since}
+	row.Version, row.Seed, row.ControlPlane = summary.Version, summary.Seed, summary.ControlPlane
 	if row.Held = !summary.WhatIf.Allowed(); row.Held {
 		row.Why = strings.Join(summary.WhatIf.Lines(gate.Deny), " ")
 	} else if row.State != health.Healthy {

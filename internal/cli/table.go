@@ -3,13 +3,13 @@ package cli
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"strings"
 	"unicode/utf8"
 
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -43,34 +43,41 @@ func (t *table) addIndented(indent string, cells ...string) {
 }
 
 func (t *table) print(out io.Writer, paint func(string) string) {
-	t.printWithin(out, paint, math.MaxInt)
-}
-
-// printWithin cuts each line at that width.
-func (t *table) printWithin(out io.Writer, paint func(string) string, width int) {
 	const gap = 3
 	for _, row := range t.rows {
 		var line strings.Builder
-		for i, room := 0, width; i < len(row) && room > 0; i++ {
-			cell := []rune(row[i])
-			cell = cell[:min(len(cell), room)]
-			taken := min(t.widths[i]+gap, room)
-			line.WriteString(paint(string(cell)) + strings.Repeat(" ", taken-len(cell)))
-			room -= taken
+		for i, cell := range row {
+			line.WriteString(paint(cell) + strings.Repeat(" ", t.widths[i]+gap-utf8.RuneCountInString(cell)))
 		}
 		fmt.Fprintln(out, strings.TrimRight(line.String(), " "))
 	}
 }
 
-var colours = map[health.State]int{health.Unhealthy: 31, health.Healthy: 32, health.Progressing: 33, health.Unknown: 35, health.Suspended: 36}
+const red, green, yellow, magenta, cyan = 31, 32, 33, 35, 36
 
-// painter returns a function that colours the names of states, on a terminal only.
-func (o *options) painter() func(string) string {
-	plain := !printers.IsTerminal(o.Out) || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb"
-	return func(text string) string {
-		if colour, isState := colours[health.State(text)]; isState && !plain {
-			return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
-		}
-		return text
+// colours holds those of states, outcomes and verdicts.
+var colours = map[string]int{
+	string(health.Unhealthy): red, string(health.Healthy): green, string(health.Progressing): yellow, string(health.Unknown): magenta, string(health.Suspended): cyan,
+	string(v1alpha1.OutcomeBroken): red, string(v1alpha1.OutcomeProven): green, string(v1alpha1.OutcomePending): yellow,
+	string(v1alpha1.ReleaseBad): red, string(v1alpha1.ReleaseFailing): red, string(v1alpha1.ReleaseSuspect): yellow,
+}
+
+func (o *options) takesColours() bool {
+	if o.frame != nil {
+		return o.frame.coloured
 	}
+	return printers.IsTerminal(o.Out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// paintAs gives a text the colour of a state, on a terminal only.
+func (o *options) paintAs(state, text string) string {
+	if colour, has := colours[state]; has && o.takesColours() {
+		return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
+	}
+	return text
+}
+
+// painter returns a function that colours the names of states.
+func (o *options) painter() func(string) string {
+	return func(text string) string { return o.paintAs(text, text) }
 }

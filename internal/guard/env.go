@@ -36,6 +36,8 @@ type Env struct {
 	User string
 	// WhatIf is set for an update that nobody has made. Its findings go into a condition, so they hold no running clock.
 	WhatIf bool
+	// OtherPolicy is set if Policy is not the cluster's, so that a verdict which the server has written says nothing.
+	OtherPolicy bool
 }
 
 // Gate returns the part that turns findings into a verdict.

@@ -7,12 +7,14 @@ import (
 	"context"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/cause"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/match"
@@ -107,10 +109,17 @@ type Kind struct {
 	// Explain computes the object's status anew and puts it into the object. Its report has every condition that bears
 	// on the state.
 	Explain func(context.Context, *Env, client.Object) status.Report
+	// Causes looks behind whatever is failing or under way, the worst first. workload is Kind/name, or empty for all. It
+	// is for the command line only, since it reads Events and passes on their text.
+	Causes func(ctx context.Context, env *Env, obj client.Object, workload string) []cause.Cause
+	// Written returns the conditions that the server has put on the object.
+	Written func(client.Object) []gardencorev1beta1.Condition
 }
 
 // Summary is an object's health, and the verdict that a typical update of it would get.
 type Summary struct {
 	health.Status
 	WhatIf gate.Verdict
+	// Version, Seed and ControlPlane are set for a Shoot. The last is its namespace in the seed.
+	Version, Seed, ControlPlane string
 }

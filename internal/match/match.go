@@ -53,3 +53,6 @@ func Any(expressions ...string) string { return strings.Join(expressions, " || "
 
 // StampEdited is true if the request changes the stamp, which a mutating webhook must then put back.
 var StampEdited = AnyDiffers(Annotation(v1alpha1.AnnotationRollout))
+
+// OverrideEdited is true if the request changes an override, or the record of who has set it.
+var OverrideEdited = AnyDiffers(Annotation(v1alpha1.AnnotationOverrideUntil), Annotation(v1alpha1.AnnotationOverrideReason), Annotation(v1alpha1.AnnotationOverrideBy))

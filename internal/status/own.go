@@ -34,6 +34,7 @@ func RemoveOwn(obj Stored) Patches {
 		Object: PatchAnnotations(obj.Annotations, map[string]string{
 			v1alpha1.AnnotationHealth: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationSeedConditions: "", v1alpha1.AnnotationSettledVersions: "",
 			v1alpha1.AnnotationControlPlaneDownSince: "", v1alpha1.AnnotationOverrideUntil: "", v1alpha1.AnnotationOverrideReason: "",
+			v1alpha1.AnnotationOverrideBy: "",
 		}),
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ type ShootOptions struct {
 	QPS     float32
 	Burst   int
 	Timeout time.Duration
+	// FromOutside prefers the kubeconfig with a shoot's public address. The other names a Service in the seed.
+	FromOutside bool
 }
 
 // DefaultShootOptions leave an admission request time to go on without a shoot that does not answer. A new object
@@ -107,7 +110,11 @@ func (s *Shoots) pooled(namespace string) *shootClient {
 }
 
 func (s *Shoots) kubeconfig(ctx context.Context, namespace string) (kubeconfig []byte, secretName string, _ error) {
-	for _, name := range []string{v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener} {
+	names := []string{v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener}
+	if s.options.FromOutside {
+		slices.Reverse(names)
+	}
+	for _, name := range names {
 		secret, err := lookup.Get[corev1.Secret](ctx, s.seed, namespace, name)
 		if err != nil {
 			return nil, name, fmt.Errorf("reading Secret %q: %w", name, err)

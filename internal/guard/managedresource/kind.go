@@ -31,7 +31,7 @@ var Kind = &guard.Kind{
 	FailsOpenIn: []string{v1beta1constants.GardenNamespace, v1beta1constants.IstioSystemNamespace},
 
 	Member: member, Observe: observe, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider == "" },
-	Summarize: summarize, Explain: explain,
+	Summarize: summarize, Explain: explain, Causes: causes, Written: written,
 }
 
 func fromObject(obj client.Object) *resourcesv1alpha1.ManagedResource {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -48,4 +49,8 @@ func explain(ctx context.Context, env *guard.Env, obj client.Object) status.Repo
 	mr.Status.Conditions = status.Merge(mr.Status.Conditions, report.Conditions)
 	metav1.SetMetaDataAnnotation(&mr.ObjectMeta, v1alpha1.AnnotationHealth, status.Annotation(report.State))
 	return report
+}
+
+func written(obj client.Object) []gardencorev1beta1.Condition {
+	return status.OwnConditions(fromObject(obj).Status.Conditions)
 }

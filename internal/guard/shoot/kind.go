@@ -29,7 +29,7 @@ var Kind = &guard.Kind{
 	MatchRollout: matchRollout, MatchStatus: matchStatus, InjectStatus: injectStatus,
 
 	Member: member, Observe: observe, HasRelease: func(id v1alpha1.ReleaseID) bool { return id.Provider != "" },
-	Summarize: summarize, Explain: explain,
+	Summarize: summarize, Explain: explain, Causes: causes, Written: written,
 }
 
 func fromObject(obj client.Object) *gardencorev1beta1.Shoot {

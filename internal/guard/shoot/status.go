@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -99,8 +100,10 @@ func removeOwn(stored status.Stored) status.Patches {
 
 func summarize(ctx context.Context, env *guard.Env, obj client.Object) guard.Summary {
 	shoot := fromObject(obj)
-	summary := guard.Summary{Status: health.Shoot(shoot)}
-	if health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeAllowed).Status != gardencorev1beta1.ConditionTrue {
+	summary := guard.Summary{
+		Status: health.Shoot(shoot), Version: shoot.Spec.Kubernetes.Version, Seed: ptr.Deref(shoot.Spec.SeedName, ""), ControlPlane: shoot.Status.TechnicalID,
+	}
+	if env.OtherPolicy || health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeAllowed).Status != gardencorev1beta1.ConditionTrue {
 		summary.WhatIf = whatIfUpgraded(ctx, env, shoot)
 	}
 	return summary
@@ -112,4 +115,8 @@ func explain(ctx context.Context, env *guard.Env, obj client.Object) status.Repo
 	shoot.Status.Constraints = report.Conditions
 	report.Conditions = slices.Concat(shoot.Status.Conditions, report.Conditions)
 	return report
+}
+
+func written(obj client.Object) []gardencorev1beta1.Condition {
+	return status.OwnConditions(fromObject(obj).Status.Constraints)
 }
