@@ -152,7 +152,7 @@ func (c *describeCommand) printClusters(rows []clusterRow) {
 			why = causeInBrief(*row.Cause)
 		}
 		if row.Outcome == v1alpha1.OutcomeNone && row.Before != string(health.Healthy) {
-			why = joinNotes("it was "+row.Before+" before", why)
+			why = joinNotes("it was "+strings.ToLower(row.Before)+" before", why)
 		}
 		t.add(string(row.Outcome), row.Namespace, row.Name, c.age(row.At), cmp.Or(text.List(row.RanBefore), "-"), why)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
@@ -100,10 +99,6 @@ func (c *describeCommand) show(ctx context.Context) error {
 
 // read returns the release's record, from its Release or else from the policy's status.
 func (c *describeCommand) read(ctx context.Context) (_ *policy.Policy, _ *v1alpha1.ReleaseRecord, isSummary bool, _ error) {
-	errNone := fmt.Errorf("there is no release %q; list them with: kubectl healthgate releases", c.name)
-	if c.name == "" || len(path.IsValidPathSegmentName(c.name)) > 0 {
-		return nil, nil, false, errNone
-	}
 	current, err := (&policy.Source{Reader: c.conn}).Current(ctx)
 	if err != nil {
 		return nil, nil, false, err
@@ -119,7 +114,7 @@ func (c *describeCommand) read(ctx context.Context) (_ *policy.Policy, _ *v1alph
 	case err != nil:
 		return nil, nil, false, err
 	default:
-		return nil, nil, false, errNone
+		return nil, nil, false, fmt.Errorf("there is no release %q; list them with: kubectl healthgate releases", c.name)
 	}
 }
 

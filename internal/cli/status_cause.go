@@ -15,7 +15,7 @@ const mostCauses = 5
 func (c *statusCommand) printCauses(row statusRow) {
 	for _, found := range row.Causes[:min(len(row.Causes), mostCauses)] {
 		heading := fmt.Sprintf("Cause: %s %q", text.Word(found.Kind), found.Name)
-		if found.State == health.Progressing {
+		if isItself := found.Kind == row.Kind && found.Name == row.Name; found.State == health.Progressing && !isItself {
 			heading = fmt.Sprintf("Waiting for: %s %q", text.Word(found.Kind), found.Name)
 		}
 		if found.Namespace != "" {

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cause"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -39,9 +40,8 @@ func (c *statusCommand) showOne(ctx context.Context) ([]statusRow, error) {
 	if !c.env.OtherPolicy {
 		row.ServerCannotRead, row.YouCannotRead = compareSight(c.kind.Written(stored), report.Conditions)
 	}
-	if len(row.ServerCannotRead) > 0 && row.Held {
-		// It is the server that denies, and only for what it sees.
-		row.Held = !c.kind.Summarize(ctx, c.env, stored).WhatIf.Allowed()
+	if len(row.ServerCannotRead)+len(row.YouCannotRead) > 0 {
+		row.heed(c.rowOf(ctx, c.kind, stored))
 	}
 	row.Causes = c.kind.Causes(ctx, c.env, stored, "")
 	row.LastRollout, row.Releases, row.Overrides = lastRolloutOf(stored), c.releasesOf(ctx, stored), c.overridesOf(ctx, stored)
@@ -56,6 +56,16 @@ func (c *statusCommand) showOne(ctx context.Context) ([]statusRow, error) {
 	c.printReleasesHere(row.Releases)
 	c.printOverrides(row.Overrides)
 	return []statusRow{row}, nil
+}
+
+// heed takes in the server's row, where the two have not read the same. It is the server that denies, for what it sees.
+func (row *statusRow) heed(servers statusRow) {
+	if servers.State == health.Unhealthy && row.State != health.Unhealthy {
+		row.State, row.Since, row.Why = servers.State, servers.Since, servers.Why
+	}
+	if row.Held = servers.Held; row.Held {
+		row.Why = servers.Why
+	}
 }
 
 func (c *statusCommand) printSummary(row statusRow) {

@@ -48,5 +48,5 @@ func (c *statusCommand) printSight(row statusRow) {
 		c.printSection(heading, t)
 	}
 	section("The server cannot read all that you can, and denies nothing for what it does not see. It last wrote:", row.ServerCannotRead)
-	section("You cannot read all that the server can, so it may hold more than is shown. It last wrote:", row.YouCannotRead)
+	section("You cannot read all that the server can. It last wrote:", row.YouCannotRead)
 }

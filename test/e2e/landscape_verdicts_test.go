@@ -91,6 +91,7 @@ func twoAndOneHold(l landscape) {
 
 	bad := l.garden.awaitRelease(tag, func(r releaseRow) bool { return r.Verdict == "Bad" && r.Broken == 3 })
 	l.garden.expectTable(1, bad.Name+" Bad 0 0 3 Deployment/dns registry.example/dns:"+tag+" on seed-1 Unproven 0 0 2 on seed-2 Unproven 0 0 1", "seed-1 Merged", "seed-2 Merged")
+	l.garden.expectText(l.garden.shown(1, "releases", "describe", bad.Name), "only by hashes", "seed-1 Unproven 0 0 2", "Broken seed-2")
 	for i, c := range []env{first[2], second[1]} {
 		l.seeds[i].awaitBadInSummary(bad.Name)
 		c.awaitAnswer(knownBad, "", c.trying(dns(tag)))
