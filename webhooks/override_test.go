@@ -78,7 +78,7 @@ func TestTheSetterOfAnOverrideIsTheAuthenticatedUser(t *testing.T) {
 			if _, has := obj.Annotations[by]; got != c.want || has != (c.want != "") {
 				t.Errorf("%s, with the Secret %s: got %q from %q", name, secret, got, obj.Annotations[by])
 			}
-			if stamped := !rollout.StampOn(obj).At.IsZero(); stamped != (secret == "image" && name != "no room") {
+			if stamped := rollout.StampOn(obj).Before != ""; stamped != (secret == "image" && name != "no room") {
 				t.Errorf("%s, with the Secret %s: stamped is %t", name, secret, stamped)
 			}
 		}

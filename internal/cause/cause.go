@@ -29,10 +29,20 @@ type Cause struct {
 	Unread []string `json:"unread,omitempty"`
 }
 
+// Unexamined stands in for what Of has not returned in time.
+func Unexamined(ref managedresources.Ref, status health.Status) Cause {
+	c := ownAccount(ref, status)
+	c.noteUnread("its pods and Events", context.DeadlineExceeded)
+	return c
+}
+
+func ownAccount(ref managedresources.Ref, status health.Status) Cause {
+	return Cause{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, State: status.State, Message: status.Message}
+}
+
 // Of looks behind an object that has that status. target must be the cluster that holds it.
 func Of(ctx context.Context, target client.Reader, ref managedresources.Ref, status health.Status) Cause {
-	c := Cause{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, State: status.State, Message: status.Message}
-	live := &unstructured.Unstructured{}
+	c, live := ownAccount(ref, status), &unstructured.Unstructured{}
 	live.SetGroupVersionKind(ref.GroupVersionKind)
 	if err := target.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, live); err != nil {
 		c.noteUnread("it", client.IgnoreNotFound(err))

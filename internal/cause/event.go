@@ -106,7 +106,7 @@ func eventsOn(ctx context.Context, target client.Reader, namespace string, s sub
 			count = max(count, e.Series.Count)
 		}
 		events = append(events, Event{
-			Object: s.kind + "/" + e.InvolvedObject.Name, Type: e.Type, Reason: e.Reason, Message: text.Truncate(e.Message, longestMessage), Count: count, At: lastSeen(&e),
+			Object: s.kind + "/" + e.InvolvedObject.Name, Type: e.Type, Reason: e.Reason, Message: text.Truncate(e.Message, longestMessage), Count: count, At: lastSeen(&e).UTC(),
 		})
 	}
 	if list.GetContinue() != "" {

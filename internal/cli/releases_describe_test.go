@@ -42,7 +42,7 @@ func TestDescribeInTheGardenHasOnlyHashes(t *testing.T) {
     {name: north, verdict: Unproven, counts: {broken: 2}}, {name: south, verdict: Unproven, counts: {broken: 1}, setAside: true}, {name: west, verdict: Unproven}]}}}`,
 		report("north", `[{image: other, rollouts: [{object: cccccccccc}]},
   {`+id+`, sampled: true, rollouts: [{object: aaaaaaaaaa, project: bbbbbbbbbb, at: "2026-03-01T11:00:00Z", outcome: Broken, crashing: true}]}]`),
-		report("south", `[{`+id+`, rollouts: [{object: dddddddddd}]}]`), report("west", "garbled"))
+		report("south", `[{`+id+`, rollouts: [{object: dddddddddd}]}]`), report("west", "[]"))
 	expectWords(t, api.run(exitNegative, "releases", "describe", "r"), "only by hashes", "Only a sample is reported by north", "No current report of south and west",
 		"south Unproven 0 0 1 (from an earlier report)", "Broken north aaaaaaaaaa bbbbbbbbbb 60m its pods crash", "!cccccccccc", "!dddddddddd", "!RAN BEFORE")
 	api.forbid("seedreports")

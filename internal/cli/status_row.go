@@ -34,7 +34,7 @@ type statusRow struct {
 // rowOf explains an object's state by the denial that it would cause, if any, and otherwise by its health.
 func (c *statusCommand) rowOf(ctx context.Context, kind *guard.Kind, obj client.Object) statusRow {
 	summary := kind.Summarize(ctx, c.env, obj)
-	row := statusRow{Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: summary.State, Since: summary.Since}
+	row := statusRow{Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: summary.State, Since: summary.Since.UTC()}
 	row.Version, row.Seed, row.ControlPlane = summary.Version, summary.Seed, summary.ControlPlane
 	if row.Held = !summary.WhatIf.Allowed(); row.Held {
 		row.Why = strings.Join(summary.WhatIf.Lines(gate.Deny), " ")

@@ -43,9 +43,8 @@ func causes(ctx context.Context, env *guard.Env, obj client.Object, workload str
 		checks[i].Probe = func(ctx context.Context, target client.Reader) (health.Status, error) {
 			status, err := check.Probe(ctx, target)
 			if status.State == health.Unhealthy || status.State == health.Progressing {
-				c := cause.Of(ctx, target, check.Ref, status)
-				c.InShoot = check.Target == health.TargetShoot
-				results[i].Store(&c)
+				results[i].Store(new(cause.Unexamined(check.Ref, status)))
+				results[i].Store(new(cause.Of(ctx, target, check.Ref, status)))
 			}
 			return status, err
 		}
@@ -54,6 +53,7 @@ func causes(ctx context.Context, env *guard.Env, obj client.Object, workload str
 	for _, state := range []health.State{health.Unhealthy, health.Progressing} {
 		for i := range results {
 			if c := results[i].Load(); c != nil && c.State == state {
+				c.InShoot = checks[i].Target == health.TargetShoot
 				found = append(found, *c)
 			}
 		}

@@ -28,12 +28,13 @@ func causes(ctx context.Context, env *guard.Env, obj client.Object, _ string) []
 		return nil
 	}
 
+	ref := managedresources.Ref{GroupVersionKind: kinds.Shoot, Namespace: shoot.Namespace, Name: shoot.Name}
 	// A probe that has timed out may still be running when the result is read.
 	result := make(chan cause.Cause, 1)
 	env.Cluster.RunChecks(ctx, health.Subject{Object: shoot}, []health.Check{{
 		ConditionType: v1alpha1.ConstraintUpgradeAllowed,
 		Probe: func(ctx context.Context, garden client.Reader) (health.Status, error) {
-			result <- cause.Of(ctx, garden, managedresources.Ref{GroupVersionKind: kinds.Shoot, Namespace: shoot.Namespace, Name: shoot.Name}, status)
+			result <- cause.Of(ctx, garden, ref, status)
 			return status, nil
 		},
 	}}, env.Now)
@@ -41,9 +42,6 @@ func causes(ctx context.Context, env *guard.Env, obj client.Object, _ string) []
 	case c := <-result:
 		return []cause.Cause{c}
 	default:
-		return []cause.Cause{{
-			Kind: kinds.Shoot.Kind, Namespace: shoot.Namespace, Name: shoot.Name, State: status.State, Message: status.Message,
-			Unread: []string{"Events could not be read: time ran out"},
-		}}
+		return []cause.Cause{cause.Unexamined(ref, status)}
 	}
 }
