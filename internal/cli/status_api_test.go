@@ -100,7 +100,12 @@ func (a *smallAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.down {
-		panic(http.ErrAbortHandler)
+		// The client would try again for ten seconds after a plain EOF.
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(conn, "gone\n")
+			conn.Close()
+		}
+		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	answer, failure := a.answer(r)

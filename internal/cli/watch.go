@@ -18,8 +18,9 @@ import (
 const (
 	shortestRest, longestRest = 2 * time.Second, 30 * time.Second
 	restFactor                = 4
-	// overdueAfter is how long a look may take before the watch says so.
-	overdueAfter = 10 * time.Second
+	// overdueAfter is how much longer than usual a look may take before the watch says so. The client itself is silent
+	// while it retries, and until its timeout.
+	overdueAfter = 5 * time.Second
 )
 
 // view reads the cluster, and prints the result with the options that it is given.
@@ -101,20 +102,22 @@ func (w *watcher) run(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-redraw.C:
 		case <-rested:
-			overdue = time.After(overdueAfter + 2*took)
+			overdue = time.After(overdueAfter + took)
 			go func() {
 				next, took, err := w.look(ctx)
 				done <- outcome{next, took, err}
 			}()
 		case <-overdue:
 			if trouble == "" {
-				trouble = "the answer is overdue"
+				trouble = "there is no answer yet, so the connection may be lost"
 			}
 		case result := <-done:
 			if overdue = nil; result.err != nil {
 				trouble, rested = troubleOf(result.err), time.After(shortestRest)
 			} else {
-				latest, took, trouble, rested = result.frame, result.took, "", time.After(restAfter(result.took))
+				// One look that an outage has held up must not delay the next.
+				rested = time.After(restAfter(min(took, result.took)))
+				latest, took, trouble = result.frame, result.took, ""
 			}
 		}
 	}

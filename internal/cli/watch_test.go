@@ -64,7 +64,7 @@ func TestAPipedWatchPrintsChangesAndOutlivesAnOutage(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		return printing("a ok\n")(ctx, o)
 	}
-	got, err := watchOf(t, "", printing("a ok\nb ok\n"), printing("a ok\nb ok\n"), printing("a   ok\nb   broken\n"), refused, refused, printing("a ok\n"), slow)
+	got, err := watchOf(t, "", printing("a ok\nb ok\n"), printing("a ok\nb ok\n"), printing("a   ok\nb   broken\n"), refused, refused, printing("a ok\n"), slow, printing("c ok\n"))
 	const want = `note: always
 a ok
 b ok
@@ -73,8 +73,10 @@ b ok
 warning: 2000-01-01T00:00:06Z: the connection is lost (refused); still trying
 note: 2000-01-01T00:00:10Z: up to date again
 2000-01-01T00:00:10Z - b   broken
-warning: 2000-01-01T00:00:22Z: the answer is overdue; still trying
+warning: 2000-01-01T00:00:17Z: there is no answer yet, so the connection may be lost; still trying
 note: 2000-01-01T00:00:27Z: up to date again
+2000-01-01T00:00:29Z - a ok
+2000-01-01T00:00:29Z + c ok
 `
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(err, diff)
@@ -131,7 +133,7 @@ func TestStatusIsWatchedThroughALostConnection(t *testing.T) {
 	}
 	await("2026-03-01T11:30:00Z")
 	api.setDown(true)
-	await("still trying")
+	await("the connection is lost")
 	api.put("{apiVersion: resources.gardener.cloud/v1alpha1, kind: ManagedResource, metadata: {name: new}}")
 	api.setDown(false)
 	await("ManagedResource/new")
