@@ -61,6 +61,7 @@ var exceptions = []exception{
 	{"internal/guard/shoot/match.go", `"gardener.cloud/operation"`, "the API server evaluates it"},
 	{"internal/guard/shoot/noderoll.go", `"gardener.cloud/operation"`, sameInWhatIf},
 	{"internal/guard/shoot/pool.go", anything, sameInWhatIf},
+	{"internal/guard/shoot/status.go", "ShootStatus.TechnicalID", "only the command line shows it"},
 	{"internal/guard/shoot/strip.go", `"gardener.cloud/operation"`, "it is what keeps the annotation"},
 	{"internal/guard/shoot/strip.go", "ShootStatus.LastMaintenance", "it is what keeps the field"},
 	{"internal/pods/pods.go", `"controller-revision-hash"`, "pods are read directly"},
