@@ -40,9 +40,9 @@ type stream struct {
 }
 
 func (s *stream) show(latest *frame, trouble string) error {
-	switch {
-	case trouble == s.trouble:
-	case trouble == "":
+	switch trouble {
+	case s.trouble:
+	case "":
 		fmt.Fprintf(s.ErrOut, "note: %s: up to date again\n", timestamp(s.clock()))
 	default:
 		fmt.Fprintf(s.ErrOut, "warning: %s: %s; still trying\n", timestamp(s.clock()), trouble)
