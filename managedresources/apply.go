@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/andybalholm/brotli"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -19,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/internal/history"
 )
 
 // Outcome says what Apply did to the ManagedResource.
@@ -32,8 +32,8 @@ const (
 )
 
 // Apply writes the Secrets, and then the ManagedResource. It writes only what differs, and changes no Secret's
-// content, so the running payload stays whole if the update is denied or fails. Secrets that are not used in the end
-// are left to Gardener's garbage collector.
+// content, so the running payload stays whole if the update is denied or fails. It keeps the replaced payload and the
+// last healthy one from Gardener's garbage collector, for a rollback, and leaves all other Secrets to it.
 func Apply(ctx context.Context, c client.Client, bundle *Bundle) (Outcome, error) {
 	key := client.ObjectKeyFromObject(bundle.ManagedResource)
 	stored := &resourcesv1alpha1.ManagedResource{}
@@ -77,7 +77,6 @@ func (b *Bundle) Over(stored *resourcesv1alpha1.ManagedResource) *resourcesv1alp
 		return built
 	}
 	wanted := stored.DeepCopy()
-	maps.DeleteFunc(wanted.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, referencePrefix) })
 	wanted.Labels, wanted.Annotations = labels.Merge(wanted.Labels, built.Labels), labels.Merge(wanted.Annotations, built.Annotations)
 	built.Spec.KeepObjects = cmp.Or(built.Spec.KeepObjects, wanted.Spec.KeepObjects)
 	built.Spec.DeletePersistentVolumeClaims = cmp.Or(built.Spec.DeletePersistentVolumeClaims, wanted.Spec.DeletePersistentVolumeClaims)
@@ -85,6 +84,7 @@ func (b *Bundle) Over(stored *resourcesv1alpha1.ManagedResource) *resourcesv1alp
 		built.Spec.Equivalences = wanted.Spec.Equivalences
 	}
 	wanted.Spec = built.Spec
+	history.HoldSecrets(stored, wanted)
 	return wanted
 }
 

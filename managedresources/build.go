@@ -19,18 +19,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
 
 // ErrEmpty means that there is no object to ship. Applying that would delete everything.
 var ErrEmpty = errors.New("the payload is empty, which would delete everything")
 
 const (
-	// Gardener's garbage collector deletes a Secret with this label once no annotation with the prefix names it.
-	labelCollectable = "resources.gardener.cloud/garbage-collectable-reference"
-	referencePrefix  = "reference.resources.gardener.cloud/secret-"
-	// labelOwner holds a hash of the ManagedResource's name, which may be too long for a label.
-	labelOwner = "healthgate.dev/managed-resource"
+	labelCollectable = resourcemanager.LabelCollectable
+	labelOwner       = history.LabelOwner
 )
 
 // Bundle is a ManagedResource and its Secrets, ready to be written.
@@ -75,7 +74,7 @@ func Build(key types.NamespacedName, manifests Manifests, options Options) (*Bun
 		}
 		bundle.Secrets = append(bundle.Secrets, secret)
 		mr.Spec.SecretRefs = append(mr.Spec.SecretRefs, corev1.LocalObjectReference{Name: secret.Name})
-		mr.Annotations[referencePrefix+hash(secret.Name, 8)] = secret.Name
+		mr.Annotations[resourcemanager.SecretReference(secret.Name)] = secret.Name
 	}
 	return bundle, nil
 }

@@ -61,7 +61,7 @@ func randomObject(random *rand.Rand, h hook) string {
 		return fmt.Sprintf("%q: %s", field, oneOf("null", "["+someOf(all...)+"]", "["+someOf(all...)+"]"))
 	}
 	annotations := someOf(`"a/b~c": "d"`, `"healthgate.dev/health": "healthy"`, `"healthgate.dev/rollout": `+oneOf(`""`, `"garbled"`, `"{}"`, `"{\"passed\":\"7\"}"`),
-		`"healthgate.dev/pause": "garbled"`, `"cluster.x-k8s.io/paused": `+oneOf(`""`, `"healthgate"`))
+		`"healthgate.dev/pause": "garbled"`, `"healthgate.dev/history": `+oneOf(`""`, `"garbled"`), `"cluster.x-k8s.io/paused": `+oneOf(`""`, `"healthgate"`))
 	return fmt.Sprintf(`{"apiVersion": "%s/%s", "kind": %q, "metadata": {%s "name": "a", "namespace": "a", "resourceVersion": "7"}, %s
 		"spec": {"class": "seed", "secretRefs": [{"name": %q}], "kubernetes": {"version": %q}}}`, h.group, h.versions[0], h.kind,
 		oneOf("", `"annotations": null,`, `"annotations": {`+annotations+`},`, `"annotations": {`+annotations+`},`),

@@ -171,7 +171,9 @@ func TestTheStampAppliesToAnyObjectAndTouchesNothingElse(t *testing.T) {
 		}
 
 		stamp := after.GetAnnotations()[v1alpha1.AnnotationRollout]
-		before.SetAnnotations(labels.Merge(before.GetAnnotations(), labels.Set{v1alpha1.AnnotationRollout: stamp, v1alpha1.AnnotationHealth: "progressing"}))
+		before.SetAnnotations(labels.Merge(before.GetAnnotations(), labels.Set{
+			v1alpha1.AnnotationRollout: stamp, v1alpha1.AnnotationHealth: "progressing", v1alpha1.AnnotationHistory: after.GetAnnotations()[v1alpha1.AnnotationHistory],
+		}))
 		if diff := cmp.Diff(before, after); diff != "" || !strings.Contains(stamp, `"before":"Healthy"`) {
 			t.Errorf("%s: stamp %s\n%s", metadata, stamp, diff)
 		}

@@ -23,7 +23,7 @@ func stampHook(kind *guard.Kind) hook {
 	return hook{
 		api: oneVersion(kind.GVK, kind.Resource, kind.Role), operations: onUpdate, mutating: true, reinvoked: true,
 		matches: func(r Registration) []match.Condition {
-			return orOverrideEdited(append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: match.Any(match.StampEdited, kind.MatchRollout)}))
+			return orOverrideEdited(append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: match.Any(editsRecords(kind), kind.MatchRollout)}))
 		},
 		handle: func(ctx context.Context, r request) (admission.Response, error) { return stamp(ctx, r, kind) },
 	}
@@ -36,14 +36,15 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	}
 	setter := recordSetter(r.env, old, updated)
 	review := kind.Review(r.env, old, updated)
-	record, err := isolate(ctx, review.Stamp)
+	record, revised, err := recordsOf(ctx, review)
 	switch {
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Recording the rollout as unknown")
 		record = rollout.BlindStamp(r.env.Now)
 	case record == nil:
 		// The stamp is evidence about other tenants' releases too, so undo any edit of it.
-		patch, _ := patchStamp(old, updated, map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]})
+		stored := map[string]string{v1alpha1.AnnotationRollout: old.GetAnnotations()[v1alpha1.AnnotationRollout]}
+		patch, _ := patchStamp(old, updated, r.withHistory(stored, kind, old, updated, revised))
 		return admission.Patched("", append(setter, patch...)...), nil
 	case rollout.IsBlind(*record):
 		// The validating hook reports it, once it is known that the update is valid and allowed.
@@ -67,10 +68,10 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	if err != nil {
 		return admission.Response{}, err
 	}
-	patch, fits := patchStamp(old, updated, map[string]string{
+	patch, fits := patchStamp(old, updated, r.withHistory(map[string]string{
 		v1alpha1.AnnotationRollout: string(encoded),
 		v1alpha1.AnnotationHealth:  status.Annotation(health.Worse(health.State(record.Before), health.Progressing)),
-	})
+	}, kind, old, updated, revised))
 	// If the update had passed before this call, this is a reinvocation, and the first call has counted it.
 	if record.Passed != "" && fits && !rollout.HasPassed(old, updated) {
 		r.report(ctx, updated, gate.Verdict{Gaps: review.Gaps(ctx)})

@@ -9,6 +9,8 @@ import (
 const (
 	// AnnotationRollout holds a Rollout as JSON.
 	AnnotationRollout = "healthgate.dev/rollout"
+	// AnnotationHistory on a ManagedResource lists its last rollouts. Read it with "kubectl healthgate history -o json".
+	AnnotationHistory = "healthgate.dev/history"
 	// AnnotationHealth holds the object's health state in lower case.
 	AnnotationHealth = "healthgate.dev/health"
 	// AnnotationSeedConditions on a Shoot lists, with commas, the condition types that were copied from its Seed.

@@ -51,6 +51,7 @@ func newReleasesCommand(o *options) *cobra.Command {
 	}
 	clearCmd.Flags().StringVar(&c.reason, "reason", "", "Why the release is not to blame")
 	cmd.AddCommand(clearCmd, newBlockCommand(o), newUnblockCommand(o))
+	cmd.AddCommand(newReleasesRollbackCommand(o))
 	return cmd
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cause"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/match"
 	"github.com/healthgate/healthgate/internal/releases"
@@ -84,6 +85,9 @@ type Kind struct {
 	JudgesCreation bool
 	// Read returns an update as the rules see it, or nil if it cannot start a rollout. old is nil for a creation.
 	Read func(ctx context.Context, env *Env, old, updated client.Object) Update
+	// Revise returns the object's history with an update added, or nil if that starts no rollout. It takes what Read
+	// and Stamp have returned, or nil for both if they have failed. Revise is nil if the kind keeps no history.
+	Revise func(ctx context.Context, env *Env, old, updated client.Object, read Update, stamp *v1alpha1.Rollout) *history.Record
 
 	// MatchObjects excludes the objects that are never judged. own is the ManagedResource that deploys healthgate.
 	MatchObjects func(own types.NamespacedName) []match.Condition

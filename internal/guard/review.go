@@ -7,6 +7,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/roles"
 )
@@ -54,6 +55,23 @@ func (r *Review) Stamp(ctx context.Context) *v1alpha1.Rollout {
 		return u.Stamp(ctx)
 	}
 	return nil
+}
+
+// History returns the object's history with the update added, or nil if it stays as it is. It takes what Stamp has
+// returned, and makes no request of its own.
+func (r *Review) History(ctx context.Context, stamp *v1alpha1.Rollout) *history.Record {
+	if r.kind.Revise == nil {
+		return nil
+	}
+	return r.kind.Revise(ctx, r.env, r.old, r.updated, r.read(ctx), stamp)
+}
+
+// BlindHistory is History for a review whose Stamp has failed or still hangs. It goes by the two objects alone.
+func (r *Review) BlindHistory(ctx context.Context) *history.Record {
+	if r.kind.Revise == nil {
+		return nil
+	}
+	return r.kind.Revise(ctx, r.env, r.old, r.updated, nil, nil)
 }
 
 // Judge gives the verdict, and has no side effect.

@@ -50,6 +50,8 @@ type Release struct {
 	FullImage string
 	// Returns is set if the object has had the release lately, in a form that the stamp does not list as left.
 	Returns bool
+	// Restores is set if the object is not healthy, and the update takes it back to a whole payload with which it was.
+	Restores bool
 }
 
 // checkReleases gives only counts in its messages, because the other clusters may be other tenants'.
@@ -115,7 +117,7 @@ func evidenceOn(env *Env, old client.Object, history rollout.History, release Re
 		}
 	}
 	// A second try of what has not worked in this very cluster is no rollback.
-	e.isRollback = history.IsRollback(release.Release) || release.Returns && !releases.WasTriedInVain(e.ReleaseRecord, NameOf(old))
+	e.isRollback = release.Restores || history.IsRollback(release.Release) || release.Returns && !releases.WasTriedInVain(e.ReleaseRecord, NameOf(old))
 	// An edit in place leaves no stamp, so it would wait for a proof that the edits before it cannot give.
 	e.capped = capOf(env).IsSet() && !env.editsInPlace() && e.Counts.Proven == 0 && !e.isRollback && !releases.MayRepair(env.Policy.Records, release.ID, NameOf(old))
 	return e

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/intern"
 )
 
@@ -21,12 +22,12 @@ func StripMetadata(m *metav1.ObjectMeta) {
 
 var foreignKeys = []string{resourcesv1alpha1.Ignore, resourcesv1alpha1.Mode, resourcesv1alpha1.SkipHealthCheck, appsv1.DeprecatedTemplateGeneration}
 
-// CachedKeys returns the annotations or labels that the caches keep: healthgate's own, those by which an object opts
-// out of the resource manager's care, and the one that tells a DaemonSet's new pods. It makes a new map, because
-// deleting from a map frees no memory.
+// CachedKeys returns the annotations or labels that the caches keep: healthgate's own but for the history, those by
+// which an object opts out of the resource manager's care, and the one that tells a DaemonSet's new pods. It makes a new
+// map, because deleting from a map frees no memory.
 func CachedKeys(entries map[string]string) (kept map[string]string) {
 	for key, value := range entries {
-		if strings.HasPrefix(key, "healthgate.dev/") || slices.Contains(foreignKeys, key) {
+		if strings.HasPrefix(key, "healthgate.dev/") && key != v1alpha1.AnnotationHistory || slices.Contains(foreignKeys, key) {
 			if kept == nil {
 				kept = map[string]string{}
 			}

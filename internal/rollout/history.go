@@ -98,7 +98,7 @@ func (h History) rollbackTargets(change Change) (left, superseded []v1alpha1.Rel
 	touches := func(list []v1alpha1.Release, part v1alpha1.Release) bool {
 		return slices.ContainsFunc(list, func(r v1alpha1.Release) bool { return r.To == part.To && isConfiguration(r) == isConfiguration(part) })
 	}
-	rolledBack := slices.DeleteFunc(slices.Clone(change.Brought), func(r v1alpha1.Release) bool { return !h.IsRollback(r) })
+	rolledBack := slices.DeleteFunc(slices.Clone(change.Brought), func(r v1alpha1.Release) bool { return !change.Restores && !h.IsRollback(r) })
 	left = slices.DeleteFunc(slices.Clone(change.Replaced), func(r v1alpha1.Release) bool { return touches(rolledBack, r) })
 	for _, r := range h.Last.Left {
 		switch {

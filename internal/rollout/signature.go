@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"hash"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,7 +60,24 @@ func (s *Signer) Signature(obj metav1.Object, stamp v1alpha1.Rollout) string {
 		obj.GetNamespace(), obj.GetName(), obj.GetUID(),
 		v1alpha1.Rollout{At: stamp.At, Before: stamp.Before, Generation: stamp.Generation, Brought: stamp.Brought, Omitted: stamp.Omitted},
 	}))
-	// Half of the sum is enough, and every cached object holds it.
+	return encodeSum(mac)
+}
+
+// Sign binds any text to one stored object. It is empty without a key. No such signature passes for a stamp's, whose
+// input starts with a brace.
+func (s *Signer) Sign(obj metav1.Object, text []byte) string {
+	key := s.Key()
+	if len(key) == 0 {
+		return ""
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(fmt.Appendf(nil, "%q %q %q ", obj.GetNamespace(), obj.GetName(), obj.GetUID()))
+	mac.Write(text)
+	return encodeSum(mac)
+}
+
+// encodeSum keeps half of the sum. That is enough, and every cached object holds it.
+func encodeSum(mac hash.Hash) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:sha256.Size/2])
 }
 

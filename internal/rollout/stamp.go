@@ -21,6 +21,8 @@ type Change struct {
 	Rolled []string
 	// Configurations are the digests of those workloads or pools as they were.
 	Configurations []string
+	// Restores is set if it is known to be a rollback as a whole, whatever the last stamp remembers.
+	Restores bool
 
 	Before health.State
 	// UnhealthySince is zero if the object is healthy, or its fault has no date.

@@ -32,7 +32,8 @@ func RemoveOwn(obj Stored) Patches {
 	return Patches{
 		Status: Report{}.Patch("conditions", obj.Conditions, true),
 		Object: PatchAnnotations(obj.Annotations, map[string]string{
-			v1alpha1.AnnotationHealth: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationSeedConditions: "", v1alpha1.AnnotationSettledVersions: "",
+			v1alpha1.AnnotationHistory: "",
+			v1alpha1.AnnotationHealth:  "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationSeedConditions: "", v1alpha1.AnnotationSettledVersions: "",
 			v1alpha1.AnnotationControlPlaneDownSince: "", v1alpha1.AnnotationOverrideUntil: "", v1alpha1.AnnotationOverrideReason: "",
 			v1alpha1.AnnotationOverrideBy: "",
 		}),

@@ -9,11 +9,25 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
 	"github.com/healthgate/healthgate/internal/roles"
 )
+
+func TestTheHistoryIsRemoved(t *testing.T) {
+	mr := &resourcesv1alpha1.ManagedResource{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "a", Name: "addon", Annotations: map[string]string{v1alpha1.AnnotationHistory: "{}", "other": "kept"},
+	}}
+	f := controllertest.New(t, mr)
+	f.Must(Run(t.Context(), f.API, roles.Set{roles.Seed}, func(Change) {}))
+	var cleaned resourcesv1alpha1.ManagedResource
+	f.Must(f.API.Get(t.Context(), client.ObjectKeyFromObject(mr), &cleaned))
+	if diff := cmp.Diff(map[string]string{"other": "kept"}, cleaned.Annotations); diff != "" {
+		t.Error(diff)
+	}
+}
 
 func TestAnObjectThatIsBeingAppliedIsCleanedLast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

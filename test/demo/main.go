@@ -34,7 +34,7 @@ func main() {
 		defer s.Stop()
 
 		p := &player{ctx: ctx, Sandbox: s, err: s.EnsureNamespace(ctx, namespace)}
-		for _, act := range []func(*player){typo, heldRollout, heldUpgrade, pausedRemediation, badRelease} {
+		for _, act := range []func(*player){typo, heldRollout, heldUpgrade, pausedRemediation, badRelease, incident} {
 			act(p)
 		}
 		if p.err == nil {

@@ -9,8 +9,9 @@ import (
 	"github.com/healthgate/healthgate/test/fixture"
 )
 
+func cluster(i int) string { return fmt.Sprintf("shoot--team%d--a", i) }
+
 func badRelease(p *player) {
-	cluster := func(i int) string { return fmt.Sprintf("shoot--team%d--a", i) }
 	ship := func(want answer, i int, tag string) {
 		p.rollOutIn(cluster(i), want, fixture.Deployment(cluster(i), "dns", tag))
 	}
@@ -36,6 +37,5 @@ func badRelease(p *player) {
 	ship(answer{1, "known-bad-release"}, 4, "2-broken")
 
 	p.tell("The fixed version is a different release, and passes.")
-	ship(admitted, 1, "3")
 	ship(admitted, 4, "3")
 }

@@ -160,12 +160,15 @@ func TestGardenersLibraryAndOursTakeOverFromEachOther(t *testing.T) {
 		e.expectRunning(tag)
 	}
 	ours := func(e env, tag string) {
+		replaced := fixture.ManagedResource(e.ns, addon)
+		e.must(client.IgnoreNotFound(e.Client.Get(e.Context(), e.key(addon), replaced)))
 		_, err := managedresources.Apply(e.Context(), e.Client, e.bundle(e.deployment("api", tag)))
 		e.must(err)
 		e.expectRunning(tag)
-		// Gardener's garbage collector spares exactly what these annotations name.
+		// Gardener's garbage collector spares exactly what these annotations name. The replaced payload stays for a rollback.
 		mr := e.managedResource()
 		expected := mr.DeepCopy()
+		expected.Spec.SecretRefs = append(expected.Spec.SecretRefs, replaced.Spec.SecretRefs...)
 		e.must(references.InjectAnnotations(expected))
 		if diff := cmp.Diff(expected.Annotations, mr.Annotations); diff != "" {
 			e.Error(diff)

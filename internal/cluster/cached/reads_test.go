@@ -11,7 +11,7 @@ import (
 // cacheReaders are the packages that can see a cached object.
 var cacheReaders = []string{
 	"./health/...", "./internal/cluster/lookup", "./internal/collector", "./internal/controller/...", "./internal/gate",
-	"./internal/guard/...", "./internal/pods", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
+	"./internal/guard/...", "./internal/history", "./internal/pods", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
 	"./internal/status", "./internal/workload",
 }
 
@@ -64,6 +64,8 @@ var exceptions = []exception{
 	{"internal/guard/shoot/status.go", "ShootStatus.TechnicalID", "only the command line shows it"},
 	{"internal/guard/shoot/strip.go", `"gardener.cloud/operation"`, "it is what keeps the annotation"},
 	{"internal/guard/shoot/strip.go", "ShootStatus.LastMaintenance", "it is what keeps the field"},
+	{"internal/guard/strip.go", `"healthgate.dev/history"`, "it is what drops the annotation"},
+	{"internal/history/record.go", `"healthgate.dev/history"`, "Of is called only in a review and by clients"},
 	{"internal/pods/pods.go", `"controller-revision-hash"`, "pods are read directly"},
 	{"internal/pods/pods.go", `"pod-template-hash"`, "pods are read directly"},
 	{"internal/policy/check.go", "ObjectMeta.Labels", "the kinds that checks attach to keep all labels"},
@@ -77,6 +79,7 @@ var exceptions = []exception{
 	{"internal/resourcemanager/plan/plan.go", "ObjectMeta.Labels", "a Plan is made only in a review"},
 	{"internal/resourcemanager/plan/plan.go", "ObjectReference.Labels", "a Plan is made only in a review"},
 	{"internal/resourcemanager/request.go", anything, "it builds dry runs from a payload and direct reads"},
+	{"internal/status/own.go", `"healthgate.dev/history"`, "uninstall reads directly"},
 }
 
 // This test goes by the source, so it needs no case that exercises a read. It cannot see reads through unstructured

@@ -24,7 +24,7 @@ var Kind = &guard.Kind{
 		Strip: strip, Indexes: indexes, Watches: workloadWatches(), TakesChecks: true,
 	},
 	Resource: "managedresources",
-	Rules:    gate.Describe(rules), JudgesCreation: true, Read: read,
+	Rules:    gate.Describe(rules), JudgesCreation: true, Read: read, Revise: revise,
 
 	MatchObjects: matchObjects, MatchRollout: matchRollout, MatchStatus: matchStatus, InjectStatus: injectStatus,
 	// These hold the seed's system components. Shoot operations wait for them, and healthgate may need them to recover.

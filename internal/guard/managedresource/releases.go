@@ -25,7 +25,7 @@ func (u *update) Releases() []guard.Release {
 	list := slices.Concat(images, u.configurations().brought)
 	for i := range list {
 		r := &list[i]
-		r.ID, r.Object = releases.InManagedResource(componentOf(u.New), r.Release), r.To
+		r.ID, r.Object, r.Restores = releases.InManagedResource(componentOf(u.New), r.Release), r.To, u.restores()
 		if r.Text = "an image for " + text.Word(r.ID.Workload); r.Configuration != "" {
 			r.Text = "a change to " + r.Fields + " of " + text.Word(r.ID.Workload)
 		}

@@ -22,8 +22,12 @@ func isRepair(ctx context.Context, u *update, unhealthy []workloadHealth) bool {
 	return slices.ContainsFunc(touchedWorkloads(u), func(touched string) bool { return isUnhealthy[touched] || suspects.Has(touched) }) || isRollback(ctx, u)
 }
 
-// isRollback reports whether a workload returns to an image or a pod template that it has had.
+// isRollback reports whether the payload is one that was healthy, or a workload returns to an image or a pod template
+// that it has had.
 func isRollback(ctx context.Context, u *update) bool {
+	if u.Record().WasHealthy(u.NewPayload()) {
+		return true
+	}
 	history := u.History()
 	brought, _ := changedImages(u)
 	wasLeft := func(image guard.Release) bool { return history.IsRollback(image.Release) }

@@ -23,6 +23,7 @@ func (u *update) Stamp(ctx context.Context) *v1alpha1.Rollout {
 	for _, release := range u.Releases() {
 		change.Brought = append(change.Brought, release.Release)
 	}
+	change.Restores = u.restores()
 	_, change.Replaced = changedImages(u)
 	change.Replaced = append(change.Replaced, u.configurations().reverts...)
 	return rollout.NewStamp(u.Old, u.History(), change, u.Now)

@@ -12,6 +12,7 @@ import (
 	"github.com/healthgate/healthgate/internal/desired"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
@@ -31,8 +32,11 @@ type update struct {
 	restarted    parallel.Lazy[[]managedresources.Ref]
 	checkResults parallel.Lazy[[]health.Result]
 	owners       parallel.Memo[client.ObjectKey, *resourcesv1alpha1.ManagedResource]
-	// configurations may read the Shoot, within the time of the review that has made the update.
+	record       parallel.Lazy[*history.Record]
+	newPayload   parallel.Lazy[history.Payload]
+	// configurations may read the Shoot, and restores the workloads, within the time of the review that has made the update.
 	configurations func() configurations
+	restores       func() bool
 }
 
 func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) guard.Update {
@@ -42,6 +46,7 @@ func read(ctx context.Context, env *guard.Env, stored, submitted client.Object) 
 	}
 	u := &update{Env: env, Plan: newPlan(ctx, env, old, mr), Creates: old == nil}
 	u.configurations = sync.OnceValue(func() configurations { return changedConfigurations(ctx, u) })
+	u.restores = sync.OnceValue(func() bool { return restoresHealth(ctx, u) })
 	return u
 }
 

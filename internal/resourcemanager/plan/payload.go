@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -13,6 +15,8 @@ import (
 type Payload struct {
 	// Payload is empty if Err is set.
 	*managedresources.Payload
+	// Secrets are those that exist, in the order of the spec.
+	Secrets []*corev1.Secret
 	// Missing names the Secrets that do not exist.
 	Missing []string
 	// Mutable is set if one of its Secrets can be edited in place.

@@ -139,7 +139,7 @@ func (r *Reader) payload(
 		return unreadPayload(missing, err)
 	}
 	mutable := slices.ContainsFunc(secrets, func(secret *corev1.Secret) bool { return secret.Immutable == nil || !*secret.Immutable })
-	return &Payload{Payload: decoded, Missing: missing, Mutable: mutable}
+	return &Payload{Payload: decoded, Secrets: secrets, Missing: missing, Mutable: mutable}
 }
 
 // secretsOf returns those that a ManagedResource refers to, and the names of those that do not exist. It stops once
