@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,10 +15,10 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -34,8 +35,13 @@ func (e env) revisions() (rows []revision) {
 // collectGarbage runs Gardener's own collector once on this namespace, without its ten minutes of grace.
 func (e env) collectGarbage() {
 	e.Helper()
+	inNamespace := interceptor.NewClient(e.Client, interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+			return c.List(ctx, list, append(opts, client.InNamespace(e.ns))...)
+		},
+	})
 	collector := garbagecollector.Reconciler{
-		TargetClient: client.NewNamespacedClient(e.Client, e.ns), Clock: clock.RealClock{}, MinimumObjectLifetime: new(-time.Minute),
+		TargetClient: inNamespace, Clock: clock.RealClock{}, MinimumObjectLifetime: new(-time.Minute),
 		Config: resourcemanagerconfigv1alpha1.GarbageCollectorControllerConfig{SyncPeriod: &metav1.Duration{}},
 	}
 	_, err := collector.Reconcile(e.Context(), reconcile.Request{})
@@ -92,7 +98,7 @@ func TestARollbackOfGardenersManagedResourceWarnsAndShowsGaps(t *testing.T) {
 	reconcileTo("1")
 	e.expectRunning("1")
 	reconcileTo("broken")
-	e.awaitAddon(health.Unhealthy)
+	e.awaitApplied()
 	e.expectText(e.kubectl(0, "", "healthgate", "rollback", "mr/addon"), "its next reconciliation undoes the rollback", "rolled back to revision 1")
 	e.collectGarbage()
 	e.expectRunning("1")
