@@ -17,9 +17,9 @@ import (
 	"github.com/healthgate/healthgate/internal/releases"
 )
 
-// history moves a ManagedResource through versions of "api" with the gate's own stamps. It returns the verdict on the
+// throughVersions moves a ManagedResource through versions of "api" with the gate's own stamps. It returns the verdict on the
 // last step, given that its image has broken three projects' clusters.
-func history(t *testing.T, prepare func(*scenario), tags ...string) gate.Verdict {
+func throughVersions(t *testing.T, prepare func(*scenario), tags ...string) gate.Verdict {
 	t.Helper()
 	r := newScenario(t)
 	prepare(r)
@@ -52,12 +52,12 @@ func TestABadReleaseIsHeldUnlessItIsARollback(t *testing.T) {
 		"a rollback past a failed fix":  {[]string{"bad", "2", "3", "bad"}, ""},
 		"a second try after a rollback": {[]string{"1", "bad", "1", "bad"}, held},
 	} {
-		t.Run(name, func(t *testing.T) { guardtest.Expect(t, history(t, func(*scenario) {}, c.tags...), c.want) })
+		t.Run(name, func(t *testing.T) { guardtest.Expect(t, throughVersions(t, func(*scenario) {}, c.tags...), c.want) })
 	}
 }
 
 func TestMaxHoldDoesNotFreeABadRelease(t *testing.T) {
-	guardtest.Expect(t, history(t, func(r *scenario) {
+	guardtest.Expect(t, throughVersions(t, func(r *scenario) {
 		r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("ResourcesHealthy", "False", 24*time.Hour))
 	}, "1", "bad"), "deny known-bad-release")
 }
@@ -100,8 +100,8 @@ func TestABadReleaseMayBeARollbackOnlyIfSomethingIsUnhealthy(t *testing.T) {
 	unstamped := func(state string) func(*scenario) {
 		return func(r *scenario) { r.old.Generation, r.Live = 2, []string{deployment("api", "2") + state} }
 	}
-	guardtest.Expect(t, history(t, unstamped(running), "2", "bad"), "deny known-bad-release")
-	guardtest.Expect(t, history(t, unstamped(downFor(time.Minute)), "2", "bad"), "warn known-bad-release: may be a rollback")
+	guardtest.Expect(t, throughVersions(t, unstamped(running), "2", "bad"), "deny known-bad-release")
+	guardtest.Expect(t, throughVersions(t, unstamped(downFor(time.Minute)), "2", "bad"), "warn known-bad-release: may be a rollback")
 }
 
 func TestAProjectInASeedIsThatOfTheNamespacesShoot(t *testing.T) {

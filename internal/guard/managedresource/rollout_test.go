@@ -227,8 +227,8 @@ func TestWhatTheShootsOwnerCanLift(t *testing.T) {
 		{"one that has ended", overridden(-time.Hour), held + ": The Shoot's override does not count: it ended 60m ago"},
 		{"one for a week", overridden(7 * 24 * time.Hour), held + ": more than 24 hours"},
 	})
-	guardtest.Expect(t, history(t, overridden(time.Hour), "1", "bad"), "warn known-bad-release: on the Shoot")
-	guardtest.Expect(t, history(t, overridden(-time.Hour), "1", "bad"), "deny known-bad-release: override shoot/a")
+	guardtest.Expect(t, throughVersions(t, overridden(time.Hour), "1", "bad"), "warn known-bad-release: on the Shoot")
+	guardtest.Expect(t, throughVersions(t, overridden(-time.Hour), "1", "bad"), "deny known-bad-release: override shoot/a")
 
 	const deleted = "metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}"
 	typo := func(t *testing.T) *scenario {
