@@ -13,8 +13,8 @@ type Changes struct {
 	Changed []string `json:"changed,omitempty"`
 	Removed []string `json:"removed,omitempty"`
 	// MoreImages and MoreObjects count those for which the lists have no room.
-	MoreImages  int `json:"moreImages,omitempty"`
-	MoreObjects int `json:"moreObjects,omitempty"`
+	MoreImages  int `json:"moreImages,omitzero"`
+	MoreObjects int `json:"moreObjects,omitzero"`
 }
 
 // Image is a container image that a rollout gave to a workload.

@@ -2,16 +2,20 @@ package history
 
 import (
 	"crypto/hmac"
-	"encoding/json"
 	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The bounds of a record. The API server and Gardener's controllers cache it with every ManagedResource.
 const (
 	// MaxBytes bounds the annotation.
 	MaxBytes = 8 << 10
-	// MostImages and MostObjects bound the lists of one revision's Changes.
-	MostImages, MostObjects = 4, 6
+	// MostImages bounds the images that one revision lists.
+	MostImages = 4
+	// MostObjects bounds the objects that it lists as added, changed or removed.
+	MostObjects = 6
 
 	// mostRevisions does not count the last healthy one, if that is older.
 	mostRevisions = 10
@@ -36,12 +40,19 @@ func (r *Record) Encode(sign func([]byte) string) string {
 	kept.Revisions = slices.DeleteFunc(kept.Revisions, func(revision Revision) bool { return revision.Number < oldest && revision.Number != spared })
 
 	for {
-		revisions, _ := json.Marshal(kept.Revisions) // Neither type has a field that can fail to encode.
-		encoded, _ := json.Marshal(annotation{UID: r.uid, Revisions: revisions, Signature: sign(revisions)})
+		revisions := marshal(kept.Revisions)
+		encoded := marshal(annotation{UID: r.uid, Revisions: revisions, Signature: sign(revisions)})
 		if len(encoded) <= MaxBytes || !kept.shrink(spared) {
 			return string(encoded)
 		}
 	}
+}
+
+// marshal gives equal values the same text. It uses go-json-experiment because it runs in every rollout's review.
+func marshal[T any](value T) []byte {
+	// No type of this package has a field that can fail to encode.
+	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return encoded
 }
 
 // shrink gives up what is missed least: first the lists of changes, then whole revisions, each from the oldest on.

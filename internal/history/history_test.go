@@ -179,7 +179,7 @@ func TestATypicalRecordKeepsAllItsDetail(t *testing.T) {
 
 func TestTheLargestRevisionsFitAndTheLastHealthyOneStays(t *testing.T) {
 	// JSON takes six bytes for each of these.
-	long := strings.Repeat("<", 253)
+	long := strings.Repeat("\x01", 253)
 	for _, secrets := range []int{1, 7, 1000} {
 		o := newObject("healthy")
 		o.by, o.changes = long[:128], Changes{Images: []Image{{long, long, long}}, Added: []string{long, long, long}}

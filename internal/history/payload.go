@@ -3,7 +3,6 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +29,7 @@ type Payload struct {
 // PayloadOf takes the digest of the ManagedResource's Secrets, which may be empty.
 func PayloadOf(mr *resourcesv1alpha1.ManagedResource, digest string) Payload {
 	p := Payload{Class: ptr.Deref(mr.Spec.Class, ""), InjectLabels: mr.Spec.InjectLabels, Secrets: secretsOf(mr)}
-	if encoded, _ := json.Marshal(p); len(encoded) > mostPayloadBytes { // Strings always encode.
+	if encoded := marshal(p); len(encoded) > mostPayloadBytes {
 		p = Payload{Class: text.Truncate(p.Class, validation.DNS1123LabelMaxLength), Oversized: short(sha256.Sum256(encoded))}
 	}
 	p.Digest = digest

@@ -3,11 +3,12 @@
 package history
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -39,11 +40,11 @@ type Revision struct {
 	Payload
 	Changes
 	// ReturnsTo is the number of a healthy revision whose payload this one has brought back.
-	ReturnsTo int `json:"returnsTo,omitempty"`
+	ReturnsTo int `json:"returnsTo,omitzero"`
 	// Outcome is the ManagedResource's state when the next rollout was admitted. The current revision has none.
 	Outcome health.State `json:"outcome,omitempty"`
 	// Unverified is set if the revision comes from an annotation that lacked the webhook's signature.
-	Unverified bool `json:"unverified,omitempty"`
+	Unverified bool `json:"unverified,omitzero"`
 }
 
 // Gap says why a revision does not tell what its rollout changed.
@@ -66,9 +67,9 @@ const (
 // annotation is the stored form of a Record.
 type annotation struct {
 	// UID is the ManagedResource's. Nobody knows it before the creation, so no record can come with one.
-	UID       types.UID       `json:"uid"`
-	Revisions json.RawMessage `json:"revisions"`
-	Signature string          `json:"signature,omitempty"`
+	UID       types.UID      `json:"uid"`
+	Revisions jsontext.Value `json:"revisions"`
+	Signature string         `json:"signature,omitempty"`
 }
 
 var (
