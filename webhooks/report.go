@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,13 +13,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/metrics"
+	"github.com/healthgate/healthgate/internal/report"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
 var eventReasons = map[gate.Action]string{gate.Deny: "RolloutDenied", gate.Warn: "RolloutWarned", gate.Audit: "RolloutAudited"}
+
+func eventReason(f gate.Finding) string {
+	if f.Outcome() == gate.WouldDeny {
+		return "RolloutWouldBeDenied"
+	}
+	return eventReasons[f.Action]
+}
 
 // startCounters starts the series that alerts watch at 0, since Prometheus sees no increase in one that appears with the
 // value 1.
@@ -26,6 +36,7 @@ func startCounters() {
 	for _, rule := range registry.RuleIDs() {
 		metrics.IncompleteChecks.WithLabelValues(string(rule))
 		metrics.Decisions.WithLabelValues(string(rule), string(gate.Deny), "false")
+		metrics.Decisions.WithLabelValues(string(rule), string(gate.WouldDeny), "false")
 	}
 	for _, kind := range registry.Guarded {
 		metrics.UnrecordedRollouts.WithLabelValues(kind.GVK.Kind, string(blindStamp))
@@ -54,8 +65,14 @@ func (r request) count(verdict gate.Verdict) {
 			metrics.IncompleteChecks.WithLabelValues(string(f.Rule)).Inc()
 		}
 	}
-	for _, f := range decisions(verdict) {
+	for _, f := range firstOfEach(verdict, func(f gate.Finding) gate.Action { return f.Action }) {
 		metrics.Decisions.WithLabelValues(string(f.Rule), string(f.Action), dryRun).Inc()
+	}
+	// A would-be denial also counts under its action, so that queries for "warn" and "audit" keep their meaning.
+	for _, f := range firstOfEach(verdict, gate.Finding.Outcome) {
+		if f.Outcome() == gate.WouldDeny {
+			metrics.Decisions.WithLabelValues(string(f.Rule), string(gate.WouldDeny), dryRun).Inc()
+		}
 	}
 }
 
@@ -64,17 +81,37 @@ func (r request) record(ctx context.Context, obj client.Object, verdict gate.Ver
 	if r.isDryRun() {
 		return
 	}
-	for _, f := range decisions(verdict) {
-		log.FromContext(ctx).Info("Rule fired", "rule", f.Rule, "action", f.Action, "message", f.Message)
+	for _, f := range firstOfEach(verdict, eventReason) {
+		log.FromContext(ctx).Info("Rule fired", "rule", f.Rule, "action", f.Action, "outcome", f.Outcome(), "message", f.Message)
 		const longestNote = 1024
-		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, eventReasons[f.Action], string(f.Rule), "%s", text.Truncate(f.String(), longestNote-len("...")))
+		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, eventReason(f), string(f.Rule), "%s", text.Truncate(f.String(), longestNote-len("...")))
 	}
 }
 
-// decisions returns the first finding of each rule and action.
-func decisions(verdict gate.Verdict) (firsts []gate.Finding) {
+// keep counts a verdict for the command "report", unless the request is a dry run. update is as in report.Decision.
+func (r request) keep(kind *guard.Kind, obj client.Object, verdict gate.Verdict, update string) {
+	if r.isDryRun() {
+		return
+	}
+	for _, f := range firstOfEach(verdict, gate.Finding.Outcome) {
+		if f.Outcome() != "" {
+			r.Report.Add(report.Decision{Finding: f, Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), Update: update}, r.env.Now)
+		}
+	}
+}
+
+// admittedUpdate names an update by the generation that it makes, which only one update can. It is empty if there is none.
+func admittedUpdate(old, updated client.Object, verdict gate.Verdict) string {
+	if !verdict.Allowed() || old == nil || old.GetGeneration() == updated.GetGeneration() {
+		return ""
+	}
+	return fmt.Sprint(old.GetUID(), "/", updated.GetGeneration())
+}
+
+// firstOfEach returns the first finding of each rule and sort.
+func firstOfEach[S comparable](verdict gate.Verdict, sort func(gate.Finding) S) (firsts []gate.Finding) {
 	for _, f := range verdict.Findings {
-		if !slices.ContainsFunc(firsts, func(first gate.Finding) bool { return first.Rule == f.Rule && first.Action == f.Action }) {
+		if !slices.ContainsFunc(firsts, func(first gate.Finding) bool { return first.Rule == f.Rule && sort(first) == sort(f) }) {
 			firsts = append(firsts, f)
 		}
 	}
@@ -90,8 +127,8 @@ func auditAnnotations(verdict gate.Verdict) map[string]string {
 		}
 	}
 	for _, f := range verdict.Findings {
-		if add(string(f.Action), f); f.WouldDeny && f.Action != gate.Deny {
-			add("would-deny", f)
+		if add(string(f.Action), f); f.Outcome() == gate.WouldDeny {
+			add(string(gate.WouldDeny), f)
 		}
 	}
 	annotations := map[string]string{}

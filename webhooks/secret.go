@@ -68,6 +68,7 @@ func validateSecret(ctx context.Context, r request) (admission.Response, error) 
 
 	for _, v := range verdicts {
 		r.record(log.IntoContext(ctx, log.FromContext(ctx, "managedResource", v.ManagedResource.Name)), v.ManagedResource, v.Verdict)
+		r.keep(managedresource.Kind, v.ManagedResource, v.Verdict, "")
 	}
 	verdict := verdicts.Combined()
 	r.count(verdict)

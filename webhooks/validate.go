@@ -61,6 +61,7 @@ func validate(ctx context.Context, r request, kind *guard.Kind) (admission.Respo
 	// webhooks, fails closed or is of an older release.
 	if old == nil || !rollout.HasPassed(old, updated) || len(verdict.Findings) > 0 {
 		r.report(ctx, updated, verdict)
+		r.keep(kind, updated, verdict, admittedUpdate(old, updated, verdict))
 	}
 
 	response, warnings := admission.Allowed(""), verdict.Lines(gate.Warn)

@@ -14,6 +14,9 @@ const (
 	ConditionValid = "Valid"
 	// ConditionDryRunsAvailable on the policy says whether the server has the rights for dry runs in its own cluster.
 	ConditionDryRunsAvailable = "DryRunsAvailable"
+	// ConditionChecksReadable on a policy with checks is False while one names a kind that is not served, or that the
+	// server may not read.
+	ConditionChecksReadable = "ChecksReadable"
 	// ConditionReleasesComplete on the policy is False for a day after a bound has cost evidence on releases.
 	ConditionReleasesComplete = "ReleasesComplete"
 	// ConditionStagesComplete on a policy with stages is False while status.versions has no room for some versions.

@@ -68,6 +68,10 @@ type PolicyStatus struct {
 	// Garden is what a seed has last read in the garden's policy. It is in force beside the spec.
 	// +optional
 	Garden GardenSettings `json:"garden,omitzero"`
+
+	// ReportNamespace has the ConfigMap healthgate-report.
+	// +optional
+	ReportNamespace string `json:"reportNamespace,omitempty"`
 }
 
 // PolicySpec holds the settings.

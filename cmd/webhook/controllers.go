@@ -10,6 +10,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/internal/collector"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/controller/conditions"
@@ -25,7 +26,8 @@ import (
 	"github.com/healthgate/healthgate/internal/roles"
 )
 
-func addControllers(mgr manager.Manager, server *controller.Server, o *options, apis *controller.APIs, webhooks registration.Config) error {
+func addControllers(mgr manager.Manager, server *controller.Server, o *options, self *live.Target, webhooks registration.Config) error {
+	apis := &controller.APIs{Kinds: self.Kinds}
 	remediationStatus := remediation.NewStatus(server.Cache)
 	if server.Roles.Has(roles.Remediation) {
 		remediation.Add(mgr, server, apis, remediationStatus)
@@ -44,7 +46,7 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 		return err
 	}
 	return errors.Join(
-		policy.Add(mgr, server, o.namespace, o.policy, remediationStatus),
+		policy.Add(mgr, server, o.namespace, o.policy, remediationStatus, self.AccessTo),
 		registration.Add(mgr, server, webhooks),
 		releases.Add(mgr, server, apis, exchange),
 		mgr.Add(apis),

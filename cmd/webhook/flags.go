@@ -29,6 +29,7 @@ type options struct {
 	rushMemoryMiB                             int64
 	namespace, certSecret                     string
 	certDir, clientCAFile, clientName         string
+	reportSpool                               string
 	injectCAFrom, owner                       string
 	seedName, gardenKubeconfig                string
 	policy                                    policy.Declared
@@ -74,6 +75,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.StringVar((*string)(&o.policy), "policy", "", "Fields of the policy's spec, in JSON. Those that have changed since the last start are written to the policy")
 	flags.StringVar(&o.seedName, "seed-name", "", "Name of this Seed, under which it shares verdicts with the garden; needs --garden-kubeconfig")
 	flags.StringVar(&o.gardenKubeconfig, "garden-kubeconfig", "", "Kubeconfig of an account in the garden's namespace seed-NAME")
+	flags.StringVar(&o.reportSpool, "report-spool", "", "File in which to leave for the next run the decisions that cannot be written to the report on exit (default none)")
 	flags.BoolVar(&o.retryFailedShoots, "retry-failed-shoots", false, "In the garden, retry the Shoots that have failed on a verdict once it has ended")
 	qps := flags.Float64("shoot-qps", float64(live.DefaultShootOptions.QPS), "Requests per second to each shoot")
 	flags.IntVar(&o.shoots.Burst, "shoot-burst", live.DefaultShootOptions.Burst, "Burst of requests to each shoot")

@@ -134,11 +134,15 @@ func run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
+	flushReport, err := addReport(ctx, mgr, server, o)
+	if err != nil {
+		return err
+	}
 	webhooks.Serve(mgr, server, o.registration)
 	if err := errors.Join(
 		mgr.Add(listener.keeper),
 		addStampKey(ctx, mgr, server, o.namespace),
-		addControllers(mgr, server, o, &controller.APIs{Kinds: self.Kinds}, registration.Config{
+		addControllers(mgr, server, o, self, registration.Config{
 			Webhooks: o.webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
 		}),
 		addProbes(mgr, o, listener, func() bool { return policies.HasSynced() && releasesSynced() }),
@@ -147,6 +151,7 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 	err = mgr.Start(listener.drainAfter(ctx, o.shutdownDelay))
+	flushReport(context.WithoutCancel(ctx))
 	if o.cleanUpOnRemoval {
 		return errors.Join(err, cleanUpIfRemoved(context.WithoutCancel(ctx), o, direct))
 	}

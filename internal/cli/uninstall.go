@@ -23,7 +23,7 @@ func newUninstallCommand(o *options) *cobra.Command {
 		Use:   "uninstall",
 		Short: "Turn healthgate off, and remove its webhooks, pauses, conditions and annotations",
 		Long: "Turn healthgate off, and remove its webhooks, pauses, conditions and annotations. It needs no running server, and can be repeated.\n\n" +
-			"The Deployment, its rights and the policy stay.",
+			"The Deployment, its rights and the policy stay, and so does the record for \"report\", which goes with the chart.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}

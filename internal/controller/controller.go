@@ -22,6 +22,7 @@ import (
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/load"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/report"
 	"github.com/healthgate/healthgate/internal/roles"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/managedresources"
@@ -42,6 +43,7 @@ type Server struct {
 	Documents *managedresources.Cache
 	Load      *load.Monitor
 	Signer    *rollout.Signer
+	Report    *report.Inbox
 	// Own is the ManagedResource that deploys healthgate, if any.
 	Own   types.NamespacedName
 	Roles roles.Set

@@ -39,7 +39,10 @@ type Finding struct {
 	Unchecked bool `json:"-"`
 	// Unproven is set if the finding must not deny, whatever the mode.
 	Unproven bool `json:"-"`
+	// SparedBy says, for the outcomes WouldDeny and Overridden, which setting or override kept the finding from denying.
+	SparedBy string `json:"-"`
 
+	overridden bool
 	// summary is set if the finding only counts those that were left out.
 	summary bool
 }

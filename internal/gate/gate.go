@@ -32,8 +32,8 @@ type Subject struct {
 
 // Update is what the rules of one kind look at.
 type Update interface {
-	// Exemption says why the rules of a class only warn about this update. It is empty if they may deny.
-	Exemption(ctx context.Context, of Class) string
+	// Exemption says why the rules of a class only warn about this update, if they do.
+	Exemption(ctx context.Context, of Class) Exemption
 }
 
 // Judge runs the rules in their order, and decides what becomes of their findings. Whatever can soften a finding is
@@ -51,7 +51,7 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 				f.Codes = []gardencorev1beta1.ErrorCode{gardencorev1beta1.ErrorConfigurationProblem}
 			}
 			if f.WouldDeny {
-				f.Downgrade(u.Exemption(ctx, r.Class))
+				f.exempt(u.Exemption(ctx, r.Class))
 			}
 			findings = append(findings, f)
 		}

@@ -28,18 +28,17 @@ func (g Gate) ModeOf(id v1alpha1.RuleID) v1alpha1.Mode {
 
 // decide gives each finding its action, under the object's override and the modes of the policy and the namespace.
 func (g Gate) decide(ctx context.Context, s Subject, findings []Finding) Verdict {
-	onlyWarn := Override(s, g.Now)
+	onlyWarn := Exemption{Reason: Override(s, g.Now), IsOverride: true}
 	labels, err := g.NamespaceLabels(ctx, s.GetNamespace())
-	if err != nil && onlyWarn == "" {
-		onlyWarn = fmt.Sprintf("the namespace's mode could not be read (%s)", text.Cause(err))
+	if err != nil && onlyWarn.Reason == "" {
+		onlyWarn = Exemption{Reason: fmt.Sprintf("the namespace's mode could not be read (%s)", text.Cause(err))}
 	}
+	ofNamespace := v1alpha1.Mode(labels[v1alpha1.LabelMode])
 
 	var verdict Verdict
 	for _, f := range findings {
-		if f.WouldDeny {
-			f.Downgrade(onlyWarn)
-		}
-		switch mode := softer(g.ModeOf(f.Rule), v1alpha1.Mode(labels[v1alpha1.LabelMode])); {
+		f.exempt(onlyWarn)
+		switch mode := softer(g.ModeOf(f.Rule), ofNamespace); {
 		case mode == v1alpha1.ModeOff:
 			continue
 		case mode == v1alpha1.ModeAudit:
@@ -48,6 +47,9 @@ func (g Gate) decide(ctx context.Context, s Subject, findings []Finding) Verdict
 			f.Action = Deny
 		default:
 			f.Action = Warn
+		}
+		if f.Outcome() == WouldDeny {
+			f.SparedBy = g.softenedBy(f.Rule, ofNamespace)
 		}
 		verdict.Findings = append(verdict.Findings, f)
 	}

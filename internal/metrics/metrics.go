@@ -10,7 +10,8 @@ import (
 // Every replica reports these.
 var (
 	Reviews   = counter(define("healthgate_reviews_total", "Updates that were judged.", "kind", "allowed", "dry_run"))
-	Decisions = counter(define("healthgate_decisions_total", "Updates on which a rule took an action.", "rule", "action", "dry_run"))
+	Decisions = counter(define("healthgate_decisions_total",
+		"Updates on which a rule took the action `deny`, `warn` or `audit`. Those that `enforce` would have denied also count as `would-deny`.", "rule", "action", "dry_run"))
 	// The last bucket ends where the API server stops waiting.
 	ReviewDuration = histogram(define("healthgate_review_duration_seconds", "Time to answer a request.", "route"),
 		0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 3)
@@ -32,6 +33,8 @@ var (
 	Releases      = gauge(defineForLeader("healthgate_releases", "Releases on record, by verdict.", "verdict"))
 	ReleaseBounds = counter(defineForLeader("healthgate_release_bounds_reached_total",
 		"Times that a [bound](releases.md#bounds) has cost evidence: `rollouts`, `releases`, `stamp`, `events` or `shared`.", "bound"))
+	ReleasePanics = counter(defineForLeader("healthgate_release_panics_total",
+		"Internal errors in gathering the evidence on releases. The work is tried again, and the log has the stack.")).WithLabelValues()
 	PausedObjects = defineForLeader("healthgate_paused_objects", "Objects whose remediation is paused.")
 	PauseAge      = defineForLeader("healthgate_pause_age_seconds", "Age of the oldest pause that is held, or 0.")
 	PauseChanges  = counter(defineForLeader("healthgate_pause_changes_total",

@@ -110,7 +110,7 @@ func TestATypoInPlaceIsDeniedAndWouldDeleteTheDeployment(t *testing.T) {
 
 	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{Mode: v1alpha1.ModeAudit}))
 	e.expectAdmitted(e.editSecret(addon, typo, worker))
-	e.awaitEvent("RolloutAudited")
+	e.awaitEvent("RolloutWouldBeDenied")
 	e.eventually(func() error {
 		if err := e.Client.Get(t.Context(), e.key("api"), &appsv1.Deployment{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("the Deployment is still there"), err)

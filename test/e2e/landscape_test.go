@@ -114,11 +114,13 @@ func TestEachHealthgateOfALandscapeRunsUnderItsOwnAccount(t *testing.T) {
 	for _, seed := range l.seeds {
 		seed.expect(seed.create(fixture.WithTypo(seed.deployment("api", "1"))), "payload-undecodable", "")
 		seed.ship(seed.deployment("api", "1"))
+		seed.awaitReport("payload-undecodable denied ManagedResource/addon 1")
 	}
 
 	l.garden.must(l.StartGarden(t.Context()))
 	l.garden.must(l.Garden.Client.Get(t.Context(), client.ObjectKeyFromObject(shoot), shoot))
 	expectAccounts()
+	l.garden.awaitReport()
 	// This needs gardener-controller-manager, which must have outlived its API server.
 	_, err := l.Garden.AddProject(t.Context(), "later")
 	l.garden.must(err)

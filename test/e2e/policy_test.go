@@ -64,7 +64,7 @@ func TestModesTakeEffectWithoutARestart(t *testing.T) {
 func TestAuditModeLeavesOnlyTraces(t *testing.T) {
 	e := onShared(t, v1alpha1.PolicySpec{Mode: v1alpha1.ModeAudit})
 	e.expectAdmitted(e.create(fixture.WithTypo(e.deployment("api", "1"))))
-	e.expectText(e.awaitEvent("RolloutAudited").Message, "payload-undecodable")
+	e.expectText(e.awaitEvent("RolloutWouldBeDenied").Message, "payload-undecodable")
 	if e.metric(`healthgate_decisions_total{action="audit",dry_run="false",rule="payload-undecodable"}`) == 0 {
 		t.Error("it was not counted")
 	}

@@ -54,11 +54,14 @@ func (v *volumes) RefreshVolumes(ctx context.Context) error {
 }
 
 func secretsOf(volume corev1.Volume) (secrets []corev1.SecretProjection, _ error) {
+	if volume.EmptyDir != nil {
+		return nil, nil
+	}
 	if s := volume.Secret; s != nil {
 		return []corev1.SecretProjection{{LocalObjectReference: corev1.LocalObjectReference{Name: s.SecretName}, Items: s.Items, Optional: s.Optional}}, nil
 	}
 	if volume.Projected == nil || slices.ContainsFunc(volume.Projected.Sources, func(p corev1.VolumeProjection) bool { return p.Secret == nil }) {
-		return nil, fmt.Errorf("the sandbox mounts only Secrets, and the volume %q has something else", volume.Name)
+		return nil, fmt.Errorf("the sandbox mounts only Secrets and empty folders, and the volume %q has something else", volume.Name)
 	}
 	for _, source := range volume.Projected.Sources {
 		secrets = append(secrets, *source.Secret)

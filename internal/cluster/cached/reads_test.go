@@ -41,6 +41,7 @@ var exceptions = []exception{
 	{"internal/controller/policy/backup.go", `"policy.json"`, "the ConfigMap is read directly"},
 	{"internal/controller/registration/reconciler.go", "ObjectMeta.OwnerReferences", "webhook configurations keep their metadata"},
 	{"internal/controller/registration/reconciler.go", `"cert-manager.io/inject-ca-from"`, "webhook configurations keep their metadata"},
+	{"internal/controller/report/writer.go", `"report.json"`, "the ConfigMap is read directly"},
 	{"internal/controller/remediation/add.go", "ObjectMeta.Labels", "watches of metadata keep all labels"},
 	{"internal/controller/remediation/add.go", `"cluster.x-k8s.io/cluster-name"`, "watches of metadata keep all labels"},
 	{"internal/controller/retry/reconciler.go", `"gardener.cloud/operation"`, "Shoots keep it"},

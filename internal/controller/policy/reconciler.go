@@ -29,7 +29,7 @@ import (
 
 // Add adds the reconciler, and what every replica needs in order to outlast a deletion of the policy. The
 // namespace is healthgate's own.
-func Add(mgr manager.Manager, server *controller.Server, namespace string, declared Declared, remediationStatus *remediation.Status) error {
+func Add(mgr manager.Manager, server *controller.Server, namespace string, declared Declared, remediationStatus *remediation.Status, accessTo AccessTo) error {
 	if err := errors.Join(
 		addBackup(mgr, server, namespace),
 		// The cache has not started, so this waits for nothing.
@@ -44,14 +44,17 @@ func Add(mgr manager.Manager, server *controller.Server, namespace string, decla
 		For(&v1alpha1.HealthGatePolicy{}).
 		WatchesRawSource(source.Channel(remediationStatus.Changes(), &handler.EnqueueRequestForObject{})).
 		WatchesRawSource(controller.AtStart(v1alpha1.PolicyName)).
-		Complete(&reconciler{Server: server, declared: declared, remediation: remediationStatus})
+		Complete(&reconciler{Server: server, namespace: namespace, declared: declared, remediation: remediationStatus, accessTo: accessTo})
 }
 
 type reconciler struct {
 	*controller.Server
+	namespace   string
 	declared    Declared
 	remediation *remediation.Status
+	accessTo    AccessTo
 
+	checks readability
 	// missed is the last policy that was found deleted, and missedSince when.
 	missed      types.UID
 	missedSince time.Time
@@ -69,6 +72,9 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	if err := errors.Join(r.declared.keepNote(ctx, r.Client, last), r.reconcileStatus(ctx)); err != nil {
 		return reconcile.Result{}, err
+	}
+	if r.checks.isImpaired() {
+		return reconcile.Result{RequeueAfter: askAgainAfter}, nil
 	}
 	// A change of RBAC sends no event, so ask the API server again every minute.
 	return reconcile.Result{RequeueAfter: live.GrantAge}, nil
@@ -95,7 +101,12 @@ func (r *reconciler) reconcileStatus(ctx context.Context) error {
 	}
 	meta.SetStatusCondition(&updated.Status.Conditions, valid)
 	r.reportDryRuns(ctx, updated)
-	r.reportRemediation(ctx, updated, policy.InForce(updated).PolicySpec)
+	inForce := policy.InForce(updated)
+	r.reportChecks(ctx, updated, inForce)
+	r.reportRemediation(ctx, updated, inForce.PolicySpec)
+	if updated.Status.ReportNamespace = ""; r.Report != nil {
+		updated.Status.ReportNamespace = r.namespace
+	}
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return nil
 	}

@@ -27,6 +27,7 @@ type observer struct {
 	cache    client.Reader
 	limiter  load.Limiter
 	complete map[*guard.Kind]bool
+	panics   *panics
 }
 
 func kindOf(id v1alpha1.ReleaseID) *guard.Kind {
@@ -35,12 +36,20 @@ func kindOf(id v1alpha1.ReleaseID) *guard.Kind {
 
 func (o observer) Knows(id v1alpha1.ReleaseID) bool { return o.complete[kindOf(id)] }
 
+// Observe runs in goroutines that the round's own recovery does not cover. After a panic it has seen nothing, as after a
+// read that has failed, and is asked again.
 func (o observer) Observe(ctx context.Context, questions []releases.Question) []releases.Observation {
+	seen := make([]releases.Observation, len(questions))
+	o.panics.survive(func() { copy(seen, o.observe(ctx, questions)) })
+	return seen
+}
+
+func (o observer) observe(ctx context.Context, questions []releases.Question) []releases.Observation {
 	kind := kindOf(questions[0].ID)
 	obj := kind.New()
 	namespace, name, _ := strings.Cut(questions[0].Object, "/")
 	if ctx.Err() != nil || o.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj, client.UnsafeDisableDeepCopy) != nil {
-		return make([]releases.Observation, len(questions)) // If it is deleted, an event says so.
+		return nil // If it is deleted, an event says so.
 	}
 	env := *o.env
 	env.Cluster = limited{env.Cluster, o.limiter}

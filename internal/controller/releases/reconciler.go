@@ -3,9 +3,12 @@ package releases
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -41,6 +44,10 @@ type reconciler struct {
 	exchanged int
 	// With a limiter of its own, it does not queue behind thousands of conditions.
 	limiter load.Limiter
+
+	panics panics
+	// unfed are the events on which the last round has panicked. Deletions are not kept, or they could pile up.
+	unfed []event
 }
 
 func newReconciler(server *controller.Server, exchange Exchange) *reconciler {
@@ -71,7 +78,14 @@ func (r *reconciler) Start(ctx context.Context) error {
 	return nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context) error {
+// reconcile runs one round. Each object and the exchange have their own recovery within it, so that a panic on one does
+// not keep the verdicts on the others from being drawn and stored.
+func (r *reconciler) reconcile(ctx context.Context) (err error) {
+	r.panics.survive(func() { err = r.round(ctx) })
+	return errors.Join(err, r.panics.take())
+}
+
+func (r *reconciler) round(ctx context.Context) error {
 	current, err := r.Policies.Current(ctx)
 	if err != nil {
 		return err
@@ -88,19 +102,23 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		return nil
 	}
 
-	received := r.exchange.Receive(ctx, r.ledger, current, r.exchanged != r.store.revision)
-	r.exchanged = r.store.revision
+	var received, sent error
+	r.panics.survive(func() {
+		received = r.exchange.Receive(ctx, r.ledger, current, r.exchanged != r.store.revision)
+		r.exchanged = r.store.revision
+	})
 
 	// A replica counts an admission towards maxUnproven for a minute. Two rounds must fit into that, so that the record
 	// shows the rollout in time.
 	looking, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	env := r.Env(current)
-	changes := r.ledger.Round(looking, observer{env, r.Cache, r.limiter, complete}, &current.PolicySpec, env.Now)
+	changes := r.ledger.Round(looking, observer{env, r.Cache, r.limiter, complete, &r.panics}, &current.PolicySpec, env.Now)
 	writing, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	every := releases.LookEvery(&current.PolicySpec)
-	return errors.Join(received, r.exchange.Send(writing, r.ledger, current, changes), r.store.save(writing, changes, every), r.summary.save(writing, &r.store, every))
+	r.panics.survive(func() { sent = r.exchange.Send(writing, r.ledger, current, changes) })
+	return errors.Join(received, sent, r.store.save(writing, changes, every), r.summary.save(writing, &r.store, every))
 }
 
 // feed gives the ledger what has happened since the last round, and returns the kinds of which it knows every object.
@@ -115,11 +133,20 @@ func (r *reconciler) feed(ctx context.Context, current *policy.Policy) map[*guar
 	// Only a cache of Clusters that cannot sync takes any time.
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	for _, e := range events {
-		member := e.kind.Member(ctx, env, e.Object)
-		if r.ledger.See(member, env.Now); e.deleted {
-			r.ledger.Gone(member.Object, member.Peers)
+	// Only an object's last event is tried again, so the ledger never sees an older version after a newer one.
+	unfed := map[objectName]event{}
+	for _, e := range slices.Concat(r.unfed, events) {
+		name := objectName{e.kind, client.ObjectKeyFromObject(e)}
+		delete(unfed, name)
+		if !r.panics.survive(func() {
+			member := e.kind.Member(ctx, env, e.Object)
+			if r.ledger.See(member, env.Now); e.deleted {
+				r.ledger.Gone(member.Object, member.Peers)
+			}
+		}) && !e.deleted {
+			unfed[name] = e
 		}
 	}
+	r.unfed = slices.Collect(maps.Values(unfed))
 	return complete
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Exemption implements gate.Update.
-func (u *update) Exemption(ctx context.Context, of gate.Class) string {
+func (u *update) Exemption(ctx context.Context, of gate.Class) gate.Exemption {
 	var heldSince time.Time
 	if of == gate.Health {
 		heldSince = u.UnhealthySince(ctx)
@@ -25,26 +25,27 @@ func (u *update) Exemption(ctx context.Context, of gate.Class) string {
 }
 
 // exemption takes the time from which maxHold counts, which is zero if it does not apply.
-func exemption(ctx context.Context, env *guard.Env, namespace string, of gate.Class, heldSince time.Time) string {
+func exemption(ctx context.Context, env *guard.Env, namespace string, of gate.Class, heldSince time.Time) gate.Exemption {
 	if tooLong := env.PastMaxHold("the ManagedResource", heldSince); tooLong != "" {
-		return tooLong
+		return gate.Exemption{Reason: tooLong}
 	}
 	switch owner, err := env.Cluster.ShootOf(ctx, namespace); {
 	case err != nil && of.Holds():
-		return fmt.Sprintf("the namespace's Cluster could not be read (%s)", text.Cause(err))
+		return gate.Exemption{Reason: fmt.Sprintf("the namespace's Cluster could not be read (%s)", text.Cause(err))}
 	case owner == nil:
-		return ""
+		return gate.Exemption{}
 	case shoot.IsBeingDeleted(owner):
 		// A deletion redeploys the control plane, so a denial by any rule would keep it from finishing.
-		return "the Shoot is being deleted"
+		return gate.Exemption{Reason: "the Shoot is being deleted"}
 	case !of.Holds():
-		return ""
-	case gate.Override(owner, env.Now) != "":
-		return "on the Shoot " + gate.Override(owner, env.Now)
+		return gate.Exemption{}
 	case of == gate.Health && shoot.NodesAreFailing(owner):
-		return "the Shoot's nodes are not all ready, and their cure may be a later step of this reconciliation"
+		return gate.Exemption{Reason: "the Shoot's nodes are not all ready, and their cure may be a later step of this reconciliation"}
+	case shoot.InTransition(owner) == "" && gate.IsOverridden(owner, env.Now):
+		// It comes last, so that the report lists only the overrides that have made a difference.
+		return gate.Exemption{Reason: "on the Shoot " + gate.Override(owner, env.Now), IsOverride: true}
 	default:
-		return shoot.InTransition(owner)
+		return gate.Exemption{Reason: shoot.InTransition(owner)}
 	}
 }
 

@@ -50,7 +50,7 @@ type survey struct {
 }
 
 // Exemption implements gate.Update.
-func (r *restart) Exemption(ctx context.Context, of gate.Class) string {
+func (r *restart) Exemption(ctx context.Context, of gate.Class) gate.Exemption {
 	return exemption(ctx, r.Env, r.mr.Namespace, of, unhealthySince(r.mr, r.survey(ctx).unhealthy, runChecks(ctx, r.Env, r.mr)))
 }
 

@@ -12,9 +12,14 @@ import (
 	"github.com/healthgate/healthgate/internal/text"
 )
 
-// Exemption implements gate.Update. The stages hold only maintenance, which no transition depends on, and many Shoots are
-// hibernated whenever they are maintained.
-func (u *update) Exemption(ctx context.Context, of gate.Class) string {
+// Exemption implements gate.Update.
+func (u *update) Exemption(ctx context.Context, of gate.Class) gate.Exemption {
+	return gate.Exemption{Reason: exemption(ctx, u, of)}
+}
+
+func exemption(ctx context.Context, u *update, of gate.Class) string {
+	// The stages hold only maintenance, which no transition depends on, and many Shoots are hibernated whenever they are
+	// maintained.
 	if reason := InTransition(u.Old); reason != "" && of != gate.Stage {
 		return reason
 	}

@@ -905,6 +905,9 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              reportNamespace:
+                description: ReportNamespace has the ConfigMap healthgate-report.
+                type: string
               versions:
                 description: Versions says how far each version that a CloudProfile
                   offers has come through the stages.

@@ -97,6 +97,19 @@ groups:
     annotations:
       summary: Evidence on releases was dropped at the bound "{{ $labels.bound }}".
       description: A faulty release may be held later than it should. Run "kubectl healthgate releases" to see what fills the record.
+  - alert: HealthGateInternalError
+    expr: sum(increase(healthgate_release_panics_total[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: Gathering the evidence on releases has met an internal error.
+      description: While it lasts, a faulty release may not be held. The leader's log has the stack.
+  - alert: HealthGateReportFailing
+    expr: max(healthgate_report_failing) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A replica cannot write its decisions to the report.
+      description: They are lost if its pod is deleted. The server's log names the cause, such as a missing ConfigMap healthgate-report.
   - alert: HealthGateStampKeyFailing
     expr: max(healthgate_stamp_key_failing) > 0
     for: 15m

@@ -60,6 +60,7 @@ spec:
         - --roles={{ include "healthgate.roles" . }}
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
+        - --report-spool=/var/spool/healthgate/report.json
         - --rush-memory-mib={{ min (mul .Values.resources.memoryMiB 2) (div (mul .Values.resources.memoryLimitMiB 3) 4) }}
         {{- with include "healthgate.url" . }}
         - {{ printf "--url=%s" . | quote }}
@@ -125,8 +126,8 @@ spec:
           limits: {memory: {{ .Values.resources.memoryLimitMiB }}Mi}
         securityContext:
           {{- include "healthgate.securityContext" . | nindent 10 }}
-      {{- if or (ne $source "builtIn") .Values.clientAuth.caSecretName $mountsKubeconfig $seedName }}
         volumeMounts:
+        - {name: spool, mountPath: /var/spool/healthgate}
         {{- if ne $source "builtIn" }}
         - {name: certs, mountPath: /etc/healthgate/certs, readOnly: true}
         {{- end }}
@@ -140,6 +141,8 @@ spec:
         - {name: garden-kubeconfig, mountPath: {{ include "healthgate.gardenKubeconfigDir" . }}, readOnly: true}
         {{- end }}
       volumes:
+      # The cluster autoscaler would keep a node for a volume on its disk, but not for one in memory.
+      - {name: spool, emptyDir: {medium: Memory, sizeLimit: 20Mi}}
       {{- if eq $source "files" }}
       - name: certs
         secret: {secretName: {{ required "certificates.secretName is needed for the source files" .Values.certificates.secretName | quote }}}
@@ -156,7 +159,6 @@ spec:
       {{- end }}
       {{- if $seedName }}
       - {{ include "healthgate.gardenKubeconfigVolume" . | indent 8 | trim }}
-      {{- end }}
       {{- end }}
 ---
 apiVersion: policy/v1

@@ -39,7 +39,7 @@ spec:
     expression: >-
       variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
       variables.resource == "/secrets" && variables.own == "healthgate-stamp-key" && object.type == "Opaque" && oldObject == null ||
-      variables.resource == "/configmaps" && variables.own == "healthgate-policy" ||
+      variables.resource == "/configmaps" && variables.own in ["healthgate-policy", "healthgate-report"] ||
       variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
       variables.resource in ["/events", "events.k8s.io/events"] ||
       variables.resource in ["resources.gardener.cloud/managedresources", "extensions.gardener.cloud/clusters"] &&
