@@ -227,7 +227,7 @@ func TestItGuardsAVirtualGardenFromAnotherCluster(t *testing.T) {
 	e.awaitGuarded("shoots")
 	e.expect(e.patch(e.shoot(gardencorev1beta1.ShootSystemComponentsHealthy), minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
 	e.awaitReadable(ownSecret("healthgate-stamp-key"))
-	e.awaitReport("unhealthy-upgrade denied Shoot/a 1")
+	e.awaitReport("unhealthy-upgrade denied Shoot/a")
 
 	var secrets corev1.SecretList
 	e.must(host.Client.List(t.Context(), &secrets))

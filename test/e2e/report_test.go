@@ -15,7 +15,8 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// awaitReport waits until the namespace's report has exactly these rows, each as "RULE OUTCOME KIND/NAME COUNT".
+// awaitReport waits until the namespace's report has exactly these rows, each as "RULE OUTCOME KIND/NAME COUNT". Leave
+// the count out for a denial that may meet another write, since the API server then asks again.
 func (e env) awaitReport(want ...string) {
 	e.Helper()
 	e.eventually(func() error {
@@ -32,7 +33,7 @@ func (e env) awaitReport(want ...string) {
 		for _, row := range result.Objects {
 			got = append(got, fmt.Sprintf("%s %s %s/%s %d", row.Rule, row.Outcome, row.Kind, row.Name, row.Count))
 		}
-		if err != nil || !slices.Equal(got, want) {
+		if err != nil || !slices.EqualFunc(got, want, func(got, want string) bool { return strings.HasPrefix(got+" ", want+" ") }) {
 			return fmt.Errorf("want %q, got:\n%s", want, output)
 		}
 		return nil
@@ -52,6 +53,7 @@ func TestTheReportSaysWhatEnforcingWouldDoAndWhatItDid(t *testing.T) {
 	e.expect(e.patch(e.managedResource(), pointTo("later")), "", "secret-missing")
 	e.must(e.SetPolicy(t.Context(), v1alpha1.PolicySpec{}))
 	e.rollOut(e.deployment("api", "1"))
+	e.awaitAnnotation(e.managedResource(), "healthy")
 	e.expect(e.tryRollOut(typo), "payload-undecodable", "")
 
 	e.expect(e.rollOut(typo), "payload-undecodable", "")
@@ -68,7 +70,7 @@ func TestTheReportSaysWhatEnforcingWouldDoAndWhatItDid(t *testing.T) {
 	garden.expectText(garden.kubectl(2, "", "healthgate", "report", "--as=tenant"), "is for operators")
 	garden.system().kubectl(1, "", "auth", "can-i", "get", "configmap/healthgate-report", "--as=tenant")
 	garden.expect(garden.patch(shoot, minorUpgrade), "unhealthy-upgrade", "unhealthy-node-roll")
-	garden.awaitReport("unhealthy-upgrade denied Shoot/" + shoot.Name + " 1")
+	garden.awaitReport("unhealthy-upgrade denied Shoot/a")
 }
 
 func TestTheReportCountsEachDenialOnceAcrossReplicasAndRestarts(t *testing.T) {
