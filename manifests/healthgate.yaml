@@ -75,6 +75,18 @@ metadata:
   annotations: {resources.gardener.cloud/ignore: "true"}
 
 ---
+# Source: healthgate/templates/report.yaml
+# The replicas count their decisions here, for "kubectl healthgate report". It names the objects of all tenants.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: healthgate-report
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+  # A resource manager would otherwise empty it again.
+  annotations: {resources.gardener.cloud/ignore: "true"}
+
+---
 # Source: healthgate/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -225,6 +237,17 @@ rules:
 - {apiGroups: [""], resources: [secrets], resourceNames: [healthgate-certs], verbs: [get, patch]}
 
 ---
+# Source: healthgate/templates/report.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: healthgate-report
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+rules:
+- {apiGroups: [""], resources: [configmaps], resourceNames: [healthgate-report], verbs: [get, update]}
+
+---
 # Source: healthgate/templates/backup.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -244,6 +267,17 @@ metadata:
   namespace: "healthgate-system"
   labels: {app.kubernetes.io/name: healthgate}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate}
+subjects: [{kind: ServiceAccount, name: "healthgate", namespace: "healthgate-system"}]
+
+---
+# Source: healthgate/templates/report.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: healthgate-report
+  namespace: "healthgate-system"
+  labels: {app.kubernetes.io/name: healthgate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: healthgate-report}
 subjects: [{kind: ServiceAccount, name: "healthgate", namespace: "healthgate-system"}]
 
 ---
@@ -327,6 +361,7 @@ spec:
         - --roles=garden,remediation,seed
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
+        - --report-spool=/var/spool/healthgate/report.json
         - --rush-memory-mib=288
         - --service-port=443
         env:
@@ -351,6 +386,11 @@ spec:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: spool, mountPath: /var/spool/healthgate}
+      volumes:
+      # The cluster autoscaler would keep a node for a volume on its disk, but not for one in memory.
+      - {name: spool, emptyDir: {medium: Memory, sizeLimit: 20Mi}}
 
 ---
 # Source: healthgate/templates/guard.yaml
@@ -392,7 +432,7 @@ spec:
     expression: >-
       variables.resource == "/secrets" && variables.own == "healthgate-certs" && object.type == "kubernetes.io/tls" ||
       variables.resource == "/secrets" && variables.own == "healthgate-stamp-key" && object.type == "Opaque" && oldObject == null ||
-      variables.resource == "/configmaps" && variables.own == "healthgate-policy" ||
+      variables.resource == "/configmaps" && variables.own in ["healthgate-policy", "healthgate-report"] ||
       variables.resource == "coordination.k8s.io/leases" && variables.own == "healthgate" ||
       variables.resource in ["/events", "events.k8s.io/events"] ||
       variables.resource in ["resources.gardener.cloud/managedresources", "extensions.gardener.cloud/clusters"] &&

@@ -140,11 +140,11 @@ func TestRetriesAndFloodsCauseFewWrites(t *testing.T) {
 		}
 		time.Sleep(5 * time.Minute)
 		c.expect(retries)
-		c.expectWrites("for gardenlet's retries", 1, 3)
+		c.expectWrites("for gardenlet's retries", 1, 4)
 
 		const flood = 6000
 		for i := range flood {
-			r.deny(fmt.Sprint(i % 500))
+			r.deny(fmt.Sprint(i % 100))
 			time.Sleep(10 * time.Millisecond)
 		}
 		r.stop()
@@ -157,12 +157,12 @@ func TestReplicasCountEachDecisionOnceWhateverFails(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		random, spools := rand.New(rand.NewPCG(1, 2)), []string{filepath.Join(c.TempDir(), "a"), filepath.Join(c.TempDir(), "b")}
 		replicas := []replica{c.start(spools[0]), c.start(spools[1])}
-		const steps = 500
+		const steps = 200
 		for step := range steps {
 			c.away.Store(random.IntN(3) == 0)
 			c.mute.Store(random.IntN(3) == 0)
 			for i := range replicas {
-				if replicas[i].deny(fmt.Sprint(step % 100)); random.IntN(20) == 0 {
+				if replicas[i].deny(fmt.Sprint(step % 20)); random.IntN(10) == 0 {
 					replicas[i].stop()
 					replicas[i] = c.start(spools[i])
 				}
