@@ -4,6 +4,8 @@ package health
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -93,6 +95,9 @@ func Of(obj *unstructured.Unstructured, now time.Time) Status {
 
 // IsBuiltIn reports whether Of has an assessment of its own for the kind.
 func IsBuiltIn(kind schema.GroupKind) bool { return assessors[kind] != nil }
+
+// BuiltInKinds returns the kinds for which IsBuiltIn is true, in no particular order.
+func BuiltInKinds() []schema.GroupKind { return slices.Collect(maps.Keys(assessors)) }
 
 func typed[T any](assess func(*T) Status) Assessor {
 	return timed(func(obj *T, _ time.Time) Status { return assess(obj) })

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/managedresource"
 	"github.com/healthgate/healthgate/internal/guard/registry"
@@ -25,152 +25,166 @@ import (
 
 type checkCommand struct {
 	*options
-	update, state []string
-	policy        string
-	asMaintenance bool
+	update, state, base   []string
+	policy                string
+	asMaintenance, dryRun bool
+
+	// notes are printed when the check has ended, since some formats take them in.
+	notes []*files.Error
 }
 
 func newCheckCommand(o *options) *cobra.Command {
 	c := &checkCommand{options: o}
 	cmd := &cobra.Command{
-		Use:   "check -f UPDATE [--state FILE] [--policy FILE]",
+		Use:   "check -f UPDATE [--base DIR] [--state FILE] [--policy FILE]",
 		Short: "Give the webhook's verdict on an update, without making it",
-		Long: "Give the webhook's verdict on the ManagedResource or Shoot in UPDATE, which may also hold the Secrets that " +
-			"are written with it. A Secret that is edited in place is judged for every ManagedResource that references it, " +
-			"so UPDATE may also hold only Secrets. Nothing is written.",
-		Example: "  kubectl healthgate check -f update.yaml\n  kubectl healthgate check -f examples/typo/update.yaml --state examples/typo/state.yaml",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+		Long: "Give the webhook's verdict on each ManagedResource and Shoot in UPDATE, which may also hold the Secrets that " +
+			"are written with them. A Secret that is edited in place is judged for every ManagedResource that references it. " +
+			"Other files are passed over. Nothing is written.\n\nBesides json, --output may be sarif, junit or github.",
+		Example: "  kubectl healthgate check -f update.yaml\n  kubectl healthgate check -f clusters --base ../main/clusters -o github\n" +
+			"  kubectl healthgate check -f examples/typo/update.yaml --state examples/typo/state.yaml",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{moreFormats: "sarif junit github"},
+		RunE:        func(cmd *cobra.Command, _ []string) error { return c.print(c.check(cmd.Context())) },
 	}
-	cmd.Flags().StringArrayVarP(&c.update, "filename", "f", nil, "File, folder or - with the update")
-	cmd.Flags().StringArrayVar(&c.state, "state", nil, "File or folder that stands for the whole cluster, so that none is contacted")
-	cmd.Flags().StringVar(&c.policy, "policy", "", "File with a HealthGatePolicy to use instead of the cluster's")
-	cmd.Flags().BoolVar(&c.asMaintenance, "as-maintenance", false, "Judge a Shoot's update as one that Gardener's maintenance makes")
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&c.update, "filename", "f", nil, "File, folder or - with the update")
+	flags.StringArrayVar(&c.base, "base", nil, "Folder or file with UPDATE as it is on the target branch, so that only changes are checked and no cluster is contacted")
+	flags.StringArrayVar(&c.state, "state", nil, "File or folder that stands for the whole cluster, so that none is contacted")
+	flags.StringVar(&c.policy, "policy", "", "File with a HealthGatePolicy to use instead of the cluster's")
+	flags.BoolVar(&c.asMaintenance, "as-maintenance", false, "Judge a Shoot's update as one that Gardener's maintenance makes")
+	flags.BoolVar(&c.dryRun, "server-dry-run", true, "Against a cluster, also send the update to the API server as a dry run")
 	return cmd
 }
 
-func (c *checkCommand) run(ctx context.Context) error {
-	if len(c.update) == 0 {
-		return errors.New("name the update with -f")
-	}
-	inputs := slices.Concat(c.update, c.state, []string{c.policy})
-	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
-		return errors.New("standard input can be read only once")
-	}
-	objects, err := c.readUpdate()
-	if err != nil {
-		return err
-	}
-	subject, err := subjectIn(objects, c.update)
-	if err != nil {
-		return err
-	}
-	stored, namespace, err := c.cluster()
-	if err != nil {
-		return err
-	}
-	policy, err := c.loadPolicy(ctx, c.policy, stored.Reader)
-	if err != nil {
-		return err
-	}
+// checked is the verdict on one object.
+type checked struct {
+	kind *guard.Kind
+	// obj is as it will be stored. file is its text, or the zero value if only its Secrets are in the files.
+	obj  client.Object
+	file files.Object
+	gate.Verdict
+	// positions has one for each finding, if the output shows them.
+	positions []files.Position
+}
 
-	// The update's Secrets are written first, so that the webhook would find them in the cluster.
-	secrets := slices.DeleteFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret })
-	cluster := stored
-	cluster.Reader = files.New(secrets, namespace, stored.Reader)
+// checkOutcome is all that a check has found.
+type checkOutcome struct {
+	results []checked
+	// several is set unless the update is of one object, or of Secrets alone.
+	several bool
+	// unchanged counts the objects that are as in the base, and were not judged.
+	unchanged int
+}
+
+func (c *checkCommand) check(ctx context.Context) (*checkOutcome, error) {
+	if len(c.update) == 0 {
+		return nil, errors.New("name the update with -f")
+	}
+	inputs := slices.Concat(c.update, c.state, c.base, []string{c.policy})
+	if first := slices.Index(inputs, files.Stdin); first >= 0 && slices.Contains(inputs[first+1:], files.Stdin) {
+		return nil, errors.New("standard input can be read only once")
+	}
+	in, err := c.readInput()
+	if err != nil {
+		return nil, err
+	}
+	env, err := c.env(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	results, err := c.judge(ctx, env, in)
+	if err != nil {
+		return nil, err
+	}
+	if in.conn != nil && c.dryRun {
+		if err := c.addDryRuns(ctx, env, in, results); err != nil {
+			return nil, err
+		}
+	}
+	outcome := &checkOutcome{results: results}
+	if in.base != nil {
+		outcome.unchanged = in.countUnchanged(results)
+		outcome.results = c.withRemovals(env, in, results)
+	} else if len(results) == 0 {
+		return nil, nothingToCheck(c.update)
+	}
+	outcome.several = in.base != nil || len(in.subjects) > 1 || slices.ContainsFunc(results, func(r checked) bool { return r.kind != results[0].kind })
+	if outcome.several || c.format != "" && !c.asJSON {
+		for i := range outcome.results {
+			outcome.results[i].locate(ctx, env, in)
+		}
+	}
+	return outcome, nil
+}
+
+// env returns the cluster as it is once the update's Secrets are written, which is how the webhook would find it.
+func (c *checkCommand) env(ctx context.Context, in *checkInput) (*guard.Env, error) {
+	policy, err := c.loadPolicy(ctx, c.policy, in.stored.Reader)
+	if err != nil {
+		return nil, err
+	}
+	cluster := in.stored
+	cluster.Reader = files.New(in.secrets, in.namespace, in.stored.Reader)
 	env := &guard.Env{Cluster: cluster, Policy: policy, Now: c.now}
 	if c.asMaintenance {
 		env.User = stages.MaintenanceUser
 	}
-	if subject.Unstructured == nil {
-		return c.checkSecrets(ctx, env, stored, secrets)
+	if c.hasOnlyBase() {
+		env.Policy = withoutRulesOnStatus(policy)
 	}
-	if subject.GetNamespace() == "" {
-		subject.SetNamespace(namespace)
-	}
-
-	kind := registry.Find(subject.GroupVersionKind().GroupKind())
-	old, updated, err := c.versionsOf(ctx, kind, subject, stored.Reader)
-	if err != nil {
-		return err
-	}
-	if mr, ok := updated.(*resourcesv1alpha1.ManagedResource); ok {
-		storedMR, _ := old.(*resourcesv1alpha1.ManagedResource) // It is nil for a creation.
-		return c.checkWithSecrets(ctx, env, stored, secrets, managedresource.Versions{Old: storedMR, New: mr})
-	}
-	verdict := kind.Review(env, old, updated).Judge(ctx)
-	if c.asJSON {
-		return cmp.Or(printJSON(c.options, resultOf(verdict)), errorFor(verdict))
-	}
-	return c.printVerdict(subject.GetKind(), subject, verdict)
+	return env, nil
 }
 
-// readUpdate keeps the Secrets and the objects of guarded kinds, which are all that an update is made of.
-func (c *checkCommand) readUpdate() (objects []files.Object, _ error) {
-	err := files.Each(c.update, c.In, func(obj files.Object) error {
-		if kind := obj.GroupVersionKind().GroupKind(); kind == kinds.Secret || registry.Find(kind) != nil {
-			objects = append(objects, obj)
+// judge gives the verdicts on the update's own objects in their order, and then on the others that its Secrets affect.
+func (c *checkCommand) judge(ctx context.Context, env *guard.Env, in *checkInput) (results []checked, _ error) {
+	var subjects []managedresource.Versions
+	for _, subject := range in.subjects {
+		kind := registry.Find(subject.GroupVersionKind().GroupKind())
+		old, updated, err := c.versionsOf(ctx, kind, subject, in)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return objects, err
-}
+		result := checked{kind: kind, obj: updated, file: subject}
+		if mr, ok := updated.(*resourcesv1alpha1.ManagedResource); ok {
+			storedMR, _ := old.(*resourcesv1alpha1.ManagedResource) // It is nil for a creation.
+			subjects = append(subjects, managedresource.Versions{Old: storedMR, New: mr})
+		} else {
+			result.Verdict = kind.Review(env, old, updated).Judge(ctx)
+		}
+		results = append(results, result)
+	}
 
-// subjectIn returns the zero value if there are only Secrets.
-func subjectIn(objects []files.Object, paths []string) (files.Object, error) {
-	var found []files.Object
-	for _, obj := range objects {
-		if kind := registry.Find(obj.GroupVersionKind().GroupKind()); kind != nil && kind.GVK == obj.GroupVersionKind() {
-			found = append(found, obj)
+	verdicts, err := c.judgeWithSecrets(ctx, env, in, subjects)
+	for _, v := range verdicts {
+		if i := slices.IndexFunc(results, func(r checked) bool { return r.obj == client.Object(v.ManagedResource) }); i >= 0 {
+			results[i].Verdict = v.Verdict
+			continue
 		}
+		file, _ := in.update.Find(kinds.ManagedResource.GroupKind(), client.ObjectKeyFromObject(v.ManagedResource))
+		results = append(results, checked{kind: managedresource.Kind, obj: v.ManagedResource, file: file, Verdict: v.Verdict})
 	}
-	switch len(found) {
-	case 0:
-		if len(objects) > 0 && !slices.ContainsFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind().GroupKind() != kinds.Secret }) {
-			return files.Object{}, nil
-		}
-		return files.Object{}, nothingToCheck(paths)
-	case 1:
-		return found[0], nil
-	default:
-		return files.Object{}, fmt.Errorf("%s: a second %s, after the one in %s; check one at a time", found[1].Origin, nameGuarded("%[1]s", " or "), found[0].Origin)
-	}
+	return results, err
 }
 
 func nothingToCheck(paths []string) error {
-	return fmt.Errorf("%s: there is no %s to check, and no Secret that a ManagedResource references", paths[0], nameGuarded("%[1]s (%[2]s)", " or "))
-}
-
-// cluster returns the state before the update, and the namespace for objects that name none.
-func (c *checkCommand) cluster() (lookup.Cluster, string, error) {
-	if len(c.state) > 0 {
-		objects, err := files.Read(c.state, c.In)
-		if err == nil {
-			err = checkPolicies(objects)
-		}
-		return files.New(objects, c.fileNamespace(), nil).Cluster(), c.fileNamespace(), err
-	}
-	conn, err := c.connect()
-	if err != nil {
-		return lookup.Cluster{}, "", err
-	}
-	cluster, err := conn.cluster()
-	return cluster, conn.namespace, err
+	return &files.Error{At: files.Position{File: paths[0]},
+		Problem: fmt.Sprintf("there is no %s to check, and no Secret that a ManagedResource references", nameGuarded("%[1]s (%[2]s)", " or "))}
 }
 
 // versionsOf returns the stored object, which is nil for a creation, and the one from the files.
-func (c *checkCommand) versionsOf(ctx context.Context, kind *guard.Kind, subject files.Object, stored client.Reader) (old, updated client.Object, _ error) {
+func (c *checkCommand) versionsOf(ctx context.Context, kind *guard.Kind, subject files.Object, in *checkInput) (old, updated client.Object, _ error) {
 	old, updated = kind.New(), kind.New()
 	if err := kinds.Unmarshal(subject.Unstructured, updated); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", subject.Origin, err)
+		return nil, nil, subject.Errorf("", "%v", err)
 	}
-	switch err := stored.Get(ctx, client.ObjectKeyFromObject(subject), old); {
+	switch err := in.stored.Reader.Get(ctx, client.ObjectKeyFromObject(subject), old); {
 	case lookup.IsAbsent(err):
-		fmt.Fprintf(c.ErrOut, "note: there is no %s %q in namespace %q, so this is checked as a creation\n", subject.GetKind(), subject.GetName(), subject.GetNamespace())
+		c.notef("there is no %s %q in namespace %q, so this is checked as a creation", subject.GetKind(), subject.GetName(), subject.GetNamespace())
 		return nil, updated, nil
 	case err != nil:
-		return nil, nil, fmt.Errorf("reading the stored %s: %w", subject.GetKind(), err)
-	case len(c.state) == 0:
+		return nil, nil, fmt.Errorf("reading the stored %s %q: %w", subject.GetKind(), guard.NameOf(subject), err)
+	case in.conn != nil:
 		keepOverride(old, updated)
 	}
 	return old, updated, nil
@@ -185,4 +199,8 @@ func keepOverride(old, updated metav1.Object) {
 		}
 	}
 	updated.SetAnnotations(labels.Merge(annotations, updated.GetAnnotations()))
+}
+
+func (c *checkCommand) notef(format string, args ...any) {
+	c.notes = append(c.notes, &files.Error{Problem: fmt.Sprintf(format, args...)})
 }

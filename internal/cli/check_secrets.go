@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,52 +20,119 @@ import (
 	"github.com/healthgate/healthgate/internal/text"
 )
 
-// checkSecrets judges an update that holds only Secrets, for each ManagedResource that references one of them.
-func (c *checkCommand) checkSecrets(ctx context.Context, env *guard.Env, stored lookup.Cluster, secrets []files.Object) (err error) {
-	keys := keysOf(secrets)
-	if env.Replaced, err = replacedSecrets(ctx, env, stored, keys); err != nil {
-		return err
-	}
-	affected, err := managedresource.Referencing(ctx, stored.Reader, keys...)
+// judgeWithSecrets judges the update's ManagedResources, and the stored ones whose Secrets it writes. It sets
+// env.Replaced.
+func (c *checkCommand) judgeWithSecrets(ctx context.Context, env *guard.Env, in *checkInput, subjects []managedresource.Versions) (verdicts managedresource.Verdicts, _ error) {
+	others, err := c.othersAffected(ctx, env, in, subjects)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(affected) == 0 {
-		return nothingToCheck(c.update)
-	}
-	return c.judgeAll(ctx, env, affected, true)
-}
-
-// checkWithSecrets judges the update of a ManagedResource, and the others that share a Secret which it edits. Whoever
-// may not read Secrets, or list ManagedResources, still gets a verdict.
-func (c *checkCommand) checkWithSecrets(ctx context.Context, env *guard.Env, stored lookup.Cluster, secrets []files.Object, subject managedresource.Versions) (err error) {
-	if env.Replaced, err = replacedSecrets(ctx, env, stored, keysOf(secrets)); err != nil {
-		fmt.Fprintf(c.ErrOut, "note: an edit in place may go unchecked: %s\n", text.OneLine(err.Error()))
-	}
-	edited := slices.DeleteFunc(keysOf(secrets), func(key client.ObjectKey) bool { return env.Replaced[key] == nil })
-	others, err := managedresource.Referencing(ctx, stored.Reader, edited...)
-	if err != nil {
-		fmt.Fprintf(c.ErrOut, "note: others that share an edited Secret are not checked: %s\n", text.OneLine(err.Error()))
-	}
-	others = slices.DeleteFunc(others, func(other managedresource.Versions) bool { return guard.NameOf(other.New) == guard.NameOf(subject.New) })
-	return c.judgeAll(ctx, env, append([]managedresource.Versions{subject}, others...), len(others) > 0)
-}
-
-// judgeAll prints the verdicts. In JSON they are one, whose messages name their ManagedResources if named is set.
-func (c *checkCommand) judgeAll(ctx context.Context, env *guard.Env, affected []managedresource.Versions, named bool) error {
+	affected := slices.Concat(subjects, others)
 	c.noteUnguarded(env, affected)
-	verdicts := managedresource.JudgeAll(ctx, env, affected, (*guard.Review).Judge)
-	all := verdicts[0].Verdict
-	if named {
-		all = verdicts.Combined()
+	together := *env
+	together.Cluster = withUpdated{env.Cluster, subjects}
+	for _, group := range byWrittenSecrets(env, affected) {
+		verdicts = append(verdicts, managedresource.JudgeAll(ctx, &together, group, (*guard.Review).Judge)...)
 	}
-	if c.asJSON {
-		return cmp.Or(printJSON(c.options, resultOf(all)), errorFor(all))
+	for i := 0; i < len(verdicts) && c.hasOnlyBase(); i++ {
+		doubtMissingSecrets(&verdicts[i].Verdict)
 	}
-	for _, v := range verdicts {
-		_ = c.printVerdict(managedresource.Kind.GVK.Kind, v.ManagedResource, v.Verdict) // The error only repeats the verdict.
+	return verdicts, nil
+}
+
+// othersAffected returns the stored ManagedResources that are not in the update, but reference one of its Secrets. If
+// the update has more than Secrets, whoever may not read those, or list ManagedResources, still gets a verdict.
+func (c *checkCommand) othersAffected(ctx context.Context, env *guard.Env, in *checkInput, subjects []managedresource.Versions) (_ []managedresource.Versions, err error) {
+	keys := keysOf(in.secrets)
+	env.Replaced, err = replacedSecrets(ctx, env, in.stored, keys)
+	if len(in.subjects) == 0 {
+		if err != nil {
+			return nil, err
+		}
+		return managedresource.Referencing(ctx, in.stored.Reader, keys...)
 	}
-	return errorFor(all)
+	if err != nil {
+		c.notef("an edit in place may go unchecked: %s", text.OneLine(err.Error()))
+	}
+
+	names, referenced := sets.New[string](), sets.New[client.ObjectKey]()
+	for _, subject := range subjects {
+		names.Insert(guard.NameOf(subject.New))
+		referenced.Insert(secretsOf(subject.New)...)
+	}
+	// A new Secret of the update's own ManagedResource is no reason to list the others.
+	keys = slices.DeleteFunc(keys, func(key client.ObjectKey) bool {
+		old, written := env.Replaced[key]
+		return !written || old == nil && referenced.Has(key)
+	})
+	others, err := managedresource.Referencing(ctx, in.stored.Reader, keys...)
+	if err != nil {
+		c.notef("others that share an edited Secret are not checked: %s", text.OneLine(err.Error()))
+	}
+	return slices.DeleteFunc(others, func(other managedresource.Versions) bool { return names.Has(guard.NameOf(other.New)) }), nil
+}
+
+// byWrittenSecrets groups the ManagedResources that share a Secret which the update writes. Within a group, the repair
+// of one lifts the holds on the others.
+func byWrittenSecrets(env *guard.Env, affected []managedresource.Versions) (groups [][]managedresource.Versions) {
+	users := map[client.ObjectKey][]int{}
+	for i, versions := range affected {
+		for _, key := range secretsOf(versions.New) {
+			if _, written := env.Replaced[key]; written {
+				users[key] = append(users[key], i)
+			}
+		}
+	}
+	grouped := make([]bool, len(affected))
+	for first := range affected {
+		var group []managedresource.Versions
+		for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
+			if i := queue[0]; !grouped[i] {
+				grouped[i], group = true, append(group, affected[i])
+				for _, key := range secretsOf(affected[i].New) {
+					queue = append(queue, users[key]...)
+					delete(users, key)
+				}
+			}
+		}
+		if len(group) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// withUpdated shows the update's ManagedResources as written and not yet applied, so that one may need what another
+// brings.
+type withUpdated struct {
+	guard.Cluster
+	subjects []managedresource.Versions
+}
+
+// EachManagedResource implements guard.Cluster.
+func (c withUpdated) EachManagedResource(ctx context.Context, namespace string, visit func(*resourcesv1alpha1.ManagedResource)) error {
+	updated := sets.New[string]()
+	for _, subject := range c.subjects {
+		if mr := subject.New; mr.Namespace == namespace {
+			updated.Insert(mr.Name)
+			visit(&resourcesv1alpha1.ManagedResource{ObjectMeta: mr.ObjectMeta, Spec: mr.Spec})
+		}
+	}
+	return c.Cluster.EachManagedResource(ctx, namespace, func(mr *resourcesv1alpha1.ManagedResource) {
+		if !updated.Has(mr.Name) {
+			visit(mr)
+		}
+	})
+}
+
+// secretsOf returns those that a ManagedResource references, and none for any other object.
+func secretsOf(obj client.Object) (keys []client.ObjectKey) {
+	if mr, ok := obj.(*resourcesv1alpha1.ManagedResource); ok {
+		for _, ref := range mr.Spec.SecretRefs {
+			keys = append(keys, client.ObjectKey{Namespace: mr.Namespace, Name: ref.Name})
+		}
+	}
+	return keys
 }
 
 func keysOf(objects []files.Object) []client.ObjectKey {
@@ -106,6 +175,6 @@ func (c *checkCommand) noteUnguarded(env *guard.Env, affected []managedresource.
 		}
 	}
 	for _, note := range slices.Sorted(maps.Keys(notes)) {
-		fmt.Fprintln(c.ErrOut, "note:", note)
+		c.notef("%s", note)
 	}
 }

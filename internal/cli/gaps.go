@@ -2,14 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
-// noteGaps says in one line for each reason what a verdict does not cover.
-func (o *options) noteGaps(gaps []gate.Gap) {
+// gapNotes says in one line for each reason what some verdicts do not cover.
+func gapNotes(gaps []gate.Gap) (notes []string) {
 	for _, note := range []struct {
 		reason plan.GapReason
 		words  string
@@ -19,14 +21,19 @@ func (o *options) noteGaps(gaps []gate.Gap) {
 		{plan.NotReadable, "there is no right to read"},
 		{plan.NotListable, "there is no right to list"},
 	} {
-		var kinds []string
+		counts := map[string]int{}
 		for _, gap := range gaps {
 			if gap.Reason == string(note.reason) {
-				kinds = append(kinds, fmt.Sprintf("%s (%d)", text.Word(gap.Kind), gap.Count))
+				counts[gap.Kind] += gap.Count
 			}
 		}
+		var kinds []string
+		for _, kind := range slices.Sorted(maps.Keys(counts)) {
+			kinds = append(kinds, fmt.Sprintf("%s (%d)", text.Word(kind), counts[kind]))
+		}
 		if len(kinds) > 0 {
-			fmt.Fprintf(o.ErrOut, "note: %s %s\n", note.words, text.List(kinds))
+			notes = append(notes, note.words+" "+text.List(kinds))
 		}
 	}
+	return notes
 }

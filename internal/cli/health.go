@@ -77,7 +77,7 @@ func (c *healthCommand) run(ctx context.Context, args []string) error {
 }
 
 func (c *healthCommand) fromFiles(ctx context.Context) ([]healthRow, error) {
-	objects, err := files.Read(c.files, c.In)
+	objects, err := c.readObjects(c.files...)
 	if err != nil {
 		return nil, err
 	}

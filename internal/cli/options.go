@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,11 +29,16 @@ type options struct {
 	genericiooptions.IOStreams
 	kube   *genericclioptions.ConfigFlags
 	asJSON bool
+	// format is the value of --output.
+	format string
 	now    time.Time
 
 	// frame is set while a command's output is one frame of a watch.
 	frame *frame
 }
+
+// moreFormats is the annotation in which a command lists the values of --output that it takes besides json.
+const moreFormats = "healthgate.dev/output-formats"
 
 func newOptions(root *cobra.Command, streams genericiooptions.IOStreams) *options {
 	o := &options{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true), now: time.Now()}
@@ -42,12 +48,13 @@ func newOptions(root *cobra.Command, streams genericiooptions.IOStreams) *option
 	}
 	flags := root.PersistentFlags()
 	o.kube.AddFlags(flags)
-	output := flags.StringP("output", "o", "", "Output format: json, or text if left out")
+	flags.StringVarP(&o.format, "output", "o", "", "Output format: json, or text if left out")
 	now := flags.String("now", "", "Take this RFC 3339 time as the present")
 
-	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
-		if o.asJSON = *output == "json"; !o.asJSON && *output != "" {
-			return fmt.Errorf("--output %q is not supported; use json, or leave it out", *output)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		formats := append([]string{"json"}, strings.Fields(cmd.Annotations[moreFormats])...)
+		if o.asJSON = o.format == "json"; o.format != "" && !slices.Contains(formats, o.format) {
+			return fmt.Errorf("--output %q is not supported; use %s, or leave it out", o.format, strings.Join(formats, ", "))
 		}
 		if *now != "" {
 			if o.now, err = time.Parse(time.RFC3339, *now); err != nil {

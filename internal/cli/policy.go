@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,9 +21,11 @@ import (
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/spelling"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
-var policyKind = v1alpha1.GroupVersion.WithKind("HealthGatePolicy")
+var policyKind = files.PolicyKind
 
 // loadPolicy returns the policy in a file if one is named, else that of the cluster, which may be nil.
 func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Reader) (*policy.Policy, error) {
@@ -35,11 +40,11 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 		}
 		return current, err
 	}
-	objects, err := files.Read([]string{file}, o.In)
+	objects, err := o.readObjects(file)
 	if err != nil {
 		return nil, err
 	}
-	objects = slices.DeleteFunc(objects, func(obj files.Object) bool { return obj.GroupVersionKind() != policyKind })
+	objects = slices.DeleteFunc(objects, func(obj files.Object) bool { return kindOf(obj) != policyKind.GroupKind() })
 	if len(objects) != 1 {
 		return nil, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", file, v1alpha1.GroupVersion, len(objects))
 	}
@@ -67,28 +72,69 @@ func (o *options) currentPolicy(ctx context.Context, cluster client.Reader) (*po
 // checkPolicies refuses a state whose policy would not be in force.
 func checkPolicies(objects []files.Object) error {
 	for _, obj := range objects {
-		if obj.GroupVersionKind() == policyKind {
-			if _, err := policyIn(obj); err != nil {
-				return err
-			}
+		if kindOf(obj) != policyKind.GroupKind() {
+			continue
+		}
+		if _, err := policyIn(obj); err != nil {
+			return err
+		}
+		if obj.GetName() != v1alpha1.PolicyName {
+			return obj.Errorf("metadata.name", "a cluster's HealthGatePolicy must be named %q", v1alpha1.PolicyName)
 		}
 	}
 	return nil
 }
 
+// policyIn returns the policy, or each of its errors with its line.
 func policyIn(obj files.Object) (*policy.Policy, error) {
+	if gvk := obj.GroupVersionKind(); gvk != policyKind {
+		return nil, obj.Errorf("apiVersion", "%s", spelling.KindSlip{Written: gvk, Meant: policyKind})
+	}
 	var stored v1alpha1.HealthGatePolicy
 	if err := kinds.Unmarshal(obj.Unstructured, &stored); err != nil {
-		return nil, fmt.Errorf("%s: %w", obj.Origin, err)
+		return nil, obj.Errorf("", "%v", err)
 	}
-	compiled, errs := policy.Compile(stored.Spec)
+	compiled, invalid := policy.Compile(stored.Spec)
 	for _, id := range slices.Sorted(maps.Keys(stored.Spec.Rules)) {
 		if !slices.Contains(registry.RuleIDs(), id) {
-			errs = append(errs, field.NotSupported(field.NewPath("spec", "rules"), string(id), registry.RuleIDs()))
+			invalid = append(invalid, field.NotSupported(field.NewPath("spec", "rules").Key(string(id)), string(id), registry.RuleIDs()))
 		}
 	}
-	if len(errs) > 0 {
-		return nil, fmt.Errorf("%s: %w", obj.Origin, errs.ToAggregate())
+	var errs []error
+	for _, err := range invalid {
+		errs = append(errs, obj.Errorf(err.Field, "%s", text.OneLine(withLikelyValue(err))))
 	}
-	return compiled, nil
+	checkKind := func(path, apiVersion, kind string) {
+		if slip, found := spelling.Kind(schema.FromAPIVersionAndKind(apiVersion, kind)); found && apiVersion != "" {
+			errs = append(errs, obj.Errorf(path+"."+slip.Field(), "%s: %s", path, slip))
+		}
+	}
+	for i, check := range stored.Spec.Checks {
+		if check.Object != nil {
+			checkKind(fmt.Sprintf("spec.checks[%d].object", i), check.Object.APIVersion, check.Object.Kind)
+		}
+	}
+	for i, custom := range stored.Spec.CustomHealth {
+		checkKind(fmt.Sprintf("spec.customHealth[%d]", i), custom.APIVersion, custom.Kind)
+	}
+	return compiled, errors.Join(errs...)
+}
+
+// supportedValue matches an entry of the list that field.NotSupported puts into its detail.
+var supportedValue = regexp.MustCompile(`"([^"]+)"`)
+
+// withLikelyValue renders an error. Of a list of supported values it gives only the one that was meant, if that can be told.
+func withLikelyValue(err *field.Error) string {
+	written, isText := err.BadValue.(string)
+	if err.Type != field.ErrorTypeNotSupported || !isText {
+		return err.Error()
+	}
+	var supported []string
+	for _, match := range supportedValue.FindAllStringSubmatch(err.Detail, -1) {
+		supported = append(supported, match[1])
+	}
+	if meant := spelling.Closest(written, supported); meant != "" {
+		return fmt.Sprintf("%s: %s: %q; did you mean %q?", err.Field, err.Type, written, meant)
+	}
+	return err.Error()
 }

@@ -107,7 +107,7 @@ func (s *source) optionsFor(namespace string, stored *resourcesv1alpha1.ManagedR
 
 func (s *source) readFiles() (manifests managedresources.Manifests, values map[string]any, _ error) {
 	empty := true
-	err := files.Each(s.files, s.In, func(obj files.Object) error {
+	err := s.eachObject(s.files, func(obj files.Object) error {
 		empty = false
 		return manifests.Add(nil, obj.Unstructured)
 	})

@@ -6,6 +6,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/gate"
 )
 
@@ -26,18 +27,30 @@ func resultOf(verdict gate.Verdict) checkResult {
 }
 
 func (o *options) printVerdict(kind string, obj metav1.Object, verdict gate.Verdict) error {
-	o.noteGaps(verdict.Gaps)
+	for _, note := range gapNotes(verdict.Gaps) {
+		fmt.Fprintln(o.ErrOut, "note:", note)
+	}
+	o.printFindings(kind, obj, verdict, nil)
+	return errorFor(verdict)
+}
+
+// printFindings takes a position for each finding, or none.
+func (o *options) printFindings(kind string, obj metav1.Object, verdict gate.Verdict, positions []files.Position) {
 	outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
 	fmt.Fprintf(o.Out, "%s %q: %s\n", kind, obj.GetNamespace()+"/"+obj.GetName(), outcome)
 	for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {
-		for _, line := range verdict.Lines(action) {
-			fmt.Fprintf(o.Out, "  %-5s %s\n", action, line)
+		for i, f := range verdict.Findings {
+			if f.Action != action {
+				continue
+			}
+			if fmt.Fprintf(o.Out, "  %-5s %s\n", action, f); positions != nil && positions[i].File != "" {
+				fmt.Fprintf(o.Out, "        in %s\n", positions[i])
+			}
 		}
 	}
 	if !verdict.Allowed() {
 		fmt.Fprintln(o.Out, verdict.WayOut)
 	}
-	return errorFor(verdict)
 }
 
 // errorFor gives a command the exit code of a verdict.

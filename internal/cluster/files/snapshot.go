@@ -88,6 +88,12 @@ func foldStringData(secret *unstructured.Unstructured) {
 	_ = unstructured.SetNestedStringMap(secret.Object, data, "data") // A top-level field can always be set.
 }
 
+// Find returns the object of that kind and name from the files.
+func (s *Snapshot) Find(kind schema.GroupKind, key client.ObjectKey) (_ Object, found bool) {
+	obj, found := s.byName[objectName{kind, key}]
+	return obj, found
+}
+
 // Get implements client.Reader.
 func (s *Snapshot) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
 	gvk, err := apiutil.GVKForObject(into, lookup.Scheme)

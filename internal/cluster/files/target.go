@@ -20,6 +20,21 @@ import (
 // Cluster returns the snapshot as rules see it.
 func (s *Snapshot) Cluster() lookup.Cluster { return lookup.Cluster{Reader: s, Self: target{s}} }
 
+// Manifests is Cluster for files that say what was applied, and not what runs. They answer no question about a live
+// object, so that its absence proves nothing.
+func (s *Snapshot) Manifests() lookup.Cluster {
+	return lookup.Cluster{Reader: s, Self: unseen{plan.Unreachable(plan.ErrUnknownTarget)}}
+}
+
+type unseen struct{ plan.Target }
+
+// Kind also knows the APIs that no supported Kubernetes has any more.
+func (t unseen) Kind(ctx context.Context, gvk schema.GroupVersionKind) (plan.Kind, error) {
+	kind, err := t.Target.Kind(ctx, gvk)
+	kind.Removed = !kind.Served && kinds.RemovedIn(gvk) > 0
+	return kind, err
+}
+
 type target struct{ *Snapshot }
 
 // Kind counts a kind as served if it is built in or Gardener's, or if the files have its CRD or an object of it.

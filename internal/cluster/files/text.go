@@ -16,34 +16,47 @@ var directive = regexp.MustCompile(`(?m)^%YAML .*$`)
 // PlainText turns a file in UTF-8, or in UTF-16 with a byte order mark, into UTF-8 with line feeds. Lines keep their
 // numbers.
 func PlainText(raw []byte) ([]byte, error) {
-	// Nop leaves invalid UTF-8 for checkText to report. The UTF-8 decoder would silently replace it.
+	text, fault := plainText("", raw)
+	if fault != nil {
+		return nil, fmt.Errorf("line %d: %s", fault.At.Line, fault.Problem)
+	}
+	return text, nil
+}
+
+func plainText(file string, raw []byte) ([]byte, *Error) {
+	// Nop leaves invalid UTF-8 for checkLine to report. The UTF-8 decoder would silently replace it.
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
-		return nil, err
+		return nil, &Error{Position{file, 1}, err.Error()}
 	}
 	// YAML allows all three line endings, and a byte order mark before each document, as in files joined with cat.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
-	if err := checkText(text); err != nil {
-		return nil, err
+
+	number, wasUTF16 := 0, bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
+	for line := range bytes.Lines(text) {
+		number++
+		if problem := checkLine(line, wasUTF16); problem != "" {
+			return nil, &Error{Position{file, number}, problem}
+		}
 	}
 	return directive.ReplaceAll(text, nil), nil
 }
 
-// checkText names the line of the first bytes that are not text. The YAML parser refuses them too, but gives no line.
-func checkText(text []byte) error {
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		switch i := bytes.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }); {
-		case !utf8.Valid(line):
-			return fmt.Errorf("line %d: the text is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8", number)
-		case i >= 0 && line[i] == 0:
-			return fmt.Errorf("line %d: control character NUL is not allowed; if the file is UTF-16 without a byte order mark, or UTF-32, save it as UTF-8", number)
-		case i >= 0:
-			return fmt.Errorf("line %d: control character %q is not allowed; remove it", number, line[i])
-		}
+// checkLine says why a line is not text. The YAML parser refuses most such bytes too, but gives no line.
+func checkLine(line []byte, wasUTF16 bool) (problem string) {
+	switch i := bytes.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }); {
+	// The UTF-16 decoder puts U+FFFD in place of what it cannot read.
+	case wasUTF16 && (bytes.ContainsRune(line, utf8.RuneError) || i >= 0 && line[i] == 0):
+		return "the file starts as UTF-16, but is cut short, damaged or in another encoding from here on; write it anew, as UTF-8"
+	case !utf8.Valid(line):
+		return "the text is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8"
+	case i >= 0 && line[i] == 0:
+		return "control character NUL is not allowed; if the file is UTF-16 without a byte order mark, or UTF-32, save it as UTF-8"
+	case i >= 0:
+		return fmt.Sprintf("control character %q is not allowed; remove it", line[i])
+	default:
+		return ""
 	}
-	return nil
 }

@@ -189,7 +189,7 @@ func (p *Plan) send(ctx context.Context, d *DryRun, apply resourcemanager.Apply)
 	d.Sent = sent
 	warnings, err := p.target.DryRun(ctx, sent, apply.Live == nil)
 	d.warnings, d.newWarnings = warningsIn(warnings, d.GroupVersionKind()), &parallel.Lazy[[]Warning]{}
-	if d.Refusals = refusalsIn(err, d.Ref().GroupKind()); err == nil || len(d.Refusals) > 0 {
+	if d.Refusals = RefusalsIn(err, d.Ref().GroupKind()); err == nil || len(d.Refusals) > 0 {
 		d.Answered = true
 	} else {
 		d.Err = err

@@ -37,8 +37,8 @@ func (r Refusal) String() string {
 // byAdmission matches the start of a webhook's or policy's refusal. Further on, a message may quote the object.
 var byAdmission = regexp.MustCompile(`^(?:\S+ (?:"[^"]*" )?is forbidden: )?(?:admission webhook ("[\w.-]+")|(?:ValidatingAdmissionPolicy|policy) (['"][\w.-]+['"])) `)
 
-// refusalsIn reads a dry run's error. Only a 400 or 422 is a refusal of the object itself.
-func refusalsIn(err error, kind schema.GroupKind) []Refusal {
+// RefusalsIn reads a dry run's error. Only a 400 or 422 is a refusal of the object itself.
+func RefusalsIn(err error, kind schema.GroupKind) []Refusal {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return nil

@@ -45,7 +45,7 @@ func TestARefusalSaysOnlyWhatIsListed(t *testing.T) {
 		{custom, field.Invalid(nil, "", "S3CR3T"), "it is invalid"},
 		{builtIn, invalid(`admission webhook "S3CR3T" is forbidden: ValidatingAdmissionPolicy 'S3CR3T' denied`), "a is invalid"},
 	} {
-		if got := fmt.Sprint(refusalsIn(apierrors.NewInvalid(c.kind, "name", field.ErrorList{c.cause}), c.kind)); got != "["+c.want+"]" {
+		if got := fmt.Sprint(RefusalsIn(apierrors.NewInvalid(c.kind, "name", field.ErrorList{c.cause}), c.kind)); got != "["+c.want+"]" {
 			t.Errorf("%v: want %q, got %s", c.cause, c.want, got)
 		}
 	}
@@ -60,7 +60,7 @@ func TestAdmissionIsToldFromValidation(t *testing.T) {
 		"policy 'mutating' with binding 'b' denied request: S3CR3T": "the admission policy 'mutating' refuses it",
 	} {
 		err := &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonInvalid, Message: message}}
-		if got := refusalsIn(err, kinds.Deployment); len(got) != 1 || got[0] != (Refusal{Reason: want, ByAdmission: true}) {
+		if got := RefusalsIn(err, kinds.Deployment); len(got) != 1 || got[0] != (Refusal{Reason: want, ByAdmission: true}) {
 			t.Errorf("%s: got %+v", message, got)
 		}
 	}

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/files"
+	"github.com/healthgate/healthgate/internal/gate"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/guard/registry"
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+// hasOnlyBase reports whether nothing is known of the cluster but the files that were applied to it.
+func (c *checkCommand) hasOnlyBase() bool { return len(c.base) > 0 && len(c.state) == 0 }
+
+// readBase leaves out what is broken on the target branch. An error would block the pull request that repairs it.
+func (c *checkCommand) readBase() ([]files.Object, error) {
+	sifted, err := files.Sift(c.base, c.In)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	objects := slices.DeleteFunc(sifted.Objects, func(obj files.Object) bool {
+		faults := faultsIn(checkPolicies([]files.Object{obj}))
+		sifted.Broken = append(sifted.Broken, faults...)
+		return len(faults) > 0
+	})
+	for _, fault := range atMost(sifted.Broken, "broken") {
+		c.notef("left out of the base: %v", fault)
+	}
+	return objects, nil
+}
+
+// asApplied returns copies with the only status that a base implies: the resource manager has applied each payload. A
+// status in a file is never written, and may be of any age.
+func asApplied(base []files.Object) []files.Object {
+	applied := slices.Clone(base)
+	for i, obj := range base {
+		applied[i].Unstructured = obj.DeepCopy()
+		if delete(applied[i].Object, "status"); obj.GroupVersionKind() == kinds.ManagedResource {
+			applied[i].Object["status"] = map[string]any{
+				"observedGeneration": obj.GetGeneration(),
+				"conditions":         []any{map[string]any{"type": string(resourcesv1alpha1.ResourcesApplied), "status": "True"}},
+			}
+		}
+	}
+	return applied
+}
+
+// withoutRulesOnStatus turns off the rules that would take a missing status or object for a fault.
+func withoutRulesOnStatus(inForce *policy.Policy) *policy.Policy {
+	reduced := *inForce
+	reduced.Rules = map[v1alpha1.RuleID]v1alpha1.Mode{}
+	maps.Copy(reduced.Rules, inForce.Rules)
+	for _, kind := range registry.Guarded {
+		for _, rule := range kind.Rules {
+			if rule.Class == gate.Health || rule.Class == gate.Stage {
+				reduced.Rules[rule.ID] = v1alpha1.ModeOff
+			}
+		}
+	}
+	return &reduced
+}
+
+// doubtMissingSecrets corrects the findings that take a Secret for missing because it is in no file.
+func doubtMissingSecrets(verdict *gate.Verdict) {
+	for i, f := range verdict.Findings {
+		if f.Rule != v1alpha1.RuleSecretMissing {
+			continue
+		}
+		verdict.Findings[i].Message = fmt.Sprintf("%s is not in the files, so its content is not checked.", text.Word(f.Object))
+		if f.Action == gate.Deny {
+			verdict.Findings[i].Action = gate.Warn
+		}
+	}
+}
+
+func (in *checkInput) isInBase(obj files.Object) bool {
+	if in.base == nil {
+		return false
+	}
+	before, found := in.base.Find(kindOf(obj), client.ObjectKeyFromObject(obj))
+	return found && reflect.DeepEqual(withoutServersFields(before.Unstructured), withoutServersFields(obj.Unstructured))
+}
+
+func (in *checkInput) countUnchanged(results []checked) (count int) {
+	for _, obj := range in.unchanged {
+		if !slices.ContainsFunc(results, func(r checked) bool { return r.file == obj }) {
+			count++
+		}
+	}
+	return count
+}
+
+// removedFrom returns the objects of the base that the update lacks. Single files are taken as a part of a base that is
+// a folder, so they remove nothing.
+func (c *checkCommand) removedFrom(base []files.Object, update *files.Snapshot) (removed []files.Object) {
+	isWhole := func(path string) bool { return path == files.Stdin || files.IsFolder(path) }
+	if slices.ContainsFunc(c.base, files.IsFolder) && !slices.ContainsFunc(c.update, isWhole) {
+		return nil
+	}
+	for _, obj := range base {
+		if _, stays := update.Find(kindOf(obj), client.ObjectKeyFromObject(obj)); !stays {
+			removed = append(removed, obj)
+		}
+	}
+	return removed
+}
+
+// withRemovals adds warnings of what the update removes. They never deny: the webhook judges no deletion, and not
+// every tool deletes an object whose file is gone.
+func (c *checkCommand) withRemovals(env *guard.Env, in *checkInput, results []checked) []checked {
+	warn := func(file files.Object, f gate.Finding) {
+		if env.Policy.Mode == v1alpha1.ModeOff || env.Gate().ModeOf(f.Rule) == v1alpha1.ModeOff {
+			return
+		}
+		i := slices.IndexFunc(results, func(r checked) bool { return r.file == file })
+		if i < 0 {
+			i, results = len(results), append(results, checked{kind: registry.Find(kindOf(file)), obj: file.Unstructured, file: file})
+		}
+		f.Action, f.Unproven = gate.Warn, true
+		results[i].Findings = append(results[i].Findings, f)
+	}
+	for _, obj := range in.removed {
+		name := obj.GetKind() + "/" + guard.NameOf(obj)
+		switch keeps, _, _ := unstructured.NestedBool(obj.Object, "spec", "keepObjects"); {
+		case obj.GroupVersionKind() == kinds.Shoot:
+			warn(obj, gate.Finding{Rule: v1alpha1.RuleObjectRemoved, Object: name, Message: "this update removes the Shoot from the files. Deleting it deletes its cluster."})
+		case obj.GroupVersionKind() == kinds.ManagedResource && !keeps:
+			warn(obj, gate.Finding{Rule: v1alpha1.RuleObjectRemoved, Object: name,
+				Message: "this update removes the ManagedResource from the files. Deleting it deletes everything that it has applied."})
+		case kindOf(obj) == kinds.Secret:
+			for _, user := range in.usersOf(obj) {
+				warn(user, gate.Finding{Rule: v1alpha1.RuleSecretMissing, Object: name, Field: "spec.secretRefs", Message: fmt.Sprintf(
+					"this update removes Secret %q from the files, but still references it. The resource manager applies nothing while it is missing.", text.Shorten(obj.GetName()))})
+			}
+		}
+	}
+	return results
+}
+
+// usersOf returns the update's ManagedResources that reference a Secret, changed or not.
+func (in *checkInput) usersOf(secret files.Object) []files.Object {
+	return slices.DeleteFunc(slices.Concat(in.subjects, in.unchanged), func(obj files.Object) bool {
+		var mr resourcesv1alpha1.ManagedResource
+		return obj.GroupVersionKind() != kinds.ManagedResource || obj.GetNamespace() != secret.GetNamespace() ||
+			kinds.Unmarshal(obj.Unstructured, &mr) != nil || !slices.Contains(mr.Spec.SecretRefs, corev1.LocalObjectReference{Name: secret.GetName()})
+	})
+}

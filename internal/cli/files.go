@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/healthgate/healthgate/internal/cluster/files"
+)
+
+// eachObject is files.Each, and notes the fields that look misspelt.
+func (o *options) eachObject(paths []string, take func(files.Object) error) error {
+	var doubts files.Doubts
+	err := files.Each(paths, o.In, func(obj files.Object) error {
+		doubts.Add(obj)
+		return take(obj)
+	})
+	o.note(doubts.Notes()...)
+	return err
+}
+
+// readObjects is files.Read, and notes the fields that look misspelt.
+func (o *options) readObjects(paths ...string) ([]files.Object, error) {
+	objects, err := files.Read(paths, o.In)
+	var doubts files.Doubts
+	doubts.Add(objects...)
+	o.note(doubts.Notes()...)
+	return objects, err
+}
+
+func (o *options) note(notes ...*files.Error) {
+	for _, note := range notes {
+		fmt.Fprintln(o.ErrOut, "note:", note)
+	}
+}
