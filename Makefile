@@ -40,7 +40,7 @@ test: test-unit test-e2e ## Run all tests but the long ones
 test-unit:
 	go test -race ./...
 	go -C tools test ./...
-	go -C test test ./gardenlet ./sandbox
+	go -C test test ./formats ./gardenlet ./sandbox
 
 test-e2e:
 	go -C test test -count=1 -timeout=60m -v ./e2e

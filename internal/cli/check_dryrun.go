@@ -42,27 +42,21 @@ func (c *checkCommand) addDryRuns(ctx context.Context, env *guard.Env, in *check
 		r := &results[i]
 		// If the webhook is shown what was judged here, a denial that only it knows of counts too.
 		webhookCounts := r.Allowed() && c.policy == ""
-		var findings []gate.Finding
 		for _, key := range secretsOf(r.obj) {
-			if _, written := env.Replaced[key]; !written {
-				continue
-			}
+			secret, inUpdate := in.update.Find(kinds.Secret, key)
+			webhookCounts = webhookCounts && !inUpdate
 			if _, sent := ofSecret[key]; !sent {
-				secret, _ := in.update.Find(kinds.Secret, key)
-				ofSecret[key] = server.send(ctx, secret, false)
+				if _, written := env.Replaced[key]; written {
+					ofSecret[key] = server.send(ctx, secret, false)
+				}
 			}
-			findings, webhookCounts = append(findings, ofSecret[key]...), false
+			r.Findings = append(r.Findings, ofSecret[key]...)
 		}
 		if r.file.Unstructured != nil {
-			// A Secret that could not be read is not among the replaced ones, and may be written all the same.
-			for _, key := range secretsOf(r.obj) {
-				_, inUpdate := in.update.Find(kinds.Secret, key)
-				webhookCounts = webhookCounts && !inUpdate
-			}
-			findings = append(findings, server.send(ctx, r.file, webhookCounts)...)
+			r.Findings = append(r.Findings, server.send(ctx, r.file, webhookCounts)...)
 		}
-		if r.Findings = append(r.Findings, findings...); r.WayOut == "" && !r.Allowed() {
-			r.WayOut = "The API server's own refusals cannot be overridden."
+		if r.WayOut == "" && !r.Allowed() {
+			r.WayOut = "An override lifts only healthgate's denials, and none of the API server's."
 		}
 	}
 	return ctx.Err()

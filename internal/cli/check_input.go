@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -85,7 +86,7 @@ func atMost(list []*files.Error, what string) []*files.Error {
 	if len(list) <= most {
 		return list
 	}
-	return append(list[:most:most], files.Object{}.Errorf("", "and %d more %s %s", len(list)-most, text.Plural(len(list)-most, "is", "are"), what))
+	return append(list[:most:most], &files.Error{Problem: fmt.Sprintf("and %d more %s %s", len(list)-most, text.Plural(len(list)-most, "is", "are"), what)})
 }
 
 // openState fills in the state before the update. Files of --state take the place of the base's objects.

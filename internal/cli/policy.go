@@ -25,8 +25,6 @@ import (
 	"github.com/healthgate/healthgate/internal/text"
 )
 
-var policyKind = files.PolicyKind
-
 // loadPolicy returns the policy in a file if one is named, else that of the cluster, which may be nil.
 func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Reader) (*policy.Policy, error) {
 	switch {
@@ -44,7 +42,7 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 	if err != nil {
 		return nil, err
 	}
-	objects = slices.DeleteFunc(objects, func(obj files.Object) bool { return kindOf(obj) != policyKind.GroupKind() })
+	objects = slices.DeleteFunc(objects, func(obj files.Object) bool { return kindOf(obj) != files.PolicyKind.GroupKind() })
 	if len(objects) != 1 {
 		return nil, fmt.Errorf("%s: there must be one HealthGatePolicy (%s), not %d", file, v1alpha1.GroupVersion, len(objects))
 	}
@@ -72,7 +70,7 @@ func (o *options) currentPolicy(ctx context.Context, cluster client.Reader) (*po
 // checkPolicies refuses a state whose policy would not be in force.
 func checkPolicies(objects []files.Object) error {
 	for _, obj := range objects {
-		if kindOf(obj) != policyKind.GroupKind() {
+		if kindOf(obj) != files.PolicyKind.GroupKind() {
 			continue
 		}
 		if _, err := policyIn(obj); err != nil {
@@ -87,8 +85,8 @@ func checkPolicies(objects []files.Object) error {
 
 // policyIn returns the policy, or each of its errors with its line.
 func policyIn(obj files.Object) (*policy.Policy, error) {
-	if gvk := obj.GroupVersionKind(); gvk != policyKind {
-		return nil, obj.Errorf("apiVersion", "%s", spelling.KindSlip{Written: gvk, Meant: policyKind})
+	if gvk := obj.GroupVersionKind(); gvk != files.PolicyKind {
+		return nil, obj.Errorf("apiVersion", "%s", spelling.KindSlip{Written: gvk, Meant: files.PolicyKind})
 	}
 	var stored v1alpha1.HealthGatePolicy
 	if err := kinds.Unmarshal(obj.Unstructured, &stored); err != nil {

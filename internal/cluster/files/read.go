@@ -146,7 +146,7 @@ func filesIn(path string) ([]string, error) {
 
 var topLevelKind = regexp.MustCompile(`(?m)^kind:`)
 
-// parse yields each document that is not null. One that does not parse has only its source.
+// parse yields each document that is not null. One that does not parse has at most its source.
 func parse(file string, text []byte, maxTokens int) iter.Seq2[Object, *Error] {
 	return func(yield func(Object, *Error) bool) {
 		var (
