@@ -79,8 +79,9 @@ func TestSARIF(t *testing.T) {
 		{"broken.yaml", 2, []string{"error bad-input: kind: SECRET"}},
 		{"missing.yaml", 2, nil},
 	} {
-		report, err := sarif.FromBytes(check(t, c.exitCode, "sarif", c.update), sarif.WithStrictValidation())
+		report, err := sarif.FromBytes(check(t, c.exitCode, "sarif", c.update))
 		must(t, err)
+		must(t, report.Validate())
 		run := report.Runs[0]
 		var got []string
 		for i, result := range run.Results {
