@@ -47,8 +47,10 @@ func (s *dryRunServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	content, answer := dryRunAPIs[r.URL.Path]+s.stored[name], apierrors.NewNotFound(schema.GroupResource{}, name)
 	if r.Method != http.MethodGet {
 		body := must(io.ReadAll(r.Body))
+		query := r.URL.Query()
+		query.Del("timeout")
 		s.mutex.Lock()
-		s.writes = append(s.writes, fmt.Sprintf("%s %s?%s %s", r.Method, name, r.URL.RawQuery, strings.TrimSpace(string(body))))
+		s.writes = append(s.writes, fmt.Sprintf("%s %s?%s %s", r.Method, name, query.Encode(), strings.TrimSpace(string(body))))
 		s.mutex.Unlock()
 		if s.warning != "" {
 			w.Header().Set("Warning", fmt.Sprintf("299 - %q", s.warning))

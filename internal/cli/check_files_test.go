@@ -138,7 +138,7 @@ func TestCheckAgainstABase(t *testing.T) {
 		"nor an old status": {aShoot + "status: {conditions: [{type: EveryNodeReady, status: 'False', lastTransitionTime: '2026-03-01T11:00:00Z'}]}\n",
 			strings.Replace(aShoot, "1.34.1", "1.35.0", 1), []string{"a"}},
 		"a Secret in use is removed":  {addon(aConfigMap), mrFile("addon", "s"), []string{"addon warn secret-missing new/a.yaml:6"}},
-		"all is removed":              {addon(aConfigMap) + aShoot, "", []string{"addon warn object-removed old/a.yaml:6", "a warn object-removed old/a.yaml:16"}},
+		"all is removed":              {addon(aConfigMap) + aShoot, "", []string{"addon warn object-removed old/a.yaml:2", "a warn object-removed old/a.yaml:16"}},
 		"its objects are kept":        {mrFile("addon", "s") + "  keepObjects: true\n", "", nil},
 		"a broken base is repaired":   {"kind: ManagedResource\n a: b\n---\n" + aPolicy + "spec: {mode: wran}", addon(aConfigMap), []string{"addon"}},
 		"the base's policy counts":    {aPolicy + "spec: {mode: warn}", addon(undecodable), []string{"addon warn payload-undecodable new/a.yaml:16"}},

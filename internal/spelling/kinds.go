@@ -31,7 +31,10 @@ var known = sync.OnceValue(func() catalogue {
 	for _, kind := range health.BuiltInKinds() {
 		c.versions[kind] = ""
 	}
-	typed := slices.Collect(maps.Keys(lookup.Scheme.AllKnownTypes()))
+	// A scheme also holds the options of requests, which are no objects.
+	typed := slices.DeleteFunc(slices.Collect(maps.Keys(lookup.Scheme.AllKnownTypes())), func(gvk schema.GroupVersionKind) bool {
+		return strings.HasSuffix(gvk.Kind, "Options")
+	})
 	for _, gvk := range append(typed, kinds.CustomResourceDefinition.WithVersion("v1")) {
 		if best := c.versions[gvk.GroupKind()]; best == "" || version.CompareKubeAwareVersionStrings(gvk.Version, best) > 0 {
 			c.versions[gvk.GroupKind()] = gvk.Version
