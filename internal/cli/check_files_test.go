@@ -194,6 +194,7 @@ func TestMisspeltInputNamesItsFileLineAndWord(t *testing.T) {
 		{check + "-f x.yaml", "apiVersion: v1\nkind: SECRET\nmetadata: {name: a}", `line 2: the kind "SECRET" must be spelled "Secret"`},
 		{check + "--state x.yaml", deployment, `line 2: the kind "DEPLOYMENT" must be spelled "Deployment"`},
 		{check + "--state x.yaml", "# nothing\n", "the state is empty"},
+		{"check -f x.yaml --base update.yaml", "", "the update is empty"},
 		{"health -f x.yaml", deployment, `line 2: the kind "DEPLOYMENT"`},
 		{"apply a -f x.yaml", "apiVersion: v1\nkind: Deployment\nmetadata: {name: a}", `line 1: there is no Deployment in "v1"; did you mean "apps/v1"?`},
 		{"diff a -f x.yaml", "apiVersion: v1\nkind: ConfigMaps\nmetadata: {name: a}", `line 2: there is no kind "ConfigMaps" in "v1"; did you mean "ConfigMap"?`},

@@ -63,6 +63,10 @@ func (c *checkCommand) readUpdate() ([]files.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Against a base, what a failed command has left behind would pass for the removal of everything.
+	if sifted.Empty && !slices.ContainsFunc(c.update, files.IsFolder) {
+		return nil, &files.Error{At: files.Position{File: c.update[0]}, Problem: "the update is empty; did the command that wrote it fail?"}
+	}
 	var doubts files.Doubts
 	doubts.Add(sifted.Objects...)
 	c.notes = slices.Concat(c.notes, atMost(sifted.PassedOver, "passed over"), doubts.Notes())

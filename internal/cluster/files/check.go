@@ -58,8 +58,7 @@ func checkIdentity(obj Object) *Error {
 	if slip, found := spelling.Kind(gvk); found {
 		return obj.Errorf(slip.Field(), "%s", slip)
 	}
-	// The API server asks the same of a CRD's kind.
-	if len(validation.IsDNS1035Label(strings.ToLower(gvk.Kind))) > 0 {
+	if !isValidKind(gvk.Kind) {
 		return obj.Errorf("kind", "%q is not a valid kind; use ASCII letters and digits, and start with a letter", text.Shorten(gvk.Kind))
 	}
 	if first := gvk.Kind[:1]; first != strings.ToUpper(first) && lookup.Scheme.IsGroupRegistered(gvk.Group) {
@@ -70,6 +69,9 @@ func checkIdentity(obj Object) *Error {
 	}
 	return nil
 }
+
+// isValidKind asks what the API server asks of a CRD's kind.
+func isValidKind(kind string) bool { return len(validation.IsDNS1035Label(strings.ToLower(kind))) == 0 }
 
 // misspeltKey reports a top-level key that stands in place of a missing one.
 func misspeltKey(obj Object, key string) *Error {

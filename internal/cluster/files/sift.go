@@ -32,12 +32,14 @@ type Sifted struct {
 	Broken []*Error
 	// PassedOver is what was left out although it might matter. A sound file of another sort is not listed.
 	PassedOver []*Error
+	// Empty is set if no file has anything but blanks and comments.
+	Empty bool
 }
 
 // Sift is Each for a repository, which also has files that are no Kubernetes objects, or not even YAML. It fails only if
 // a path cannot be read.
 func Sift(paths []string, stdin io.Reader) (*Sifted, error) {
-	s := &Sifted{}
+	s := &Sifted{Empty: true}
 	for _, path := range paths {
 		err := eachFile(path, stdin, func(file string, raw []byte) error {
 			s.addFile(file, raw)
@@ -53,8 +55,12 @@ func Sift(paths []string, stdin io.Reader) (*Sifted, error) {
 func (s *Sifted) addFile(file string, raw []byte) {
 	content, fault := plainText(file, raw)
 	if fault != nil {
-		s.Broken = append(s.Broken, fault) // There is no telling what it holds.
+		s.Empty, s.Broken = false, append(s.Broken, fault) // There is no telling what it holds.
 		return
+	}
+	for range documents.Split(content) {
+		s.Empty = false
+		break
 	}
 	mayBeOwn := mentionsOwnKind(content)
 	if isHelmTemplate(file) {
@@ -146,7 +152,7 @@ func isMeantAsOwn(object map[string]any) bool {
 		return true
 	}
 	switch {
-	case kind == "":
+	case kind == "", !isValidKind(kind) && gvk.Version != "" && !resemblesOwnKind(kind):
 		return hasMetadata && slices.ContainsFunc(ownKinds, func(own schema.GroupVersionKind) bool { return own.GroupVersion() == gvk.GroupVersion() })
 	case gvk.Version == "":
 		return hasMetadata && resemblesOwnKind(kind)

@@ -57,6 +57,7 @@ func TestSiftTellsOtherFilesFromBrokenOnes(t *testing.T) {
 		"a misspelt List":       {"apiVersion: v1\nkind: list\nitems: [{apiVersion: v1, kind: Secret, metadata: {name: a}}]", `broken 2: the kind "list" must be spelled "List"`},
 		"a kind in capitals":    {"apiVersion: v1\nkind: SECRET\n" + named, `broken 2: the kind "SECRET" must be spelled "Secret"`},
 		"a misspelt kind":       {resourcesV1 + "kind: ManagedResorce\n" + named, `broken 2: there is no kind "ManagedResorce"`},
+		"full-width letters":    {"apiVersion: v1\nkind: \uff33\uff45\uff43ret\n" + named, "broken 2: \"\uff33\uff45\uff43ret\" is not a valid kind"},
 		"no kind":               {resourcesV1 + named, "broken 1: the object has no valid apiVersion and kind"},
 		"no apiVersion":         {"kind: Shoot\n" + named, "broken 1: the object has no valid apiVersion and kind"},
 		"no name":               {resourcesV1 + "kind: ManagedResource\n", "broken 1: the ManagedResource's metadata.name is missing"},
