@@ -34,14 +34,27 @@ func plainText(file string, raw []byte) ([]byte, *Error) {
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 
-	number, wasUTF16 := 0, bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
+	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if problem := checkLine(line, wasUTF16); problem != "" {
+		if problem := checkLine(line, isMarkedUTF16(raw)); problem != "" {
 			return nil, &Error{Position{file, number}, problem}
 		}
 	}
 	return directive.ReplaceAll(text, nil), nil
+}
+
+func isMarkedUTF16(raw []byte) bool {
+	return bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
+}
+
+// withEncoding extends the error of a document that does not parse. UTF-8 that was appended to UTF-16 is valid UTF-16
+// too, and shows only in this way.
+func withEncoding(fault *Error, raw []byte) *Error {
+	if !isMarkedUTF16(raw) {
+		return fault
+	}
+	return &Error{fault.At, fault.Problem + " (the file was read as UTF-16; if a part of it is in another encoding, write it anew, as UTF-8)"}
 }
 
 // checkLine says why a line is not text. The YAML parser refuses most such bytes too, but gives no line.

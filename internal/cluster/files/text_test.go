@@ -40,3 +40,9 @@ func TestPlainTextNamesTheLineThatIsNotText(t *testing.T) {
 		}
 	}
 }
+
+func TestASyntaxErrorInUTF16NamesTheEncoding(t *testing.T) {
+	if _, err := readText("\xff\xfea\x00:\x00 \x001\x00\n\x00" + "kind: List"); err == nil || !strings.Contains(err.Error(), "line 2: could not find expected ':' (the file was read as UTF-16") {
+		t.Error(err)
+	}
+}
