@@ -89,10 +89,10 @@ kind: Shoot
 metadata: {name: a, labels: {any: key}, creationTimestamp: null}
 region: north
 spec:
-  kubernetes: {verison: 1.35.0}
+  kubernetes: {verzion: 1.35.0}
   provider:
     infrastructureConfig: {free: {form: 1}}
-    workers: [{name: a, nmae: b, csi: c}]
+    workers: [{name: a, nome: b, csi: c}]
 `), &obj.Object); err != nil {
 		t.Fatal(err)
 	}
@@ -102,9 +102,9 @@ spec:
 	}
 	want := []string{
 		`unknown field "region"; did you mean "spec.region"? Check its indentation`,
-		`unknown field "spec.kubernetes.verison"; did you mean "version"?`,
+		`unknown field "spec.kubernetes.verzion"; did you mean "version"?`,
 		`unknown field "spec.provider.workers[0].csi"`,
-		`unknown field "spec.provider.workers[0].nmae"`,
+		`unknown field "spec.provider.workers[0].nome"`,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
