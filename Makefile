@@ -6,17 +6,19 @@ CHART := $(CURDIR)/manifests/chart
 .PHONY: build
 build: ## Put both programs in bin/
 	go build -o bin/ ./cmd/...
+	cp cmd/kubectl-healthgate/kubectl_complete-healthgate bin/
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' "$(CHART)/Chart.yaml")
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= $(CURDIR)/dist
+DOWNLOAD_URL ?= https://downloads.example/healthgate/$(VERSION)
 
 # Without SOURCE_DATE_EPOCH, Helm would pack the times of the chart's files, and no two checkouts would agree.
 .PHONY: dist
-dist: ## Put the archives, the chart, the image, an SBOM and their checksums in dist/
+dist: ## Put the archives, the chart, the image, an SBOM, a krew manifest and their checksums in dist/
 	rm -f "$(DIST)"/healthgate[-_]*
 	SOURCE_DATE_EPOCH=0 $(HELM) package "$(CHART)" --version "$(VERSION:v%=%)" --app-version "$(VERSION)" --destination "$(DIST)"
-	go -C tools run ./dist -out "$(DIST)" -version "$(VERSION)" -platforms "$(PLATFORMS)"
+	go -C tools run ./dist -out "$(DIST)" -version "$(VERSION)" -platforms "$(PLATFORMS)" -download-url "$(DOWNLOAD_URL)"
 
 .PHONY: demo sandbox landscape
 demo: ## Start the sandbox and play a short story on it

@@ -21,23 +21,25 @@ import (
 
 type applyCommand struct {
 	*source
-	dryRun  string
-	wait    bool
-	timeout time.Duration
+	dryRun      string
+	wait, force bool
+	timeout     time.Duration
 }
 
 func newApplyCommand(o *options) *cobra.Command {
 	c := &applyCommand{}
 	cmd := &cobra.Command{
-		Use:     "apply NAME (-f PATH | --chart DIR [--values FILE] [--set K=V])",
-		Short:   "Create or update a ManagedResource and its Secrets",
-		Example: "  kubectl healthgate apply addon -f manifests/ --class seed -n shoot--demo--a --wait",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
+		Use:   "apply [mr/]NAME (-f PATH | --chart CHART [--values FILE] [--set K=V])",
+		Short: "Create or update a ManagedResource and its Secrets",
+		Example: "  kubectl healthgate apply addon -f manifests/ --class seed -n shoot--demo--a --wait\n" +
+			"  kubectl healthgate apply mr/dns --chart oci://registry.example/charts/dns:1.4.2 --chart-namespace dns --create-namespace -n shoot--demo--a",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
 	}
 	c.source = newSource(o, cmd)
 	cmd.Flags().StringVar(&c.dryRun, "dry-run", "none", `"server" asks the gate and the API server, and writes nothing`)
 	cmd.Flags().BoolVar(&c.wait, "wait", false, "Wait until it is healthy and rolled out")
+	cmd.Flags().BoolVar(&c.force, "force", false, "Replace it even if it is one of Gardener's own")
 	addTimeoutFlag(cmd, &c.timeout)
 	return cmd
 }
@@ -71,15 +73,19 @@ func (o *options) say(result actionResult, isLast bool) error {
 	return nil
 }
 
-func (c *applyCommand) run(ctx context.Context, name string) error {
+func (c *applyCommand) run(ctx context.Context, arg string) error {
 	dryRun := c.dryRun == "server"
 	if !dryRun && c.dryRun != "none" || dryRun && c.wait {
 		return errors.New("--dry-run must be server or none, and server does not go with --wait")
 	}
-	p, err := c.propose(ctx, name)
+	p, err := c.propose(ctx, arg)
 	if err != nil {
 		return err
 	}
+	if err := spareGardeners(p.stored, "replace"); err != nil && !c.force {
+		return err
+	}
+	name := p.ManagedResource.Name
 	result := actionResult{Namespace: p.conn.namespace, Name: name, DryRun: dryRun}
 
 	config := rest.CopyConfig(p.conn.config)

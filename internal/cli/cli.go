@@ -41,6 +41,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	root.SetArgs(args)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
+	addCompletion(root, shared)
 
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:

@@ -14,25 +14,30 @@ import (
 
 type deleteCommand struct {
 	*options
-	keepObjects, wait bool
-	timeout           time.Duration
+	keepObjects, wait, force bool
+	timeout                  time.Duration
 }
 
 func newDeleteCommand(o *options) *cobra.Command {
 	c := &deleteCommand{options: o}
 	cmd := &cobra.Command{
-		Use:   "delete NAME",
+		Use:   "delete [mr/]NAME",
 		Short: "Delete a ManagedResource and its Secrets",
 		Args:  cobra.ExactArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().BoolVar(&c.keepObjects, "keep-objects", false, "Leave its objects in the target cluster")
 	cmd.Flags().BoolVar(&c.wait, "wait", false, "Wait until it is gone")
+	cmd.Flags().BoolVar(&c.force, "force", false, "Delete it even if it is one of Gardener's own")
 	addTimeoutFlag(cmd, &c.timeout)
 	return cmd
 }
 
-func (c *deleteCommand) run(ctx context.Context, name string) error {
+func (c *deleteCommand) run(ctx context.Context, arg string) error {
+	name, err := managedResourceName(arg)
+	if err != nil {
+		return err
+	}
 	conn, err := c.connect()
 	if err != nil {
 		return err
@@ -40,6 +45,9 @@ func (c *deleteCommand) run(ctx context.Context, name string) error {
 	key, result := client.ObjectKey{Namespace: conn.namespace, Name: name}, actionResult{Namespace: conn.namespace, Name: name, Result: "deleting"}
 	stored, err := lookup.Get[resourcesv1alpha1.ManagedResource](ctx, conn, key.Namespace, name)
 	if err != nil {
+		return err
+	}
+	if err := spareGardeners(stored, "delete"); err != nil && !c.force {
 		return err
 	}
 	if stored == nil {

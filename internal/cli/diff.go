@@ -16,7 +16,7 @@ import (
 func newDiffCommand(o *options) *cobra.Command {
 	var s *source
 	cmd := &cobra.Command{
-		Use:   "diff NAME (-f PATH | --chart DIR [--values FILE] [--set K=V])",
+		Use:   "diff [mr/]NAME (-f PATH | --chart CHART [--values FILE] [--set K=V])",
 		Short: "Show what apply would change, what would restart, and the gate's verdict",
 		Args:  cobra.ExactArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return runDiff(cmd.Context(), s, args[0]) },
@@ -42,10 +42,13 @@ type objectChange struct {
 	MoreFields bool `json:"moreFields,omitempty"`
 }
 
-func runDiff(ctx context.Context, s *source, name string) error {
-	p, err := s.propose(ctx, name)
+func runDiff(ctx context.Context, s *source, arg string) error {
+	p, err := s.propose(ctx, arg)
 	if err != nil {
 		return err
+	}
+	if sign := gardenersOwn(p.stored); sign != "" {
+		s.note("this ManagedResource is Gardener's own (%s), so apply needs --force", sign)
 	}
 	env, err := s.env(ctx, p)
 	if err != nil {

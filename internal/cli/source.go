@@ -1,50 +1,47 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"github.com/spf13/cobra"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/strvals"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/chart"
 	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
-	"github.com/healthgate/healthgate/internal/documents"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
-	"github.com/healthgate/healthgate/managedresources/helm"
 )
 
 // source holds the flags with which apply and diff are told a payload.
 type source struct {
 	*options
-	files, valueFiles, settings  []string
-	chart, chartNamespace, class string
-	classIsSet                   func() bool
+	files        []string
+	chart, class string
+	classIsSet   func() bool
+	helm         *chartFlags
 }
 
 func newSource(o *options, cmd *cobra.Command) *source {
-	s := &source{options: o, classIsSet: func() bool { return cmd.Flags().Changed("class") }}
+	s := &source{options: o, classIsSet: func() bool { return cmd.Flags().Changed("class") }, helm: newChartFlags()}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "File, folder or - with the objects")
-	flags.StringVar(&s.chart, "chart", "", "Folder or archive of a Helm chart")
-	flags.StringArrayVar(&s.valueFiles, "values", nil, "File with values for the chart")
-	flags.StringArrayVar(&s.settings, "set", nil, "KEY=VALUE for the chart, as for helm")
-	flags.StringVar(&s.chartNamespace, "chart-namespace", "", "The chart's .Release.Namespace (default the ManagedResource's for the class seed, else kube-system)")
+	flags.StringVar(&s.chart, "chart", "", "A Helm chart: a folder, a .tgz file, or oci://HOST/REPOSITORY[:VERSION]")
+	flags.AddFlagSet(s.helm.set)
 	flags.StringVar(&s.class, "class", "", `"seed", or "" for the namespace's shoot (default that of the stored ManagedResource, else the shoot)`)
 	return s
+}
+
+func (s *source) note(format string, args ...any) {
+	fmt.Fprintln(s.ErrOut, "note:", text.OneLine(fmt.Sprintf(format, args...)))
 }
 
 // proposal is a payload that has been built, and nothing of which is written yet.
@@ -55,12 +52,28 @@ type proposal struct {
 	stored *resourcesv1alpha1.ManagedResource
 }
 
-func (s *source) propose(ctx context.Context, name string) (*proposal, error) {
-	if (len(s.files) == 0) == (s.chart == "") || s.chart == "" && len(s.valueFiles)+len(s.settings) > 0 {
+// propose takes the command's argument.
+func (s *source) propose(ctx context.Context, arg string) (*proposal, error) {
+	name, err := managedResourceName(arg)
+	if err != nil {
+		return nil, err
+	}
+	if (len(s.files) == 0) == (s.chart == "") {
 		return nil, errors.New("give either -f, or --chart with any --values and --set")
 	}
+	if err := s.helm.check(s.chart); err != nil {
+		return nil, err
+	}
 	// Bad input is reported before the cluster is asked anything.
-	manifests, values, err := s.readFiles()
+	var (
+		manifests managedresources.Manifests
+		input     chart.Input
+	)
+	if s.chart == "" {
+		manifests, err = s.readFiles()
+	} else {
+		input, err = s.readChart(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,17 +85,12 @@ func (s *source) propose(ctx context.Context, name string) (*proposal, error) {
 		return nil, err
 	}
 
-	options := s.optionsFor(p.conn.namespace, p.stored)
-	if s.chart != "" {
-		namespace := metav1.NamespaceSystem
-		if options.Class == v1beta1constants.SeedResourceManagerClass {
-			namespace = p.conn.namespace
-		}
-		if manifests, err = helm.Render(ctx, helm.Release{Chart: s.chart, Name: name, Namespace: cmp.Or(s.chartNamespace, namespace), Values: values}); err != nil {
-			return nil, err
-		}
+	key, options := client.ObjectKey{Namespace: p.conn.namespace, Name: name}, s.optionsFor(p.conn.namespace, p.stored)
+	if s.chart == "" {
+		p.Bundle, err = managedresources.Build(key, manifests, options)
+	} else {
+		p.Bundle, err = s.buildChart(ctx, p, key, input, options)
 	}
-	p.Bundle, err = managedresources.Build(client.ObjectKey{Namespace: p.conn.namespace, Name: name}, manifests, options)
 	return p, err
 }
 
@@ -105,51 +113,18 @@ func (s *source) optionsFor(namespace string, stored *resourcesv1alpha1.ManagedR
 	}
 }
 
-func (s *source) readFiles() (manifests managedresources.Manifests, values map[string]any, _ error) {
+func (s *source) readFiles() (manifests managedresources.Manifests, _ error) {
 	empty := true
 	err := s.eachObject(s.files, func(obj files.Object) error {
-		empty = false
+		if empty = false; chart.DeletesItself(obj.Unstructured) {
+			s.note("%s: Job %q has ttlSecondsAfterFinished, so the resource manager will create it again each time that it is deleted", obj.Origin, obj.GetName())
+		}
 		return manifests.Add(nil, obj.Unstructured)
 	})
-	if err != nil {
-		return manifests, nil, err
+	if err == nil && empty {
+		err = fmt.Errorf("%s: %w", s.files[0], managedresources.ErrEmpty)
 	}
-	if len(s.files) > 0 && empty {
-		return manifests, nil, fmt.Errorf("%s: %w", s.files[0], managedresources.ErrEmpty)
-	}
-
-	values = map[string]any{}
-	for _, file := range s.valueFiles {
-		more, err := readValues(file)
-		if err != nil {
-			return manifests, nil, fmt.Errorf("%s: %w", file, err)
-		}
-		values = loader.MergeMaps(values, more)
-	}
-	for _, setting := range s.settings {
-		if err := strvals.ParseInto(setting, values); err != nil {
-			return manifests, nil, fmt.Errorf("--set: %w", err)
-		}
-	}
-	return manifests, values, nil
-}
-
-func readValues(file string) (map[string]any, error) {
-	raw, err := os.ReadFile(file) //nolint:gosec // The user names the file.
-	if err != nil {
-		return nil, err
-	}
-	text, err := files.PlainText(raw)
-	if err != nil {
-		return nil, err
-	}
-	// Helm's own errors count lines from the start of each document.
-	for doc := range documents.Split(text) {
-		if _, err := doc.Parse(); err != nil {
-			return nil, err
-		}
-	}
-	return loader.LoadValues(bytes.NewReader(text))
+	return manifests, err
 }
 
 // env returns the cluster as it would be once the Secrets are written, and its policy.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
@@ -22,18 +23,22 @@ func newWaitCommand(o *options) *cobra.Command {
 		timeout time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "wait NAME [--for=healthy|deleted]",
+		Use:   "wait [mr/]NAME [--for=healthy|deleted]",
 		Short: "Wait until a ManagedResource is healthy and rolled out, or gone",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if goal != forHealthy && goal != forDeleted {
 				return fmt.Errorf("--for %q is neither healthy nor deleted", goal)
 			}
+			name, err := managedResourceName(args[0])
+			if err != nil {
+				return err
+			}
 			conn, err := o.connect()
 			if err != nil {
 				return err
 			}
-			return o.await(cmd.Context(), conn, args[0], goal, timeout)
+			return o.await(cmd.Context(), conn, name, goal, timeout)
 		},
 	}
 	cmd.Flags().StringVar(&goal, "for", forHealthy, "healthy or deleted")
@@ -62,14 +67,21 @@ func (o *options) await(ctx context.Context, conn *connection, name, goal string
 	defer cancel()
 	var showing sync.WaitGroup
 	showing.Go(func() { wait.UntilWithContext(waitCtx, shown.refresh, 500*time.Millisecond) })
-	if goal == forHealthy {
-		err = managedresources.WaitUntilHealthy(waitCtx, conn, key)
-	} else {
+	var hooksUnseen error
+	if goal == forDeleted {
 		err = managedresources.WaitUntilDeleted(waitCtx, conn, key)
+	} else if err = managedresources.WaitUntilHealthy(waitCtx, conn, key); err == nil {
+		err = awaitHooks(waitCtx, shown.cluster, key)
+		if _, failed := errors.AsType[*managedresources.WaitError](err); !failed {
+			hooksUnseen, err = err, nil
+		}
 	}
 	cancel()
 	showing.Wait()
 	shown.refresh(ctx)
+	if hooksUnseen != nil {
+		fmt.Fprintf(o.ErrOut, "Warning: the chart's hooks may still be running, since the target cannot be read (%s).\n", text.Cause(hooksUnseen))
+	}
 
 	result := actionResult{Namespace: key.Namespace, Name: name, Result: goal}
 	if failure, ok := errors.AsType[*managedresources.WaitError](err); ok {

@@ -27,7 +27,7 @@ func imageArchive(builds []build) ([]byte, error) {
 
 // imageOf holds the programs and nothing else. They need no CAs of the system, since every kubeconfig brings its own.
 func imageOf(b build) (v1.Image, error) {
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(b.archive)), nil }, tarball.WithMediaType(types.OCILayer))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(b.layer)), nil }, tarball.WithMediaType(types.OCILayer))
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,6 @@
 // Command dist builds the files of a release in a folder that has its packaged chart: the archives, the container image,
-// the chart as an OCI artifact, an SBOM, and the checksums of them all. The same source gives the same bytes.
+// the chart as an OCI artifact, an SBOM, a krew manifest, and the checksums of them all. The same source gives the same
+// bytes.
 package main
 
 import (
@@ -22,6 +23,7 @@ var (
 	out       = flag.String("out", "", "The folder to write to")
 	version   = flag.String("version", "", "The version, such as v1.2.3")
 	platforms = flag.String("platforms", "", "OS/ARCH pairs, with blanks between them")
+	downloads = flag.String("download-url", "", "The URL of the folder in which the archives will be published")
 )
 
 func main() {
@@ -36,6 +38,10 @@ func run() error {
 	if *out == "" || *version == "" || strings.TrimSpace(*platforms) == "" {
 		return errors.New("-out, -version and -platforms are required")
 	}
+	base, err := parseDownloadURL(*downloads)
+	if err != nil {
+		return err
+	}
 	chart, err := chartArchive(filepath.Join(*out, "healthgate-"+strings.TrimPrefix(*version, "v")+".tgz"))
 	if err != nil {
 		return fmt.Errorf("making an OCI artifact of the chart: %w", err)
@@ -43,7 +49,7 @@ func run() error {
 	if err := write(fmt.Sprintf("healthgate_%s_chart_oci.tar", *version), chart); err != nil {
 		return err
 	}
-	var linux []build
+	var builds, linux []build
 	var programs []program
 	for platform := range strings.FieldsSeq(*platforms) {
 		goos, arch, ok := strings.Cut(platform, "/")
@@ -55,10 +61,10 @@ func run() error {
 		if err != nil {
 			return fmt.Errorf("building for %s: %w", platform, err)
 		}
-		if err := write(fmt.Sprintf("healthgate_%s_%s_%s.tar.gz", *version, goos, arch), b.archive); err != nil {
+		if err := write(b.archiveName(*version), b.archive); err != nil {
 			return err
 		}
-		programs = append(programs, b.programs...)
+		builds, programs = append(builds, b), append(programs, b.programs...)
 		if goos == "linux" {
 			linux = append(linux, b)
 		}
@@ -79,14 +85,26 @@ func run() error {
 	if err := write(fmt.Sprintf("healthgate_%s_sbom.cdx.json", *version), bill); err != nil {
 		return err
 	}
+	manifest, err := krewManifest(*version, base, builds)
+	if err != nil {
+		return fmt.Errorf("writing the krew manifest: %w", err)
+	}
+	if err := write(fmt.Sprintf("healthgate_%s_krew.yaml", *version), manifest); err != nil {
+		return err
+	}
 	return writeChecksums()
 }
 
-// build is both programs for one platform, as a gzipped tar. That serves as the image's one layer too.
+// build is both programs for one platform.
 type build struct {
-	arch     string
-	archive  []byte
-	programs []program
+	goos, arch string
+	// layer is a gzipped tar of the programs. archive also has the completion script, which the image could not run.
+	layer, archive []byte
+	programs       []program
+}
+
+func (b build) archiveName(version string) string {
+	return fmt.Sprintf("healthgate_%s_%s_%s.tar.gz", version, b.goos, b.arch)
 }
 
 func compile(goos, arch string) (build, error) {
@@ -102,15 +120,26 @@ func compile(goos, arch string) (build, error) {
 		return build{}, err
 	}
 	programs, programsErr := readPrograms(dir, goos+"_"+arch)
-	plain, err := tarOf(dir, 0o755)
-	if err := errors.Join(programsErr, err); err != nil {
+	layer, layerErr := packPrograms(dir)
+	// It is a file, because krew refuses an archive with a link.
+	script, err := os.ReadFile(filepath.Join(*root, "cmd", "kubectl-healthgate", completionScript))
+	if err := errors.Join(programsErr, layerErr, err, os.WriteFile(filepath.Join(dir, completionScript), script, 0o600)); err != nil {
 		return build{}, err
+	}
+	archive, err := packPrograms(dir)
+	return build{goos, arch, layer, archive, programs}, err
+}
+
+func packPrograms(dir string) ([]byte, error) {
+	plain, err := tarOf(dir, 0o755)
+	if err != nil {
+		return nil, err
 	}
 	var archive bytes.Buffer
 	compressor := gzip.NewWriter(&archive)
 	_, err = compressor.Write(plain)
 	err = errors.Join(err, compressor.Close())
-	return build{arch, archive.Bytes(), programs}, err
+	return archive.Bytes(), err
 }
 
 // tarOf leaves out owners and times, so that the same files give the same bytes.

@@ -124,8 +124,7 @@ func (s *Shoots) kubeconfig(ctx context.Context, namespace string) (kubeconfig [
 		}
 	}
 	s.Disconnect(namespace)
-	return nil, "", fmt.Errorf("%w: the namespace has no kubeconfig in a Secret %q or %q",
-		plan.ErrUnknownTarget, v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener)
+	return nil, "", fmt.Errorf("%w: %w", plan.ErrUnknownTarget, errNoKubeconfig)
 }
 
 // renew keeps the pooled client if its kubeconfig is the same.

@@ -76,7 +76,7 @@ func (p pool) names() configuration.Names {
 
 // aliasOf returns what a workload is called in every cluster, or nothing if that is its name.
 func aliasOf(mr *resourcesv1alpha1.ManagedResource, obj *managedresources.Object) string {
-	alias := poolOfWorkload(mr, obj).trim(obj.GetName())
+	alias := poolOfWorkload(mr, obj).trim(cmp.Or(runOf(obj), obj.GetName()))
 	if extension := extensionOf(mr); extension != "" {
 		alias = strings.Replace(alias, mr.Name, extension, 1)
 	}

@@ -41,7 +41,7 @@ func changedImages(u *update) (brought []guard.Release, replaced []v1alpha1.Rele
 		}
 		return workload.Images(obj.Unstructured)
 	}
-	for _, change := range u.Changes {
+	for _, change := range pairRuns(u.Changes) {
 		before, after := imagesOf(change.Old), imagesOf(change.New)
 		for _, image := range after {
 			if _, kept := slices.BinarySearch(before, image); !kept {
