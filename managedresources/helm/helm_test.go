@@ -12,7 +12,7 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-func chart(t *testing.T, files map[string]string) string {
+func chartIn(t *testing.T, files map[string]string) string {
 	t.Helper()
 	content := fstest.MapFS{"Chart.yaml": {Data: []byte("apiVersion: v2\nname: demo\nversion: 0.1.0\n")}}
 	for name, text := range files {
@@ -31,7 +31,7 @@ func TestValuesAndImagesOverruleTheChartsAndTestsStayOut(t *testing.T) {
 	values := map[string]any{"a": "given", "images": map[string]any{"one": "given", "two": "given"}}
 	manifests, err := Render(t.Context(), Release{
 		Name: "r", Namespace: "ns", Values: values, Images: map[string]string{"one": "image"},
-		Chart: chart(t, map[string]string{
+		Chart: chartIn(t, map[string]string{
 			"values.yaml":            "a: own\nb: own",
 			"crds/crd.yaml":          "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: crd}",
 			"templates/NOTES.txt":    "not: [yaml",
@@ -57,6 +57,19 @@ func TestValuesAndImagesOverruleTheChartsAndTestsStayOut(t *testing.T) {
 	}
 }
 
+func TestAChartSeesTheGivenVersionAndAPIs(t *testing.T) {
+	release := Release{APIVersions: []string{"a.example/v1"}, Chart: chartIn(t, map[string]string{
+		"Chart.yaml":       "apiVersion: v2\nname: demo\nversion: 0.1.0\nkubeVersion: '>=1.35.0'",
+		"templates/a.yaml": `{{ fail (printf "%s %s" .Capabilities.KubeVersion.Minor .Capabilities.APIVersions) }}`,
+	})}
+	for version, want := range map[string]string{"1.34.1": `its kubeVersion is ">=1.35.0"`, "1.35.0": "35 [a.example/v1]"} {
+		release.KubeVersion = version
+		if _, err := Render(t.Context(), release); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
 func TestAChartThatDoesNotParseNamesFileAndLine(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"demo/templates/a.yaml:2":                    {"templates/a.yaml": "a: 1\n{{ if }}"},
@@ -64,7 +77,7 @@ func TestAChartThatDoesNotParseNamesFileAndLine(t *testing.T) {
 		"values.yaml":                       {"values.yaml": "a: ["},
 		`dependency "db" is not in charts/`: {"Chart.yaml": "apiVersion: v2\nname: demo\nversion: 0.1.0\ndependencies: [{name: db, version: 1.0.0}]"},
 	} {
-		if _, err := Render(t.Context(), Release{Chart: chart(t, files)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Render(t.Context(), Release{Chart: chartIn(t, files)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

@@ -38,6 +38,7 @@ const (
 	distChart    = "healthgate-9.8.7.tgz"
 	distArtifact = "healthgate_v9.8.7_chart_oci.tar"
 	distSBOM     = "healthgate_v9.8.7_sbom.cdx.json"
+	distKrew     = "healthgate_v9.8.7_krew.yaml"
 )
 
 // makeDist builds the release for this platform, and returns its folder.
@@ -112,11 +113,15 @@ func TestAReleaseHasItsChartForRegistriesAndItsSBOM(t *testing.T) {
 	e := onOwnAlone(t)
 	dist := e.makeDist()
 	sums := string(e.read(dist, "SHA256SUMS"))
-	for _, name := range []string{distPrograms, distChart, distArtifact, distSBOM} {
+	for _, name := range []string{distPrograms, distChart, distArtifact, distSBOM, distKrew} {
 		e.expectText(sums, fmt.Sprintf("%x  %s\n", sha256.Sum256(e.read(dist, name)), name))
 	}
 	e.expectChartIsPulled(e.untar(filepath.Join(dist, distArtifact)), e.read(dist, distChart))
 	e.expectSBOMOf(e.untar(filepath.Join(dist, distPrograms)), e.read(dist, distSBOM))
+
+	e.expectText(string(e.read(dist, distKrew)), fmt.Sprintf("sha256: %x\n", sha256.Sum256(e.read(dist, distPrograms))), "/"+distVersion+"/"+distPrograms+"\n")
+	unpacked := e.untar(filepath.Join(dist, distPrograms))
+	e.expectText(e.run(unpacked, []string{"PATH=" + unpacked}, "./kubectl_complete-healthgate", "wait", "a", "--for", "h"), "healthy\n:4\n")
 
 	// A copy has other times on its files, as another checkout would.
 	chart := t.TempDir()

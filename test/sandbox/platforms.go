@@ -63,6 +63,11 @@ func (s *Sandbox) AddCertManagerAPIs(context.Context) error {
 	return s.installCRDs(s.inModule(certManagerModule, "deploy", "crds"))
 }
 
+// CertManagerChart returns the folder of the chart in cert-manager's module.
+func (p Programs) CertManagerChart() string {
+	return p.inModule(certManagerModule, "deploy", "charts", "cert-manager")
+}
+
 // The modules that own the CRDs.
 const (
 	certManagerModule = "github.com/cert-manager/cert-manager"
