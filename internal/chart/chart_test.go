@@ -219,6 +219,9 @@ func TestTheSameInputIsAnUpgradeOnlyIfTheTargetOrThePayloadHasChanged(t *testing
 	random.install("key")
 	random.store(object("v1 Namespace", "other", "", ""))
 	random.apply(managedresources.Updated, "key")
+	random.createNamespace = true
+	random.apply(managedresources.Updated, "key own")
+	random.apply(managedresources.Unchanged, "key own")
 }
 
 func TestAnInstallThatWasNeverAppliedIsTriedAgain(t *testing.T) {

@@ -53,6 +53,7 @@ func (p *payload) isInstall() bool { return p.revision == firstRevision }
 func (p *payload) fill(crds, templates files) error {
 	p.present = sets.New[identity]()
 	for file, obj := range crds.objects() {
+		p.place(obj)
 		if err := p.add(file, obj); err != nil {
 			return err
 		}

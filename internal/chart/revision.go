@@ -33,7 +33,7 @@ type Revision struct {
 // Build returns the stored revision if the request changes nothing, and otherwise the next one. Only a new revision
 // runs hooks.
 func Build(ctx context.Context, request Request) (Revision, error) {
-	request.CreateNamespace = request.CreateNamespace || request.Stored.createdNamespaces.Has(request.Namespace)
+	request.CreateNamespace = request.CreateNamespace || request.Stored.namespaces[request.Namespace]
 	input := request.inputDigest()
 	r, err := newRenderer(request.Input)
 	if err != nil {
@@ -62,7 +62,7 @@ func (r Request) inputDigest() string {
 	for _, file := range r.Chart.Raw {
 		files[file.Name] = digest(file.Data)
 	}
-	return digest([]string{digest(files), digest(r.Values), r.Namespace, strings.TrimPrefix(r.Target.KubeVersion, "v"), fmt.Sprint(r.CreateNamespace)})
+	return digest([]string{digest(files), digest(r.Values), r.Namespace, strings.TrimPrefix(r.Target.KubeVersion, "v")})
 }
 
 func payloadDigest(bundle *managedresources.Bundle) string {
@@ -101,7 +101,8 @@ func (b builder) unchanged(ctx context.Context, input string) *managedresources.
 	if slices.Equal(again.ManagedResource.Spec.SecretRefs, refs) {
 		return again.Bundle
 	}
-	if last.Input != input || last.Payload != digest(refs) || b.Stored.unread != nil {
+	_, hasNamespace := b.Stored.namespaces[b.Namespace]
+	if last.Input != input || last.Payload != digest(refs) || b.Stored.unread != nil || b.CreateNamespace && !hasNamespace {
 		return nil
 	}
 	// The same input gives another payload. Either the target has changed, or the chart makes up keys or passwords.

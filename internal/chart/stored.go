@@ -45,8 +45,8 @@ type Stored struct {
 	// unplaced are the objects without a namespace. usesDefault is set if one of them is known to need one.
 	unplaced    sets.Set[identity]
 	usesDefault bool
-	// createdNamespaces are those that newNamespace has made.
-	createdNamespaces sets.Set[string]
+	// namespaces tells for each Namespace whether newNamespace has made it.
+	namespaces map[string]bool
 	// webhooks holds the webhooksDigest of each webhook configuration.
 	webhooks        map[identity]string
 	hasLastingHooks bool
@@ -100,8 +100,8 @@ func unpack(ctx context.Context, secrets []*corev1.Secret) (files, error) {
 }
 
 func (s *Stored) index() {
-	s.kinds, s.unplaced, s.createdNamespaces = sets.New[schema.GroupVersionKind](), sets.New[identity](), sets.New[string]()
-	s.webhooks = map[identity]string{}
+	s.kinds, s.unplaced = sets.New[schema.GroupVersionKind](), sets.New[identity]()
+	s.namespaces, s.webhooks = map[string]bool{}, map[identity]string{}
 	for _, obj := range s.files.objects() {
 		id := identify(obj)
 		s.kinds.Insert(obj.GroupVersionKind())
@@ -110,8 +110,8 @@ func (s *Stored) index() {
 		case id.namespace != "" && obj.GetNamespace() == "":
 			s.unplaced.Insert(id)
 			s.usesDefault = s.usesDefault || kinds.IsBuiltIn(id.kind)
-		case id.kind == kinds.Namespace && digest(obj.Object) == digest(newNamespace(id.name).Object):
-			s.createdNamespaces.Insert(id.name)
+		case id.kind == kinds.Namespace:
+			s.namespaces[id.name] = digest(obj.Object) == digest(newNamespace(id.name).Object)
 		case isWebhookConfiguration(obj):
 			s.webhooks[id] = webhooksDigest(obj)
 		}
