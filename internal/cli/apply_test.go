@@ -109,7 +109,6 @@ func TestCertManagersChartInstallsAndUpgradesWithoutAFinding(t *testing.T) {
 
 	newer := []string{"--set-string=image.tag=2", "--set-string=startupapicheck.image.tag=2"}
 	diff := run("diff", packaged, newer...)
-	t.Log(diff)
 	expectParts(t, diff, `removed Job "cert-manager/addon-cert-manager-startupapicheck-1-`, "whose pods would restart", "!added", "!removed Namespace")
 	expectParts(t, run("diff", packaged, append(newer, "-o=json")...), `"findings": []`)
 	expectParts(t, run("apply", packaged, newer...), "updated")

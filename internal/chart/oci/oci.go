@@ -59,8 +59,11 @@ func Pull(ctx context.Context, reference string, options Options) (Pulled, error
 	if err != nil {
 		return Pulled{}, fmt.Errorf("reading Helm's credentials: %w", err)
 	}
-	if _, location, err = client.ValidateReference(reference, options.Version, location); err != nil {
-		return Pulled{}, err
+	// A tag alone needs no choosing, and Helm would take one with a "+" for a range.
+	if onlyTagged := strings.Contains(location.Path, ":") && !strings.Contains(location.Path, "@") && options.Version == ""; !onlyTagged {
+		if _, location, err = client.ValidateReference(reference, options.Version, location); err != nil {
+			return Pulled{}, err
+		}
 	}
 	result, err := client.Pull(location.Host + "/" + strings.TrimPrefix(location.Path, "/"))
 	if err != nil {
