@@ -45,6 +45,11 @@ func (r *Record) IsTakenBack(revision *Revision) bool {
 	}) != nil
 }
 
+// IsDefective reports whether a ManagedResource's status says that its payload has a defect.
+func IsDefective(mr *resourcesv1alpha1.ManagedResource) bool {
+	return health.FindCondition(mr.Status.Conditions, v1alpha1.ConditionConfigurationValid).Status == gardencorev1beta1.ConditionFalse
+}
+
 // Reported returns how a ManagedResource does by its own status, which takes no request.
 func Reported(mr *resourcesv1alpha1.ManagedResource) health.State {
 	statusOf := func(typ gardencorev1beta1.ConditionType) gardencorev1beta1.ConditionStatus {
@@ -54,7 +59,7 @@ func Reported(mr *resourcesv1alpha1.ManagedResource) health.State {
 	switch {
 	case resourcemanager.Ignores(mr), strings.EqualFold(mr.Annotations[v1alpha1.AnnotationHealth], string(health.Suspended)):
 		return health.Suspended
-	case health.ApplyIsFailing(mr):
+	case health.ApplyIsFailing(mr), resourcemanager.IsApplied(mr) && IsDefective(mr):
 		return health.Unhealthy
 	case !resourcemanager.IsApplied(mr), workloads == gardencorev1beta1.ConditionProgressing:
 		return health.Progressing // The resource manager's ResourcesHealthy is False during many a sound rollout.

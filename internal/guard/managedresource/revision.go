@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/releases"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/text"
@@ -46,7 +49,10 @@ func outcomeOf(ctx context.Context, u *update, stamp *v1alpha1.Rollout) health.S
 	if stamp == nil || rollout.IsBlind(*stamp) || stamp.Before == string(health.Unknown) {
 		return history.Reported(u.Old)
 	}
-	if stamp.Before != string(health.Healthy) {
+	if hasOtherFault(ctx, u) {
+		return health.Unhealthy
+	}
+	if stamp.Before != string(health.Healthy) && !onlyLacksReplicas(ctx, u) {
 		return health.State(stamp.Before)
 	}
 	// A payload that runs no pod, as in a hibernation, has proved nothing, and a return to it would stop them all.
@@ -55,6 +61,28 @@ func outcomeOf(ctx context.Context, u *update, stamp *v1alpha1.Rollout) health.S
 		return health.Suspended
 	}
 	return health.Healthy
+}
+
+// hasOtherFault reports whether the stored ManagedResource is Unhealthy for what stateBefore leaves out. It reads nothing
+// beyond the workloads.
+func hasOtherFault(ctx context.Context, u *update) bool {
+	var workloadKinds []string
+	for _, w := range u.Workloads(ctx) {
+		workloadKinds = append(workloadKinds, w.GetKind())
+	}
+	// Until it is applied, the conditions are those of an earlier payload.
+	return len(u.Before.Defects) > 0 || resourcemanager.IsApplied(u.Old) && (history.IsDefective(u.Old) || otherObjectIsUnhealthy(u.Old, workloadKinds))
+}
+
+// onlyLacksReplicas reports whether the stored payload has rolled out, and all is well but for replicas that are starting,
+// as after an eviction. With a pod that crashes, a workload has another reason.
+func onlyLacksReplicas(ctx context.Context, u *update) bool {
+	progressing := health.FindCondition(u.Old.Status.Conditions, resourcesv1alpha1.ResourcesProgressing)
+	return resourcemanager.IsApplied(u.Old) && progressing.Status == gardencorev1beta1.ConditionFalse &&
+		!slices.ContainsFunc(u.CheckResults(ctx), func(result health.Result) bool { return provenState(result) != health.Healthy }) &&
+		!slices.ContainsFunc(u.Workloads(ctx), func(w workloadHealth) bool {
+			return w.State != health.Healthy && w.State != health.Suspended && w.Reason != "WaitingForReplicas"
+		})
 }
 
 // Record returns the history of the stored ManagedResource.
@@ -81,7 +109,7 @@ func digestOf(payload *plan.Payload) string {
 // restoresHealth reports whether a ManagedResource that is not healthy returns to a payload with which it was. One that
 // a rollback has taken back does not count, or its writer's next try would pass as a rollback too.
 func restoresHealth(ctx context.Context, u *update) bool {
-	return !u.Creates && u.Record().Fallback(u.NewPayload()) != nil && stateBefore(ctx, u) != health.Healthy
+	return !u.Creates && u.Record().Fallback(u.NewPayload()) != nil && (stateBefore(ctx, u) != health.Healthy || hasOtherFault(ctx, u))
 }
 
 func changesOf(u *update) (changes history.Changes) {

@@ -58,10 +58,30 @@ func TestTheOutcomeOfTheReplacedRevision(t *testing.T) {
 	reportedHealthy := func(r *scenario) {
 		r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("ResourcesHealthy", "True", time.Hour))
 	}
+	reported := func(typ, status, reason string) func(*scenario) {
+		return func(r *scenario) {
+			condition := guardtest.Condition(typ, status, time.Hour)
+			condition.Reason = reason
+			r.old.Status.Conditions = append(r.old.Status.Conditions, condition)
+		}
+	}
+	defective, rolledOut := reported("ConfigurationValid", "False", "HealthGateDefective"), reported("ResourcesProgressing", "False", "")
+	threeReplicas := func(r *scenario, updated int) {
+		r.Live[0] = r.before[0] + fmt.Sprintf("\n  replicas: 3\nstatus: {replicas: 3, updatedReplicas: %d, availableReplicas: 2}", updated)
+	}
 	for name, c := range map[string]struct {
 		edit func(*scenario)
 		want health.State
 	}{
+		"a Service fails":                {reported("ResourcesHealthy", "False", "ServiceUnhealthy"), health.Unhealthy},
+		"a workload has recovered":       {reported("ResourcesHealthy", "False", "DeploymentUnhealthy"), health.Healthy},
+		"a document does not parse":      {func(r *scenario) { r.before = append(r.before, "a: [") }, health.Unhealthy},
+		"a defect is reported":           {defective, health.Unhealthy},
+		"unreadable, with a defect":      {func(r *scenario) { reportedHealthy(r); defective(r); r.Unreadable["api"] = errors.New("refused") }, health.Unhealthy},
+		"a replica starts after the end": {func(r *scenario) { rolledOut(r); threeReplicas(r, 3) }, health.Healthy},
+		"the last replica starts":        {func(r *scenario) { threeReplicas(r, 3) }, health.Progressing},
+		"a replica is yet to be updated": {func(r *scenario) { rolledOut(r); threeReplicas(r, 2) }, health.Progressing},
+		"rolled out, and down":           {func(r *scenario) { rolledOut(r); r.Live[0] = r.before[0] + downFor(time.Minute) }, health.Unhealthy},
 		"healthy":                        {func(*scenario) {}, health.Healthy},
 		"down, whatever the status says": {func(r *scenario) { reportedHealthy(r); r.Live[0] = r.before[0] + downFor(time.Minute) }, health.Unhealthy},
 		"not applied yet":                {func(r *scenario) { r.old.Generation = 2 }, health.Progressing},
@@ -191,6 +211,20 @@ func TestAnUnhealthyObjectMayReturnToAHealthyRevisionWhateverItsReleases(t *test
 				t.Errorf("a return to the replaced image is a rollback: %t", left)
 			}
 		})
+	}
+}
+
+func TestAFaultBeyondTheWorkloadsMakesAReturnARollbackButStaysOutOfTheStamp(t *testing.T) {
+	r := newScenario(t)
+	r.before, r.after, r.Live = []string{deployment("api", "2")}, []string{deployment("api", "1")}, []string{deployment("api", "2") + running}
+	withPast(health.Healthy, "new", "old")(r)
+	r.old.Status.Conditions = append(r.old.Status.Conditions, guardtest.Condition("ConfigurationValid", "False", time.Hour))
+	env := r.withSecrets()
+	env.Policy.Records = guardtest.BadRelease(v1alpha1.ReleaseID{ManagedResource: "addon", Workload: "Deployment/api", Image: "api:1"})
+	review := Kind.Review(env, r.old, r.mr)
+	guardtest.Expect(t, review.Judge(t.Context()), "")
+	if before := review.Stamp(t.Context()).Before; before != string(health.Healthy) {
+		t.Errorf("the stamp says that it was %s", before)
 	}
 }
 

@@ -29,7 +29,8 @@ func (u *update) Stamp(ctx context.Context) *v1alpha1.Rollout {
 	return rollout.NewStamp(u.Old, u.History(), change, u.Now)
 }
 
-// stateBefore returns the health of the stored ManagedResource.
+// stateBefore returns the health of the stored ManagedResource by its apply, workloads and checks. Verdicts on releases
+// rest on it, so unlike stateOf it leaves out defects and other objects, which say nothing of how its pods ran.
 func stateBefore(ctx context.Context, u *update) health.State {
 	if health.ApplyIsFailing(u.Old) {
 		return health.Unhealthy

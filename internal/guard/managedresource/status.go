@@ -121,12 +121,16 @@ func stateOf(mr *resourcesv1alpha1.ManagedResource, found inspection, results []
 			state = health.Worse(state, health.Suspended)
 		}
 	}
+	var workloadKinds []string
+	for _, w := range found.workloads {
+		workloadKinds = append(workloadKinds, w.Kind)
+	}
 	switch {
 	case len(found.defects) > 0:
 		return health.Unhealthy
 	case state == health.Suspended:
 		return state // A hibernated shoot's resource manager is not running, so its conditions are stale.
-	case health.ApplyIsFailing(mr), otherObjectIsUnhealthy(mr, found):
+	case health.ApplyIsFailing(mr), otherObjectIsUnhealthy(mr, workloadKinds):
 		return health.Unhealthy
 	case !resourcemanager.IsApplied(mr):
 		return health.Worse(state, health.Progressing)
@@ -137,8 +141,8 @@ func stateOf(mr *resourcesv1alpha1.ManagedResource, found inspection, results []
 
 // otherObjectIsUnhealthy takes the resource manager's word for what is no workload, such as a Service or a CRD. Its
 // reasons start with the object's kind.
-func otherObjectIsUnhealthy(mr *resourcesv1alpha1.ManagedResource, found inspection) bool {
+func otherObjectIsUnhealthy(mr *resourcesv1alpha1.ManagedResource, workloadKinds []string) bool {
 	reported := health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesHealthy)
 	return reported.Status == gardencorev1beta1.ConditionFalse &&
-		!slices.ContainsFunc(found.workloads, func(w ownedWorkload) bool { return strings.HasPrefix(reported.Reason, w.Kind) })
+		!slices.ContainsFunc(workloadKinds, func(kind string) bool { return strings.HasPrefix(reported.Reason, kind) })
 }
