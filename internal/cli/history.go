@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
@@ -38,8 +37,13 @@ func newHistoryCommand(o *options) *cobra.Command {
 	}
 }
 
-// superseded is the outcome of a revision that was replaced while it was still rolling out.
-const superseded = "Superseded"
+// outcomeName words the state in which a revision was replaced.
+func outcomeName(state health.State) string {
+	if state == health.Progressing {
+		return "Superseded"
+	}
+	return string(state)
+}
 
 type revisionRow struct {
 	Revision int         `json:"revision"`
@@ -91,14 +95,12 @@ func (o *options) showHistory(ctx context.Context, c client.Client, key client.O
 // rowOfRevision takes nil as the predecessor of the first.
 func rowOfRevision(s *rollback.Subject, t rollback.Target, previous *history.Revision) revisionRow {
 	row := revisionRow{
-		Revision: t.Number, At: t.At, By: t.By, Outcome: string(t.Outcome), Current: t.Revision == s.History.Current(),
+		Revision: t.Number, At: t.At, By: t.By, Outcome: outcomeName(t.Outcome), Current: t.Revision == s.History.Current(),
 		LastHealthy: t.Revision == s.History.LastHealthy(), Payload: t.Availability, Secrets: t.Secrets, Class: t.Class,
 		Changes: t.Changes, ReturnsTo: t.ReturnsTo, Gap: t.Gap, Unverified: t.Unverified, changes: describeRevision(t.Revision, previous),
 	}
 	if row.Current {
 		row.Outcome = string(history.Reported(s.ManagedResource))
-	} else if t.Outcome == health.Progressing {
-		row.Outcome = superseded
 	}
 	row.Images = nil
 	for _, image := range t.Images {
@@ -110,17 +112,14 @@ func rowOfRevision(s *rollback.Subject, t rollback.Target, previous *history.Rev
 func (o *options) printRevisions(rows []revisionRow) {
 	t := newTable("REVISION", "AGE", "BY", "OUTCOME", "PAYLOAD", "CHANGES")
 	for _, row := range rows {
-		age, payload := "-", string(row.Payload)
-		if !row.At.IsZero() {
-			age = duration.HumanDuration(max(o.now.Sub(row.At.Time), 0))
-		}
+		payload := string(row.Payload)
 		switch {
 		case row.Current && row.Payload == rollback.Available:
 			payload = "current"
 		case row.LastHealthy && row.Payload == rollback.Available:
 			payload = "last healthy"
 		}
-		t.add(fmt.Sprint(row.Revision), age, cmp.Or(row.By, "-"), row.Outcome, payload, row.changes[0])
+		t.add(fmt.Sprint(row.Revision), o.age(row.At.Time), cmp.Or(row.By, "-"), row.Outcome, payload, row.changes[0])
 		for _, line := range row.changes[1:] {
 			t.add("", "", "", "", "", line)
 		}

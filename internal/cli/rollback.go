@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/rollback"
@@ -90,13 +91,13 @@ func (c *rollbackCommand) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.rollBack(ctx, writer, client.ObjectKey{Namespace: conn.namespace, Name: name}); err != nil || !c.wait {
-		return err
-	}
-	return c.await(ctx, conn, name, forHealthy, c.timeout)
+	return c.rollBack(ctx, writer, client.ObjectKey{Namespace: conn.namespace, Name: name}, func() error {
+		return c.await(ctx, conn, name, forHealthy, c.timeout)
+	})
 }
 
-func (c *rollbackCommand) rollBack(ctx context.Context, writer client.Client, key client.ObjectKey) error {
+// rollBack calls await only for --wait.
+func (c *rollbackCommand) rollBack(ctx context.Context, writer client.Client, key client.ObjectKey, await func() error) error {
 	s, err := rollback.Read(ctx, writer, key)
 	if err != nil {
 		return err
@@ -143,7 +144,17 @@ func (c *rollbackCommand) rollBack(ctx context.Context, writer client.Client, ke
 	if result.Message != "" {
 		return errNegative
 	}
-	return nil
+	if !c.wait {
+		return nil
+	}
+	if err = await(); err == nil || errors.Is(err, errNegative) {
+		return err
+	}
+	// The wait has printed no result, and its error must not pass for the rollback's.
+	if c.asJSON {
+		err = errors.Join(err, printJSON(c.options, result))
+	}
+	return fmt.Errorf("ManagedResource %q has the payload of revision %d now, but could not be waited for: %w", key, result.Revision, err)
 }
 
 func (c *rollbackCommand) goBack(ctx context.Context, s *rollback.Subject, revision *history.Revision) error {
@@ -154,5 +165,26 @@ func (c *rollbackCommand) goBack(ctx context.Context, s *rollback.Subject, revis
 	for _, warning := range s.Warnings(target) {
 		fmt.Fprintln(c.ErrOut, "Warning:", warning)
 	}
+	if passed := passedOver(s.History, revision); c.to == 0 && len(passed) > 0 {
+		fmt.Fprintf(c.ErrOut, "Warning: this also takes back %s %s. To go to another than the last healthy one, use --to\n",
+			text.Plural(len(passed), "revision", "revisions"), text.List(passed))
+	}
 	return s.Apply(ctx, target)
+}
+
+// passedOver names the revisions between the last healthy and the current one, each with why it is not the target.
+func passedOver(record *history.Record, lastHealthy *history.Revision) (passed []string) {
+	for _, r := range record.Revisions[:len(record.Revisions)-1] {
+		why := text.Word(outcomeName(r.Outcome))
+		switch {
+		case r.Number <= lastHealthy.Number:
+			continue
+		case r.Class != lastHealthy.Class:
+			why = "another class"
+		case r.Outcome == health.Healthy:
+			why = "taken back before"
+		}
+		passed = append(passed, fmt.Sprintf("%d (%s)", r.Number, why))
+	}
+	return passed
 }

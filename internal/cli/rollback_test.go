@@ -28,7 +28,7 @@ func (s *recordingSeed) history() result {
 
 func (s *recordingSeed) rollback(to int) result {
 	return s.run("", func(o *options) error {
-		return (&rollbackCommand{options: o, to: to}).rollBack(s.Context(), s.Client, addonIn(demoShoot))
+		return (&rollbackCommand{options: o, to: to}).rollBack(s.Context(), s.Client, addonIn(demoShoot), nil)
 	})
 }
 
@@ -59,7 +59,7 @@ func TestTheIncidentInTheManual(t *testing.T) {
 	listed, back := s.history(), s.rollback(0)
 	s.expectOn(demoShoot, good)
 	shown := "$ kubectl healthgate history mr/addon -n shoot--demo--a\n" + listed.Stdout + listed.Stderr +
-		"$ kubectl healthgate rollback mr/addon -n shoot--demo--a\n" + back.Stdout + back.Stderr
+		"$ kubectl healthgate rollback mr/addon -n shoot--demo--a\n" + back.Stderr + back.Stdout
 	if !strings.Contains(read("docs/rollback.md"), "```console\n"+shown+"```") {
 		t.Errorf("docs/rollback.md should show:\n%s", shown)
 	}
@@ -236,11 +236,32 @@ func TestTheHistoryAndARollbackAsJSON(t *testing.T) {
 	}
 	got := s.run("", func(o *options) error {
 		o.asJSON = true
-		return (&rollbackCommand{options: o}).rollBack(t.Context(), s.Client, addonIn(demoShoot))
+		return (&rollbackCommand{options: o}).rollBack(t.Context(), s.Client, addonIn(demoShoot), nil)
 	})
 	if s.check(json.Unmarshal([]byte(got.Stdout), &back)); back != (rollbackResult{demoShoot, "addon", rolledBack, 1, ""}) {
 		t.Errorf("got %s", got.Stdout)
 	}
+}
+
+func TestARollbackNamesTheRevisionsThatItPassesOver(t *testing.T) {
+	s, _, _ := brokenSeed(t)
+	s.ship(demoShoot, "", dnsManifest("3"))
+	s.ship(demoShoot, "False", dnsManifest("4"))
+	s.expect(s.rollback(0), exitFine, "also takes back revisions 2 (Unhealthy) and 3 (Superseded)")
+
+	s.ship(demoShoot, "False", dnsManifest("5"))
+	if got := s.rollback(1); got.ExitCode != exitFine || got.Stderr != "" {
+		t.Errorf("with --to: got %+v", got)
+	}
+}
+
+func TestAWaitThatCannotBeMadeDoesNotHideTheRollback(t *testing.T) {
+	s, _, _ := brokenSeed(t)
+	got := s.run("", func(o *options) error {
+		o.asJSON = true
+		return (&rollbackCommand{options: o, wait: true}).rollBack(t.Context(), s.Client, addonIn(demoShoot), func() error { return errors.New("list is forbidden") })
+	})
+	s.expect(got, exitBadInput, `"result": "rolled-back"`, "has the payload of revision 1 now, but could not be waited for: list is forbidden")
 }
 
 func TestBadArgumentsOfARollbackFailBeforeAnyRequest(t *testing.T) {

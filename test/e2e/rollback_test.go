@@ -70,7 +70,8 @@ func TestARollbackFindsTheLastHealthyPayloadAfterAGarbageCollection(t *testing.T
 		t.Errorf("the payloads are %q", payloads)
 	}
 	e.expectText(e.kubectl(1, "", "healthgate", "rollback", "mr/addon", "--to=1"), "revision 1 is gone")
-	if output := e.kubectl(0, "", "healthgate", "rollback", "mr/addon", "--wait", "--timeout=1m"); strings.Contains(output, "Warning") {
+	output := e.kubectl(0, "", "healthgate", "rollback", "mr/addon", "--wait", "--timeout=1m")
+	if e.expectText(output, "Warning: this also takes back revisions 3 ("); strings.Count(output, "Warning") != 1 {
 		t.Error(output)
 	}
 	e.collectGarbage()
