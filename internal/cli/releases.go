@@ -46,13 +46,25 @@ func newReleasesCommand(o *options) *cobra.Command {
 	clearCmd := &cobra.Command{
 		Use:   "clear NAME --reason TEXT",
 		Short: "Lift the verdict on a release",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneReleaseName,
 		RunE:  func(cmd *cobra.Command, args []string) error { return c.clear(cmd.Context(), args[0]) },
 	}
 	clearCmd.Flags().StringVar(&c.reason, "reason", "", "Why the release is not to blame")
 	cmd.AddCommand(clearCmd, newBlockCommand(o), newUnblockCommand(o))
 	cmd.AddCommand(newReleasesRollbackCommand(o))
 	return cmd
+}
+
+// oneReleaseName checks the arguments of a command that takes a release, where others take KIND/NAME.
+func oneReleaseName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 || !strings.Contains(args[0], "/") {
+		return cobra.ExactArgs(1)(cmd, args)
+	}
+	return fmt.Errorf(`%q is not a release's name, such as addon-3f9a1c07d2. "kubectl healthgate status KIND/NAME" lists an object's releases, and "kubectl healthgate releases" all`, args[0])
+}
+
+func noSuchRelease(name string) error {
+	return fmt.Errorf("there is no release %q; list them with: kubectl healthgate releases", name)
 }
 
 type releaseRow struct {
@@ -208,7 +220,7 @@ func (c *releasesCommand) clearInPolicy(ctx context.Context, conn client.Client,
 	}
 	i := slices.IndexFunc(stored.Status.Releases, func(record v1alpha1.ReleaseRecord) bool { return record.Name == name && record.Counts == nil })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no release %q; list them with: kubectl healthgate releases", name)
+		return nil, noSuchRelease(name)
 	}
 	patch := client.MergeFromWithOptions(stored.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	stored.Status.Releases[i].Cleared = releases.ClearanceOf(stored.Status.Releases[i], c.reason, c.now)

@@ -34,7 +34,7 @@ type rolloutState struct {
 }
 
 func (s rolloutState) isFailing() bool {
-	return !s.Left && (s.Outcome == v1alpha1.OutcomeBroken || s.Crashing || s.State == health.Unhealthy && s.Outcome != v1alpha1.OutcomeNone)
+	return releases.IsFailing(v1alpha1.ReleaseRollout{Outcome: s.Outcome, State: string(s.State), Crashing: s.Crashing, Left: s.Left})
 }
 
 // compare puts first what needs attention most.

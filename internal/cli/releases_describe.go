@@ -31,7 +31,7 @@ func newDescribeCommand(o *options) *cobra.Command {
 		Use:     "describe NAME [--watch]",
 		Short:   "List the clusters that took a release by outcome, with the cause and what each ran before",
 		Example: "  kubectl healthgate releases describe addon-3f9a1c07d2",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneReleaseName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			conn, err := o.connect()
 			if err != nil {
@@ -114,7 +114,7 @@ func (c *describeCommand) read(ctx context.Context) (_ *policy.Policy, _ *v1alph
 	case err != nil:
 		return nil, nil, false, err
 	default:
-		return nil, nil, false, fmt.Errorf("there is no release %q; list them with: kubectl healthgate releases", c.name)
+		return nil, nil, false, noSuchRelease(c.name)
 	}
 }
 

@@ -26,13 +26,17 @@ type reportedRow struct {
 	rolloutState
 }
 
+func reportedState(r releasesv1alpha1.ReportedRollout) rolloutState {
+	return rolloutState{r.Outcome, r.At.UTC(), health.State(r.State), r.Crashing, r.Left}
+}
+
 // addReported takes the rollouts from the reports of the seeds that have the release.
 func (c *describeCommand) addReported(ctx context.Context, d *releaseDescription) error {
 	d.noteGap("The garden knows the seeds' clusters and projects only by hashes. For names, causes and what ran before, run this command on the seed.")
 	found, errs := make([]*releasesv1alpha1.ReportedRelease, len(d.Seeds)), make([]error, len(d.Seeds))
 	parallel.Each(d.Seeds, func(i int, seed v1alpha1.SeedEvidence) {
 		if !seed.SetAside {
-			found[i], errs[i] = c.reportedBy(ctx, seed.Name, d.ReleaseID)
+			found[i], errs[i] = reportedBy(ctx, c.conn, seed.Name, d.ReleaseID)
 		}
 	})
 	var sampled, forbidden, lacking []string
@@ -49,7 +53,7 @@ func (c *describeCommand) addReported(ctx context.Context, d *releaseDescription
 				sampled = append(sampled, seed.Name)
 			}
 			for _, r := range release.Rollouts {
-				d.Reported = append(d.Reported, reportedRow{seed.Name, r.Object, r.Project, rolloutState{r.Outcome, r.At.UTC(), health.State(r.State), r.Crashing, r.Left}})
+				d.Reported = append(d.Reported, reportedRow{seed.Name, r.Object, r.Project, reportedState(r)})
 			}
 		}
 	}
@@ -68,10 +72,10 @@ func (c *describeCommand) addReported(ctx context.Context, d *releaseDescription
 }
 
 // reportedBy returns nil if the seed has no report, or one that is garbled or lacks the release.
-func (c *describeCommand) reportedBy(ctx context.Context, seed string, id v1alpha1.ReleaseID) (*releasesv1alpha1.ReportedRelease, error) {
+func reportedBy(ctx context.Context, garden client.Reader, seed string, id v1alpha1.ReleaseID) (*releasesv1alpha1.ReportedRelease, error) {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("SeedReport"))
-	if err := c.conn.Get(ctx, client.ObjectKey{Namespace: releasesv1alpha1.SeedNamespacePrefix + seed, Name: releasesv1alpha1.SeedReportName}, obj); err != nil {
+	if err := garden.Get(ctx, client.ObjectKey{Namespace: releasesv1alpha1.SeedNamespacePrefix + seed, Name: releasesv1alpha1.SeedReportName}, obj); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	var report releasesv1alpha1.SeedReport

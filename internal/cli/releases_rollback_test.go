@@ -21,6 +21,8 @@ type brokenFleet struct {
 	release *releasesv1alpha1.Release
 	// good and bad hold each namespace's Secrets before and with the release.
 	good, bad map[string]string
+	// command is the one that runs.
+	command *releasesRollbackCommand
 }
 
 // newBrokenFleet breaks clusters with a payload, and lists them with the first release that it brings.
@@ -47,7 +49,7 @@ func (f *brokenFleet) takeBack(stdin string, c releasesRollbackCommand, asJSON b
 	f.check(f.Create(f.Context(), stored))
 	defer func() { f.check(f.Delete(f.Context(), stored)) }()
 	return f.run(stdin, func(o *options) error {
-		c.options, o.asJSON = o, asJSON
+		c.options, o.asJSON, f.command = o, asJSON, &c
 		return c.takeBack(f.Context(), f.env(), f.Client, f.release.Name)
 	})
 }
@@ -96,7 +98,7 @@ func TestOnlyClustersThatStillFailOnTheReleaseAreTakenBackAndAFailureStopsNoOthe
 		case "left":
 			r.Left = true
 		case "proven":
-			r.Outcome = v1alpha1.OutcomeProven
+			r.Outcome, r.State = v1alpha1.OutcomeProven, "Healthy"
 		case "recovered":
 			r.State = "Healthy"
 		}
@@ -156,7 +158,6 @@ func TestWhatCannotBeTakenBackIsNamed(t *testing.T) {
 		"machine image is its owner's": func(r *releasesv1alpha1.Release) {
 			r.Spec.ReleaseID = v1alpha1.ReleaseID{Provider: "aws", Image: "linux:2"}
 		},
-		"3 clusters of other seeds": func(r *releasesv1alpha1.Release) { shared(r) },
 		`4 clusters of seed "north"`: func(r *releasesv1alpha1.Release) {
 			r.Status.Rollouts = nil
 			shared(r, v1alpha1.SeedEvidence{Name: "north", Counts: *counts(4)})
@@ -167,6 +168,77 @@ func TestWhatCannotBeTakenBackIsNamed(t *testing.T) {
 		f := newBrokenFleet(t, dnsManifest("2"), "a")
 		edit(f.release)
 		f.expect(f.takeBack("", releasesRollbackCommand{yes: true}, false), exitNegative, says)
+	}
+}
+
+func TestAFailingClusterThatWasNotHealthyBeforeIsTakenBackOrNamed(t *testing.T) {
+	f := newBrokenFleet(t, dnsManifest("2"), "acquitted", "crashing", "lapsed", "pending", "recovered")
+	for i := range f.release.Status.Rollouts {
+		r := &f.release.Status.Rollouts[i]
+		r.Before, r.Outcome, r.FailedAt, r.BrokenAt = "Progressing", v1alpha1.OutcomeNone, r.At, metav1.Time{}
+		switch r.Project {
+		case "acquitted":
+			r.FailedAt = metav1.Time{}
+		case "crashing":
+			r.Outcome, r.Crashing = v1alpha1.OutcomePending, true
+		case "pending":
+			r.Outcome, r.Before = v1alpha1.OutcomePending, "Healthy"
+		}
+	}
+	f.report("recovered", "True")
+	want := map[string]string{"crashing": rolledBack, "lapsed": rollbackFailed, "pending": rollbackFailed, "recovered": rollbackSkipped}
+	if diff := cmp.Diff(want, f.results(exitNegative)); diff != "" {
+		t.Error(diff)
+	}
+	f.expectOn("lapsed", f.bad["lapsed"])
+	f.expect(f.takeBack("", releasesRollbackCommand{}, false), exitNegative,
+		"before the release either. To take it back, run: kubectl healthgate rollback mr/addon -n lapsed --to 1", "pending/addon: failed: it is unhealthy, but not yet found broken")
+}
+
+func TestTheGatesWarningsAndDenialsComeBeforeTheQuestion(t *testing.T) {
+	f := newBrokenFleet(t, dnsManifest("2"), "a", "b", "denied")
+	asked := map[string]bool{}
+	f.beforePatch = func(namespace string) error {
+		if namespace == "denied" {
+			return errors.New("the webhook denied the request: immutable-field")
+		}
+		if f.command.HandleWarningHeader(0, "", "object-removed"); asked[namespace] {
+			f.command.HandleWarningHeader(0, "", "a late one")
+		}
+		asked[namespace] = true
+		return nil
+	}
+	got := f.takeBack("y\n", releasesRollbackCommand{canAsk: true}, false)
+	before, after, _ := strings.Cut(got.Stderr, "Roll back 2 ManagedResources?")
+	expectWords(t, before, "Warning: a/addon and b/addon: object-removed", "denied/addon denied:", "immutable-field")
+	expectWords(t, after, "Warning: b/addon: a late one", "!object-removed")
+}
+
+func TestSeedsThatMayBeDoneDoNotFailARollback(t *testing.T) {
+	f := newBrokenFleet(t, dnsManifest("2"), "a")
+	f.release.Status.Shared = &v1alpha1.SharedVerdict{}
+	f.release.Status.Shared.Counts = &v1alpha1.ReleaseCounts{Broken: 4}
+	f.expect(f.takeBack("", releasesRollbackCommand{yes: true}, false), exitFine, "3 clusters of other seeds, which may have been taken back")
+
+	const id = "managedResource: addon, workload: Deployment/dns, image: 'dns:2'"
+	for reported, exitCode := range map[string]int{
+		"rollouts: [{outcome: Broken, left: true}]":                exitFine,
+		"rollouts: [{outcome: Broken, left: true}], sampled: true": exitNegative,
+		"rollouts: [{outcome: Broken}]":                            exitNegative,
+	} {
+		garden := newSmallAPI(t, "{apiVersion: healthgate.dev/v1alpha1, kind: Release, metadata: {name: r}, spec: {"+id+"}, status: {shared: {seeds: [{name: north, counts: {broken: 1}}]}}}",
+			"{apiVersion: healthgate.dev/v1alpha1, kind: SeedReport, metadata: {name: healthgate, namespace: seed-north}, spec: {releases: [{"+id+", "+reported+"}]}}")
+		if output := garden.run(exitCode, "releases", "rollback", "r"); strings.Contains(output, "against that seed") != (exitCode == exitNegative) {
+			t.Errorf("%s: got %s", reported, output)
+		}
+	}
+}
+
+func TestAnObjectIsNoNameOfARelease(t *testing.T) {
+	for _, command := range []string{"describe", "rollback", "clear"} {
+		if got := call(t, "", "releases", command, "mr/addon"); got.ExitCode != exitBadInput || !strings.Contains(got.Stderr, `status KIND/NAME" lists an object's releases`) {
+			t.Errorf("%s: got %+v", command, got)
+		}
 	}
 }
 

@@ -52,13 +52,13 @@ func newRecordingSeed(t *testing.T) *recordingSeed {
 			obj.SetCreationTimestamp(metav1.NewTime(s.now))
 			return c.Create(ctx, obj)
 		},
-		Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, patch client.Patch, _ ...client.PatchOption) error {
+		Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, patch client.Patch, options ...client.PatchOption) error {
 			if mr, ok := obj.(*resourcesv1alpha1.ManagedResource); ok {
 				if err := s.admit(ctx, mr); err != nil {
 					return err
 				}
 			}
-			return c.Patch(ctx, obj, patch)
+			return c.Patch(ctx, obj, patch, options...)
 		},
 	})
 	return s

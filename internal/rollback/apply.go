@@ -15,7 +15,7 @@ import (
 
 // Apply gives the ManagedResource the target's Secrets and injected labels. It refuses if someone has changed the spec
 // since it was read, since that may have been the fix.
-func (s *Subject) Apply(ctx context.Context, t Target) error {
+func (s *Subject) Apply(ctx context.Context, t Target, options ...client.PatchOption) error {
 	key := client.ObjectKeyFromObject(s)
 	// The lock also catches writes of the status, which are frequent while pods crash.
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -26,7 +26,7 @@ func (s *Subject) Apply(ctx context.Context, t Target) error {
 		if stored.UID != s.UID || stored.Generation != s.Generation {
 			return RefusalError("someone has changed it meanwhile. Look at its history again")
 		}
-		return s.client.Patch(ctx, withPayload(stored, t.Payload), client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
+		return s.client.Patch(ctx, withPayload(stored, t.Payload), client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}), options...)
 	})
 	if err != nil {
 		return fmt.Errorf("updating it: %w", err)
