@@ -121,7 +121,7 @@ func (c *describeCommand) complete(ctx context.Context, env *guard.Env, kind *gu
 		row.Note = joinNotes(row.Note, fmt.Sprintf("the %s could not be read: %s", kind.GVK.Kind, text.Cause(err)))
 		return
 	}
-	row.RanBefore = releases.RanBefore(ownStamp(obj), row.Workload, image)
+	row.RanBefore = ranBefore(obj, row.Workload, image)
 	if !examine {
 		return
 	}

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/text"
@@ -44,6 +46,22 @@ func ownStamp(obj client.Object) v1alpha1.Rollout {
 	return v1alpha1.Rollout{}
 }
 
+// ranBefore prefers a ManagedResource's history, since a stamp lists the targets of a rollback rather than predecessors.
+func ranBefore(obj client.Object, workload, image string) []string {
+	var change *history.Image
+	if mr, ok := obj.(*resourcesv1alpha1.ManagedResource); ok {
+		change = history.Of(mr, "").LastBrought(workload, image)
+	}
+	switch {
+	case change == nil:
+		return releases.RanBefore(ownStamp(obj), workload, image)
+	case change.From == "":
+		return nil
+	default:
+		return []string{change.Previous()}
+	}
+}
+
 func lastRolloutOf(obj client.Object) *lastRollout {
 	stamp := ownStamp(obj)
 	if stamp.At.IsZero() {
@@ -51,7 +69,7 @@ func lastRolloutOf(obj client.Object) *lastRollout {
 	}
 	last := &lastRollout{At: stamp.At.UTC(), Before: stamp.Before, Omitted: stamp.Omitted, Blind: rollout.IsBlind(stamp)}
 	for _, release := range stamp.Brought {
-		last.Brought = append(last.Brought, broughtRelease{release, releases.RanBefore(stamp, releases.WorkloadOf(release), release.Image)})
+		last.Brought = append(last.Brought, broughtRelease{release, ranBefore(obj, releases.WorkloadOf(release), release.Image)})
 	}
 	return last
 }

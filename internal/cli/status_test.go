@@ -141,3 +141,26 @@ func TestAnOverrideWithoutARecordNamesItsClient(t *testing.T) {
 `))
 	expectWords(t, api.run(exitNegative, "status", "mr/addon"), "override-reason is missing", `the client called itself "kubectl-annotate"`, "Held by")
 }
+
+func TestWhatRanBeforeIsWhatTheImageReplaced(t *testing.T) {
+	s := newRecordingSeed(t)
+	expect := func(image, want string) {
+		t.Helper()
+		if got := strings.Join(ranBefore(s.addon(demoShoot), "Deployment/dns", image), " "); got != want {
+			t.Errorf("before %s: got %q, want %q", image, got, want)
+		}
+	}
+	withSidecar := func(tag, sidecar string) string {
+		return strings.Replace(dnsManifest(tag), "containers: [", "containers: [{name: side, image: 'side:"+sidecar+"'}, ", 1)
+	}
+	s.ship(demoShoot, "True", dnsManifest("1"))
+	s.ship(demoShoot, "True", withSidecar("2", "1"))
+	expect("side:1", "")
+	s.ship(demoShoot, "True", withSidecar("2", "2"))
+	expect("registry.example/dns:2", "registry.example/dns:1")
+
+	s.ship(demoShoot, "False", withSidecar("a", "2"))
+	s.ship(demoShoot, "False", withSidecar("b", "2"))
+	s.expect(s.rollback(0), exitFine)
+	expect("registry.example/dns:2", "registry.example/dns:b")
+}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/healthgate/healthgate/internal/text"
@@ -39,6 +40,16 @@ func (i Image) Previous() string {
 		return Repository(i.To) + i.From
 	}
 	return i.From
+}
+
+// LastBrought returns the latest change on record that gave a workload the image, or nil.
+func (r *Record) LastBrought(workload, image string) *Image {
+	for _, revision := range slices.Backward(r.Revisions) {
+		if i := slices.IndexFunc(revision.Images, func(change Image) bool { return change.Workload == workload && change.To == image }); i >= 0 {
+			return &revision.Images[i]
+		}
+	}
+	return nil
 }
 
 // Repository returns an image without its tag and digest.

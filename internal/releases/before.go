@@ -2,36 +2,29 @@ package releases
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/history"
 )
 
 // RanBefore returns the images that a stamp's object has left for this one, the latest first. workload is Kind/name, or
-// empty for a Shoot. A stamp does not say which container had which image, so those of the same repository count if there
-// are any.
+// empty for a Shoot. A stamp does not say which container had which image, so those of the same repository count. Others
+// do only if there are none and this stamp has brought the image, or they may be another container's.
 func RanBefore(stamp v1alpha1.Rollout, workload, image string) []string {
+	isHere := func(r v1alpha1.Release) bool { return r.Image != "" && (workload == "" || WorkloadOf(r) == workload) }
 	var same, others []string
 	for _, left := range stamp.Left {
 		switch {
-		case image == "", left.Image == "", left.Image == image, workload != "" && WorkloadOf(left) != workload:
+		case image == "", left.Image == image, !isHere(left):
 		case slices.Contains(same, left.Image), slices.Contains(others, left.Image):
-		case repositoryOf(left.Image) == repositoryOf(image):
+		case history.Repository(left.Image) == history.Repository(image):
 			same = append(same, left.Image)
 		default:
 			others = append(others, left.Image)
 		}
 	}
-	if len(same) > 0 {
-		return same
+	if len(same) == 0 && slices.ContainsFunc(stamp.Brought, func(r v1alpha1.Release) bool { return isHere(r) && r.Image == image }) {
+		return others
 	}
-	return others
-}
-
-func repositoryOf(image string) string {
-	image, _, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
-		return image[:colon]
-	}
-	return image
+	return same
 }
