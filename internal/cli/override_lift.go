@@ -11,6 +11,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
@@ -47,12 +48,22 @@ func (c *overrideCommand) liftFrom(ctx context.Context, conn client.Client, kind
 		return err
 	}
 	if owners := c.ownersOverride(ctx, lookup.Cluster{Reader: conn}, kind, obj.GetNamespace()); owners != nil && owners.Holds {
-		fmt.Fprintf(c.ErrOut, "note: the Shoot's override still holds until %s. In the garden, run: kubectl healthgate override %s -n %s --lift\n",
+		fmt.Fprintf(c.ErrOut, "note: the Shoot's override still holds here until %s. Unless it is lifted already, run in the garden: kubectl healthgate override %s -n %s --lift\n",
 			owners.Until, text.ShellQuote("shoot/"+owners.Name), text.ShellQuote(owners.Namespace))
+		c.noteSeedsCopy(owners.Namespace, owners.Name)
+	}
+	if result.Lifted && kind.GVK.Kind == kinds.Shoot.Kind {
+		c.noteSeedsCopy(result.Namespace, result.Name)
 	}
 	if c.asJSON {
 		return printJSON(c.options, result)
 	}
 	fmt.Fprintf(c.Out, "%s %q: %s\n", result.Kind, result.Namespace+"/"+result.Name, map[bool]string{true: "the override is lifted", false: "there is no override"}[result.Lifted])
 	return nil
+}
+
+// noteSeedsCopy says how to end a Shoot's override in its seed, where gardenlet copies it into the Cluster.
+func (c *overrideCommand) noteSeedsCopy(namespace, name string) {
+	fmt.Fprintf(c.ErrOut, "note: the seed goes by a copy of the Shoot's override until the Shoot's next reconciliation. To start one, run in the garden: "+
+		"kubectl annotate %s -n %s gardener.cloud/operation=reconcile\n", text.ShellQuote("shoot/"+name), text.ShellQuote(namespace))
 }

@@ -61,7 +61,11 @@ func (o *options) detailsOf(found cause.Cause) *table {
 	}
 	t.detail("Not known", strings.Join(found.Unread, "; "))
 	if pod != nil && pod.Restarts > 0 {
-		t.detail("Logs", fmt.Sprintf("kubectl logs %s -c %s -n %s --previous", text.ShellQuote(pod.Name), text.ShellQuote(pod.Container), text.ShellQuote(found.Namespace)))
+		logs := fmt.Sprintf("kubectl logs %s -c %s -n %s --previous", text.ShellQuote(pod.Name), text.ShellQuote(pod.Container), text.ShellQuote(found.Namespace))
+		if found.InShoot {
+			logs = "with the shoot's kubeconfig: " + logs
+		}
+		t.detail("Logs", logs)
 	}
 	return t
 }

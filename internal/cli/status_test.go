@@ -64,7 +64,8 @@ func TestTheCauseInAShootIsReadThroughItsPublicAddress(t *testing.T) {
 	}
 	seed := newSmallAPI(t, incident("class: seed, ", ""), kubeconfig("gardener", shoot.URL), kubeconfig("gardener-internal", insideTheSeed.URL))
 	seed.forbid("deployments", "pods", "events")
-	expectWords(t, seed.run(exitNegative, "status", "mr/addon"), `"worker" in namespace "a", in the shoot Pod worker-5d9f-x2`, "Warning BackOff", "!cannot read")
+	expectWords(t, seed.run(exitNegative, "status", "mr/addon"), `"worker" in namespace "a", in the shoot Pod worker-5d9f-x2`, "Warning BackOff", "!cannot read",
+		"Logs with the shoot's kubeconfig: kubectl logs")
 
 	seed.forbid("secrets")
 	expectWords(t, seed.run(exitNegative, "status", "mr/addon"), `addon": Unhealthy for 30m`, "Held by", "!Cause:",
@@ -125,11 +126,19 @@ func TestStatusShowsAnOverrideUntilItIsLifted(t *testing.T) {
 
 	api.put(fmt.Sprintf(`{apiVersion: extensions.gardener.cloud/v1alpha1, kind: Cluster, metadata: {name: a},
 		spec: {shoot: {metadata: {name: web, namespace: garden-demo, uid: "1", annotations: %s}}}}`, must(json.Marshal(overrideBy("bob", "more nodes")))))
-	expectWords(t, api.run(exitFine, "override", "mr/addon", "--lift"), "the override is lifted", "override shoot/web -n garden-demo --lift")
+	expectWords(t, api.run(exitFine, "override", "mr/addon", "--lift"), "the override is lifted", "override shoot/web -n garden-demo --lift",
+		"annotate shoot/web -n garden-demo gardener.cloud/operation=reconcile")
 	expectWords(t, api.run(exitFine, "override", "mr/addon", "--lift", "-o", "json"), `"lifted": false`)
 	expectWords(t, api.run(exitNegative, "status", "mr/addon"), `Override on Shoot "garden-demo/web"`, `Set by "bob"`, "!Override:", "Last rollout on record")
 	expectWords(t, api.run(exitBadInput, "override", "mr/addon", "--lift", "--for", "1h"), "[for lift]")
 	expectWords(t, api.run(exitBadInput, "override", "mr/gone", "--lift"), "not found")
+}
+
+func TestLiftingAShootsOverrideSaysWhenItsSeedFollows(t *testing.T) {
+	api := newSmallAPI(t, incident())
+	expectWords(t, api.run(exitFine, "override", "shoot/web", "--lift"), "there is no override", "!note:")
+	api.run(exitFine, "override", "shoot/web", "--reason", "more nodes")
+	expectWords(t, api.run(exitFine, "override", "shoot/web", "--lift"), "is lifted", "kubectl annotate shoot/web -n a gardener.cloud/operation=reconcile")
 }
 
 func TestAnOverrideWithoutARecordNamesItsClient(t *testing.T) {
