@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -67,14 +68,24 @@ func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
 			keepsNodes:      previous.Maximum == 0 || worker.Maximum == 0 || strategy != gardencorev1beta1.AutoRollingUpdate,
 			providerDecides: providerSettingsDiffer(previous, worker),
 		}
-		// Gardener keeps the stored image when an update leaves it out.
-		update.new.image.name = cmp.Or(update.new.image.name, update.old.image.name)
-		if update.new.image.name == update.old.image.name {
-			update.new.image.version = cmp.Or(update.new.image.version, update.old.image.version)
-		}
+		update.new.fillFrom(update.old)
 		updates = append(updates, update)
 	}
 	return updates
+}
+
+// fillFrom takes from the stored spec what Gardener's admission fills in. The webhook sees a spec after that, but a file
+// lacks these values, and their absence proves no change.
+func (s *nodeSpec) fillFrom(stored nodeSpec) {
+	s.image.name = cmp.Or(s.image.name, stored.image.name)
+	if s.image.name == stored.image.name && (s.image.version == "" || strings.HasPrefix(stored.image.version, s.image.version+".")) {
+		s.image.version = stored.image.version
+	}
+	if before := stored.kubelet.KubeReserved; before != nil {
+		reserved := ptr.Deref(s.kubelet.KubeReserved, gardencorev1beta1.KubeletConfigReserved{})
+		reserved.CPU, reserved.Memory, reserved.PID = cmp.Or(reserved.CPU, before.CPU), cmp.Or(reserved.Memory, before.Memory), cmp.Or(reserved.PID, before.PID)
+		s.kubelet.KubeReserved = &reserved
+	}
 }
 
 // poolsOnlyIn returns the Shoot's pools that may have nodes, and that the other Shoot lacks.
@@ -119,7 +130,7 @@ func nodeSpecOf(shoot *gardencorev1beta1.Shoot, worker *gardencorev1beta1.Worker
 	if components := shoot.Spec.SystemComponents; components != nil && components.NodeLocalDNS != nil && components.NodeLocalDNS.Enabled {
 		proxy := shoot.Spec.Kubernetes.KubeProxy
 		spec.nodeLocalDNS = compareMinor(spec.kubernetes, "1.34") < 0 ||
-			proxy != nil && ptr.Deref(proxy.Enabled, false) && ptr.Deref(proxy.Mode, "") == gardencorev1beta1.ProxyModeIPVS
+			proxy != nil && ptr.Deref(proxy.Enabled, true) && ptr.Deref(proxy.Mode, "") == gardencorev1beta1.ProxyModeIPVS
 	}
 	return spec
 }

@@ -100,6 +100,8 @@ func TestWhatHoldsAMinorUpgrade(t *testing.T) {
 func TestWhatHoldsANodeRoll(t *testing.T) {
 	const denied, warned = "deny unhealthy-node-roll", "warn unhealthy-node-roll"
 	reserving := &gardencorev1beta1.KubeletConfig{KubeReserved: &gardencorev1beta1.KubeletConfigReserved{CPU: new(resource.MustParse("1"))}}
+	filledIn := reserving.DeepCopy()
+	filledIn.KubeReserved.Memory, filledIn.KubeReserved.PID = new(resource.MustParse("1Gi")), new(resource.MustParse("20k"))
 	resized := func(edit func(*upgrade)) func(*upgrade) {
 		return func(u *upgrade) { u.pool.Machine.Type = "small"; edit(u) }
 	}
@@ -135,6 +137,19 @@ func TestWhatHoldsANodeRoll(t *testing.T) {
 		{"a runtime", func(u *upgrade) { u.oldPool.CRI = &gardencorev1beta1.CRI{Name: "docker"} }, denied + ": (container runtime)"},
 		{"defaults left out", func(u *upgrade) {
 			u.oldPool.CRI, u.pool.Machine.Image = &gardencorev1beta1.CRI{Name: "containerd"}, nil
+		}, ""},
+		{"reservations left out", func(u *upgrade) { u.old.Spec.Kubernetes.Kubelet = filledIn }, ""},
+		{"some of them left out", func(u *upgrade) { u.old.Spec.Kubernetes.Kubelet, u.shoot.Spec.Kubernetes.Kubelet = filledIn, reserving }, ""},
+		{"one that Gardener does not fill in", func(u *upgrade) {
+			u.old.Spec.Kubernetes.Kubelet = filledIn.DeepCopy()
+			u.old.Spec.Kubernetes.Kubelet.KubeReserved.EphemeralStorage = new(resource.MustParse("1Gi"))
+		}, denied + ": (kubelet settings)"},
+		{"a part of the image's version", func(u *upgrade) { u.pool.Machine.Image.Version = new("1.0") }, ""},
+		{"a part of another version", func(u *upgrade) { u.pool.Machine.Image.Version = new("1.1") }, denied + ": (machine image)"},
+		{"kube-proxy's default left out", func(u *upgrade) {
+			nodeLocalDNS("1.34.0", "IPVS")(u)
+			u.old.Spec.SystemComponents = u.shoot.Spec.SystemComponents
+			u.shoot.Spec.Kubernetes.KubeProxy = &gardencorev1beta1.KubeProxyConfig{Mode: new(gardencorev1beta1.ProxyModeIPVS)}
 		}, ""},
 		{"the Shoot's reservations", func(u *upgrade) { u.shoot.Spec.Kubernetes.Kubelet = reserving }, denied + ": (kubelet settings)"},
 		{"reservations that the pool overrules", func(u *upgrade) {
