@@ -73,7 +73,7 @@ func read(path string, stdin io.Reader, maxTokens int, take func(Object) error) 
 		}
 		for doc, fault := range parse(file, text, maxTokens) {
 			if count++; fault != nil {
-				return withEncoding(fault, raw)
+				return fault
 			}
 			for item, fault := range flatten(doc) {
 				if fault == nil {

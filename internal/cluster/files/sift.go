@@ -80,7 +80,7 @@ func (s *Sifted) addFile(file string, raw []byte) {
 	for doc, fault := range parse(file, content, documents.MaxTokens) {
 		if fault != nil {
 			if !isOtherList(doc) {
-				unreadable(withEncoding(fault, raw))
+				unreadable(fault)
 			}
 			continue
 		}

@@ -37,32 +37,16 @@ func plainText(file string, raw []byte) ([]byte, *Error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if problem := checkLine(line, isMarkedUTF16(raw)); problem != "" {
+		if problem := checkLine(line); problem != "" {
 			return nil, &Error{Position{file, number}, problem}
 		}
 	}
 	return directive.ReplaceAll(text, nil), nil
 }
 
-func isMarkedUTF16(raw []byte) bool {
-	return bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
-}
-
-// withEncoding extends the error of a document that does not parse. UTF-8 that was appended to UTF-16 is valid UTF-16
-// too, and shows only in this way.
-func withEncoding(fault *Error, raw []byte) *Error {
-	if !isMarkedUTF16(raw) {
-		return fault
-	}
-	return &Error{fault.At, fault.Problem + " (the file was read as UTF-16; if a part of it is in another encoding, write it anew, as UTF-8)"}
-}
-
 // checkLine says why a line is not text. The YAML parser refuses most such bytes too, but gives no line.
-func checkLine(line []byte, wasUTF16 bool) (problem string) {
+func checkLine(line []byte) (problem string) {
 	switch i := bytes.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }); {
-	// The UTF-16 decoder puts U+FFFD in place of what it cannot read.
-	case wasUTF16 && (bytes.ContainsRune(line, utf8.RuneError) || i >= 0 && line[i] == 0):
-		return "the file starts as UTF-16, but is cut short, damaged or in another encoding from here on; write it anew, as UTF-8"
 	case !utf8.Valid(line):
 		return "the text is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8"
 	case i >= 0 && line[i] == 0:
