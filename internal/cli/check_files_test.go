@@ -193,7 +193,6 @@ func TestMisspeltInputNamesItsFileLineAndWord(t *testing.T) {
 		{check + "--state x.yaml", strings.Replace(aPolicy, "default", "main", 1), `line 3: a cluster's HealthGatePolicy must be named "default"`},
 		{check + "-f x.yaml", "apiVersion: v1\nkind: SECRET\nmetadata: {name: a}", `line 2: the kind "SECRET" must be spelled "Secret"`},
 		{check + "--state x.yaml", deployment, `line 2: the kind "DEPLOYMENT" must be spelled "Deployment"`},
-		{check + "--state x.yaml", "# nothing\n", "the state is empty"},
 		{"check -f x.yaml --base update.yaml", "", "the update is empty"},
 		{"health -f x.yaml", deployment, `line 2: the kind "DEPLOYMENT"`},
 		{"apply a -f x.yaml", "apiVersion: v1\nkind: Deployment\nmetadata: {name: a}", `line 1: there is no Deployment in "v1"; did you mean "apps/v1"?`},
@@ -203,6 +202,13 @@ func TestMisspeltInputNamesItsFileLineAndWord(t *testing.T) {
 		if got := call(t, "", strings.Fields(c.args)...); got.ExitCode != exitBadInput || got.Stdout != "" || !strings.Contains(got.Stderr, "error: x.yaml: "+c.want) {
 			t.Errorf("%s: want %q, got %+v", c.args, c.want, got)
 		}
+	}
+}
+
+func TestAnEmptyStateIsAnEmptyCluster(t *testing.T) {
+	got := call(t, aShoot, "check", "-f", "-", "--state", os.DevNull)
+	if got.ExitCode != exitFine || !strings.Contains(got.Stderr, "note: "+os.DevNull+": the state is empty") {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -101,13 +101,13 @@ func (c *checkCommand) openState(in *checkInput, base []files.Object) (err error
 		c.notef("files show no status, so the rules on health and stages were left out")
 		return nil
 	case len(c.state) > 0:
-		state, err := files.ReadState(c.state, c.In)
+		state, empty, err := files.ReadState(c.state, c.In)
 		if err != nil {
 			return err
 		}
 		var doubts files.Doubts
 		doubts.Add(state...)
-		c.notes = append(c.notes, doubts.Notes()...)
+		c.notes = slices.Concat(c.notes, empty, doubts.Notes())
 		in.stored = files.New(append(asApplied(base), state...), in.namespace, nil).Cluster()
 		return checkPolicies(state)
 	}

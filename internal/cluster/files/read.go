@@ -32,26 +32,26 @@ type Object struct {
 
 // Read returns the objects in files, in the YAML and JSON files below folders, and for "-" in stdin. Errors name the
 // file and the line. It is for the state of a cluster, which may be one List of any size.
-func Read(paths []string, stdin io.Reader) ([]Object, error) { return collect(paths, stdin, false) }
+func Read(paths []string, stdin io.Reader) ([]Object, error) {
+	objects, _, err := ReadState(paths, stdin)
+	return objects, err
+}
 
-// ReadState is Read, but refuses a path without any document. That is what a failed "kubectl get" leaves behind, and it
-// would stand for an empty cluster.
-func ReadState(paths []string, stdin io.Reader) ([]Object, error) { return collect(paths, stdin, true) }
-
-func collect(paths []string, stdin io.Reader, refuseEmpty bool) (objects []Object, _ error) {
+// ReadState is Read, with a note for each path that has no document, which is what a failed "kubectl get" leaves behind.
+func ReadState(paths []string, stdin io.Reader) (objects []Object, notes []*Error, _ error) {
 	for _, path := range paths {
 		count, err := read(path, stdin, math.MaxInt, func(obj Object) error {
 			objects = append(objects, obj)
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if count == 0 && refuseEmpty {
-			return nil, &Error{Position{File: path}, `the state is empty; did the command that wrote it fail? For a cluster without objects, write "kind: List"`}
+		if count == 0 {
+			notes = append(notes, &Error{Position{File: path}, "the state is empty; did the command that wrote it fail?"})
 		}
 	}
-	return objects, nil
+	return objects, notes, nil
 }
 
 // Each is Read for a payload. It holds one parsed document at a time, and refuses one that is too large to parse.
