@@ -78,6 +78,7 @@ type checkOutcome struct {
 }
 
 func (c *checkCommand) check(ctx context.Context) (*checkOutcome, error) {
+	c.heldNotes = &c.notes
 	if len(c.update) == 0 {
 		return nil, errors.New("name the update with -f")
 	}
@@ -199,8 +200,4 @@ func keepOverride(old, updated metav1.Object) {
 		}
 	}
 	updated.SetAnnotations(labels.Merge(annotations, updated.GetAnnotations()))
-}
-
-func (c *checkCommand) notef(format string, args ...any) {
-	c.notes = append(c.notes, &files.Error{Problem: fmt.Sprintf(format, args...)})
 }

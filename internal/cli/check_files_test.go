@@ -246,6 +246,16 @@ func TestGitHubGetsOnlyAnnotations(t *testing.T) {
 	}
 }
 
+func TestNotesOnThePolicyGoIntoEachFormat(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": aShoot, "policy.yaml": aPolicy + "spec: {'##[error]x': 1}"})
+	for _, format := range []string{"github", "sarif", "junit"} {
+		got := call(t, "", "check", "-f", "a.yaml", "--base", "a.yaml", "--policy", "policy.yaml", "-o", format)
+		if got.ExitCode != exitFine || !strings.Contains(got.Stdout, "policy.yaml: line 4") || format == "github" && got.Stderr != "" {
+			t.Errorf("%s: %+v", format, got)
+		}
+	}
+}
+
 func TestTheManualShowsWhatThePullRequestGets(t *testing.T) {
 	manual := read("docs/ci.md")
 	t.Chdir(inRepository("examples/pull-request"))

@@ -35,7 +35,7 @@ func (c *checkCommand) print(outcome *checkOutcome, failure error) error {
 		return errors.New("the check could not be done; see the annotations")
 	}
 
-	c.note(c.notes...)
+	c.printNotes(c.notes)
 	switch write, isForCI := ci.Formats[c.format]; {
 	case isForCI:
 		return cmp.Or(write(c.Out, c.report(outcome, failure)), failure, errorFor(all))

@@ -26,7 +26,19 @@ func (o *options) readObjects(paths ...string) ([]files.Object, error) {
 	return objects, err
 }
 
+func (o *options) notef(format string, args ...any) {
+	o.note(&files.Error{Problem: fmt.Sprintf(format, args...)})
+}
+
 func (o *options) note(notes ...*files.Error) {
+	if o.heldNotes != nil {
+		*o.heldNotes = append(*o.heldNotes, notes...)
+		return
+	}
+	o.printNotes(notes)
+}
+
+func (o *options) printNotes(notes []*files.Error) {
 	for _, note := range notes {
 		fmt.Fprintln(o.ErrOut, "note:", note)
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/internal/cluster/files"
 	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/guard"
@@ -35,6 +36,8 @@ type options struct {
 
 	// frame is set while a command's output is one frame of a watch.
 	frame *frame
+	// heldNotes, if set, takes the notes in place of standard error.
+	heldNotes *[]*files.Error
 }
 
 // moreFormats is the annotation in which a command lists the values of --output that it takes besides json.

@@ -33,7 +33,7 @@ func (o *options) loadPolicy(ctx context.Context, file string, cluster client.Re
 	case file == "":
 		current, err := o.currentPolicy(ctx, cluster)
 		if apierrors.IsForbidden(err) {
-			fmt.Fprintln(o.ErrOut, "note: you may not read the HealthGatePolicy, so the defaults apply")
+			o.notef("you may not read the HealthGatePolicy, so the defaults apply")
 			return policy.InForce(nil), nil
 		}
 		return current, err
@@ -57,7 +57,7 @@ func (o *options) currentPolicy(ctx context.Context, cluster client.Reader) (*po
 	}
 	var list releasesv1alpha1.ReleaseList
 	if err := cluster.List(ctx, &list); apierrors.IsForbidden(err) {
-		fmt.Fprintln(o.ErrOut, "note: you may not list Releases, so only those in the policy's summary count")
+		o.notef("you may not list Releases, so only those in the policy's summary count")
 	} else if err != nil && !lookup.IsAbsent(err) {
 		return nil, err
 	}
