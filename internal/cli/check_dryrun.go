@@ -55,8 +55,8 @@ func (c *checkCommand) addDryRuns(ctx context.Context, env *guard.Env, in *check
 		if r.file.Unstructured != nil {
 			r.Findings = append(r.Findings, server.send(ctx, r.file, webhookCounts)...)
 		}
-		if r.WayOut == "" && !r.Allowed() {
-			r.WayOut = "An override lifts only healthgate's denials, and none of the API server's."
+		if slices.ContainsFunc(r.Findings, func(f gate.Finding) bool { return f.Rule == serverDryRun && f.Action == gate.Deny }) {
+			r.WayOut = strings.TrimSpace(r.WayOut + "\nAn override lifts only healthgate's denials, and none of the API server's.")
 		}
 	}
 	return ctx.Err()
@@ -124,10 +124,16 @@ func (d *dryRunner) send(ctx context.Context, obj files.Object, webhookCounts bo
 	return findings
 }
 
-// isProof reports whether the real write would fail too. A 403, or the answer of a webhook or policy, may depend on who
-// asks, and the one who applies the update is often someone else.
+// invalidAs403 matches the field errors that Gardener's ShootMutator gives to anyone, and captures the first field.
+var invalidAs403 = regexp.MustCompile(`^\S+ "[^"]*" is forbidden: \[?(spec\.\S+): Invalid value`)
+
+// isProof reports whether the real write would fail too. Any other 403, or the answer of a webhook or policy, may
+// depend on who asks, and the one who applies the update is often someone else.
 func isProof(err error, refusals []plan.Refusal) bool {
-	return apierrors.IsRequestEntityTooLargeError(err) || len(refusals) > 0 && !refusals[0].ByAdmission
+	if len(refusals) > 0 {
+		return !refusals[0].ByAdmission
+	}
+	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsForbidden(err) && invalidAs403.MatchString(err.Error())
 }
 
 // reasonsIn returns the API server's own words, or for a Secret those without a value.
@@ -148,7 +154,11 @@ func reasonsIn(err error, refusals []plan.Refusal, isSecret bool) (reasons []pla
 			reasons = append(reasons, plan.Refusal{Field: cause.Field, Reason: cause.Field + ": " + cause.Message})
 		}
 	default:
-		reasons = append(reasons, plan.Refusal{Reason: err.Error()})
+		reason := plan.Refusal{Reason: err.Error()}
+		if match := invalidAs403.FindStringSubmatch(reason.Reason); match != nil {
+			reason.Field = match[1]
+		}
+		reasons = append(reasons, reason)
 	}
 	return reasons
 }

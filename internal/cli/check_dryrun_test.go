@@ -80,6 +80,7 @@ func (s *dryRunServer) check(t *testing.T, update string, args ...string) result
 
 func TestTheServersAnswerDeniesOnlyIfItIsProof(t *testing.T) {
 	shoots := schema.GroupResource{Group: kinds.Shoot.Group, Resource: "shoots"}
+	unsupported := field.Invalid(field.NewPath("spec", "kubernetes", "version"), "1.36", "unsupported")
 	byWebhook := func(name, message string) *apierrors.StatusError {
 		return apierrors.NewBadRequest(fmt.Sprintf("admission webhook %q denied the request: %s", name, message))
 	}
@@ -91,6 +92,11 @@ func TestTheServersAnswerDeniesOnlyIfItIsProof(t *testing.T) {
 		"accepted": {&dryRunServer{}, exitFine, "\": allowed\n$"},
 		"invalid": {&dryRunServer{answer: apierrors.NewInvalid(kinds.Shoot.GroupKind(), "a", field.ErrorList{field.Forbidden(field.NewPath("spec", "kubernetes", "version"), "cannot skip")})},
 			exitNegative, `deny  server-dry-run: the API server would refuse Shoot "a": spec.kubernetes.version: Forbidden: cannot skip.`},
+		"invalid, as a 403": {&dryRunServer{answer: apierrors.NewForbidden(shoots, "a", unsupported)}, exitNegative, `is forbidden: spec.kubernetes.version: Invalid value: "1.36": unsupported.`},
+		"twice so": {&dryRunServer{answer: apierrors.NewForbidden(shoots, "a", field.ErrorList{unsupported, field.Required(field.NewPath("spec", "a"), "")}.ToAggregate())},
+			exitNegative, "would refuse"},
+		"a policy's 403": {&dryRunServer{answer: apierrors.NewForbidden(shoots, "a", fmt.Errorf("ValidatingAdmissionPolicy 'a' with binding 'a' denied request: is forbidden: %w", unsupported))},
+			exitFine, "proves nothing"},
 		"forbidden":       {&dryRunServer{answer: apierrors.NewForbidden(shoots, "a", errors.New("no right"))}, exitFine, `warn  server-dry-run: the dry run of Shoot "a" proves nothing: shoots.core.gardener.cloud "a" is forbidden: no right.`},
 		"failing":         {&dryRunServer{answer: apierrors.NewInternalError(errors.New("down"))}, exitFine, "proves nothing: Internal error"},
 		"another webhook": {&dryRunServer{answer: byWebhook("policy.example.com", "not you")}, exitFine, "proves nothing: admission webhook"},
@@ -107,6 +113,20 @@ func TestTheServersAnswerDeniesOnlyIfItIsProof(t *testing.T) {
 	quiet := &dryRunServer{}
 	if got := quiet.check(t, aShoot, "--server-dry-run=false"); got.ExitCode != exitFine || quiet.writes != nil {
 		t.Errorf("%+v, after %q", got, quiet.writes)
+	}
+}
+
+func TestARefusalByTheServerSaysThatNoOverrideLiftsIt(t *testing.T) {
+	const sick = "status: {conditions: [{type: EveryNodeReady, status: 'False', lastTransitionTime: '2026-03-01T11:00:00Z'}]}\n"
+	refusal := apierrors.NewInvalid(kinds.Shoot.GroupKind(), "a", field.ErrorList{field.Forbidden(field.NewPath("spec"), "cannot skip")})
+	for answer, ending := range map[*apierrors.StatusError]string{
+		nil:     "--reason \"...\"\n",
+		refusal: "--reason \"...\"\nAn override lifts only healthgate's denials, and none of the API server's.\n",
+	} {
+		server := &dryRunServer{stored: map[string]string{"shoots/a": aShoot + sick}, answer: answer}
+		if got := server.check(t, strings.Replace(aShoot, "1.34.1", "1.36.0", 1)); got.ExitCode != exitNegative || !strings.HasSuffix(got.Stdout, ending) {
+			t.Errorf("%+v", got)
+		}
 	}
 }
 
