@@ -63,6 +63,8 @@ type checked struct {
 	// obj is as it will be stored. file is its text, or the zero value if only its Secrets are in the files.
 	obj  client.Object
 	file files.Object
+	// removedAt is set if the update removes the object. file is then the base's, and this is where it was in the update.
+	removedAt files.Position
 	gate.Verdict
 	// positions has one for each finding, if the output shows them.
 	positions []files.Position
@@ -105,8 +107,14 @@ func (c *checkCommand) check(ctx context.Context) (*checkOutcome, error) {
 	}
 	outcome := &checkOutcome{results: results}
 	if in.base != nil {
-		outcome.unchanged = in.countUnchanged(results)
+		c.noteUnreferenced(env, in, results)
+		for i := range results {
+			if r := &results[i]; !r.Allowed() {
+				r.WayOut = gate.WayOutInFile(r.obj, c.now)
+			}
+		}
 		outcome.results = c.withRemovals(env, in, results)
+		outcome.unchanged = in.countUnchanged(outcome.results)
 	} else if len(results) == 0 {
 		return nil, nothingToCheck(c.update)
 	}

@@ -9,6 +9,7 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -24,21 +25,26 @@ import (
 // hasOnlyBase reports whether nothing is known of the cluster but the files that were applied to it.
 func (c *checkCommand) hasOnlyBase() bool { return len(c.base) > 0 && len(c.state) == 0 }
 
-// readBase leaves out what is broken on the target branch. An error would block the pull request that repairs it.
-func (c *checkCommand) readBase() ([]files.Object, error) {
-	sifted, err := files.Sift(c.base, c.In)
-	if err != nil {
-		return nil, fmt.Errorf("--base: %w", err)
+// newFaults returns the update's faults that the base lacks, and notes the others, and those that only the base has.
+func (c *checkCommand) newFaults(ofBase, ofUpdate []*files.Error) (added []*files.Error) {
+	var kept []*files.Error
+	for _, fault := range ofUpdate {
+		// Lines are not compared, since an edit above a fault moves it.
+		i := slices.IndexFunc(ofBase, func(old *files.Error) bool {
+			return old.Problem == fault.Problem && c.isSameFile(old.At.File, fault.At.File)
+		})
+		if i < 0 {
+			added = append(added, fault)
+			continue
+		}
+		ofBase = slices.Delete(ofBase, i, i+1)
+		kept = append(kept, &files.Error{At: fault.At, Problem: "passed over, since it is broken in the base too: " + fault.Problem})
 	}
-	objects := slices.DeleteFunc(sifted.Objects, func(obj files.Object) bool {
-		faults := faultsIn(checkPolicies([]files.Object{obj}))
-		sifted.Broken = append(sifted.Broken, faults...)
-		return len(faults) > 0
-	})
-	for _, fault := range atMost(sifted.Broken, "broken") {
+	c.note(atMost(kept, "broken in the base too")...)
+	for _, fault := range atMost(ofBase, "broken") {
 		c.notef("left out of the base: %v", fault)
 	}
-	return objects, nil
+	return added
 }
 
 // asApplied returns copies with the only status that a base implies: the resource manager has applied each payload. A
@@ -93,6 +99,30 @@ func (in *checkInput) isInBase(obj files.Object) bool {
 	return found && reflect.DeepEqual(withoutServersFields(before.Unstructured), withoutServersFields(obj.Unstructured))
 }
 
+// isHiddenIn reports whether the base has the same object, and also a later copy that takes its place.
+func (in *checkInput) isHiddenIn(base []files.Object, obj files.Object) bool {
+	return slices.ContainsFunc(base, func(before files.Object) bool {
+		last, _ := in.base.Find(kindOf(before), client.ObjectKeyFromObject(before))
+		return last != before && reflect.DeepEqual(before.Object, obj.Object)
+	})
+}
+
+// noteUnreferenced names the changed Secrets that no verdict covers, such as one that gets its namespace from kustomize.
+func (c *checkCommand) noteUnreferenced(env *guard.Env, in *checkInput, results []checked) {
+	referenced := sets.New[client.ObjectKey]()
+	for _, r := range results {
+		referenced.Insert(secretsOf(r.obj)...)
+	}
+	var notes []*files.Error
+	for _, secret := range in.secrets {
+		key := client.ObjectKeyFromObject(secret)
+		if _, written := env.Replaced[key]; written && !referenced.Has(key) {
+			notes = append(notes, secret.Errorf("", "passed over: no ManagedResource in its namespace references Secret %q", key))
+		}
+	}
+	c.note(atMost(notes, "not referenced")...)
+}
+
 func (in *checkInput) countUnchanged(results []checked) (count int) {
 	for _, obj := range in.unchanged {
 		if !slices.ContainsFunc(results, func(r checked) bool { return r.file == obj }) {
@@ -144,6 +174,9 @@ func (c *checkCommand) withRemovals(env *guard.Env, in *checkInput, results []ch
 				warn(user, gate.Finding{Rule: v1alpha1.RuleSecretMissing, Object: name, Field: "spec.secretRefs", Message: fmt.Sprintf(
 					"this update removes Secret %q from the files, but still references it. The resource manager applies nothing while it is missing.", text.Shorten(obj.GetName()))})
 			}
+		}
+		if last := len(results) - 1; last >= 0 && results[last].file == obj {
+			results[last].removedAt = files.Position{File: c.fileInUpdate(obj.At("").File)}
 		}
 	}
 	return results

@@ -9,6 +9,8 @@ import (
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/healthgate/healthgate/api/v1alpha1"
 )
 
 // inFolder makes a new working directory with those files.
@@ -138,7 +140,7 @@ func TestCheckAgainstABase(t *testing.T) {
 		"nor an old status": {aShoot + "status: {conditions: [{type: EveryNodeReady, status: 'False', lastTransitionTime: '2026-03-01T11:00:00Z'}]}\n",
 			strings.Replace(aShoot, "1.34.1", "1.35.0", 1), []string{"a"}},
 		"a Secret in use is removed":  {addon(aConfigMap), mrFile("addon", "s"), []string{"addon warn secret-missing new/a.yaml:6"}},
-		"all is removed":              {addon(aConfigMap) + aShoot, "", []string{"addon warn object-removed old/a.yaml:2", "a warn object-removed old/a.yaml:16"}},
+		"all is removed":              {addon(aConfigMap) + aShoot, "", []string{"addon warn object-removed new/a.yaml:0", "a warn object-removed new/a.yaml:0"}},
 		"its objects are kept":        {mrFile("addon", "s") + "  keepObjects: true\n", "", nil},
 		"a broken base is repaired":   {"kind: ManagedResource\n a: b\n---\n" + aPolicy + "spec: {mode: wran}", addon(aConfigMap), []string{"addon"}},
 		"the base's policy counts":    {aPolicy + "spec: {mode: warn}", addon(undecodable), []string{"addon warn payload-undecodable new/a.yaml:16"}},
@@ -148,6 +150,57 @@ func TestCheckAgainstABase(t *testing.T) {
 			inFolder(t, map[string]string{"old/a.yaml": c.base, "new/a.yaml": c.update})
 			if diff := cmp.Diff(c.want, verdictsOf(t, "-f new --base old")); diff != "" {
 				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestWhatACheckAgainstABaseSays(t *testing.T) {
+	const folders = "-f new --base old"
+	misspelt := func(name string) string { return strings.Replace(mrFile(name, "s"), "secretRefs", "secretRef", 1) }
+	withMetadata := func(metadata string) string { return mrFile("a, "+metadata, "s") }
+	overridden := func(until string) string {
+		return withMetadata(fmt.Sprintf("annotations: {%s: '%s', %s: known}", v1alpha1.AnnotationOverrideUntil, until, v1alpha1.AnnotationOverrideReason))
+	}
+	sound, broken := secretFile("s", aConfigMap), secretFile("s", undecodable)
+	mr, garbled := mrFile("a", "s"), "kind: Shoot\n a: b\n"
+	type tree = map[string]string
+	for name, c := range map[string]struct {
+		args     string
+		files    tree
+		exitCode int
+		says     string
+	}{
+		"the way out is in the file": {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": mr + broken}, exitNegative, "\nTo go ahead anyway, annotate it in its file"},
+		"and it works":               {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": overridden("2026-03-01T13:00:00Z") + broken}, exitFine, "an override holds"},
+		"until it ends":              {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": overridden("2026-03-01T11:00:00Z") + broken}, exitNegative, "it ended 60m ago.\nTo go ahead"},
+
+		"a Secret in another namespace": {folders, tree{"old/a.yaml": withMetadata("namespace: b") + sound, "new/a.yaml": withMetadata("namespace: b") + broken},
+			exitFine, `note: new/a.yaml: line 9: passed over: no ManagedResource in its namespace references Secret "default/s"`},
+		"a removed Secret's user counts once": {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": mr}, exitFine, "0 denied, 1 allowed, 0 unchanged"},
+
+		"one of two broken files is repaired": {folders, tree{"old/a.yaml": misspelt("a"), "old/b.yaml": misspelt("b"), "new/a.yaml": mr + sound, "new/b.yaml": "\n" + misspelt("b")},
+			exitFine, "note: new/b.yaml: line 7: passed over, since it is broken in the base too"},
+		"an old file that is not text":  {folders, tree{"old/v.yaml": "# caf\xe9", "new/v.yaml": "# caf\xe9", "new/a.yaml": aShoot}, exitFine, "note: new/v.yaml: line 1: passed over, since"},
+		"an old fault in a policy":      {folders, tree{"old/p.yaml": aPolicy + "spec: {mode: wran}", "new/p.yaml": aPolicy + "spec: {mode: wran}", "new/a.yaml": aShoot}, exitFine, "note: new/p.yaml: line 4: passed over, since"},
+		"an old fault in a single file": {"-f new/a.yaml --base old", tree{"old/a.yaml": garbled, "new/a.yaml": garbled + aShoot}, exitFine, "broken in the base too"},
+		"the same fault elsewhere":      {folders, tree{"old/a.yaml": garbled, "new/b.yaml": garbled}, exitBadInput, "error: new/b.yaml: line 2"},
+		"the same fault once more":      {folders, tree{"old/a.yaml": garbled, "new/a.yaml": garbled + "---\n" + garbled}, exitBadInput, "error: new/a.yaml: line 5"},
+
+		"two copies of a Secret": {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": mr + broken, "new/b.yaml": sound}, exitBadInput, `Secret "default/s" differs from the one in new/a.yaml`},
+		"two old copies": {folders, tree{"old/a.yaml": mr + broken, "old/b.yaml": sound, "new/a.yaml": mr + broken, "new/b.yaml": sound},
+			exitFine, `passed over: Secret "default/s" comes again in new/b.yaml`},
+		"two copies without a base": {"-f new --state old", tree{"old/a.yaml": mr + sound, "new/a.yaml": mr + broken, "new/b.yaml": sound}, exitFine, "comes again in new/b.yaml"},
+
+		"a removed file":       {folders + " -o github", tree{"old/x/a.yaml": aShoot, "new/b.yaml": ""}, exitFine, "::warning title=object-removed,file=new/x/a.yaml::"},
+		"its test case":        {folders + " -o junit", tree{"old/x/a.yaml": aShoot, "new/b.yaml": ""}, exitFine, `name="default/a" file="new/x/a.yaml">`},
+		"of the second folder": {"-f new/a -f new/b --base old/a --base old/b", tree{"old/a/a.yaml": "", "old/b/s.yaml": aShoot, "new/a/a.yaml": "", "new/b/b.yaml": ""}, exitFine, "in new/b/s.yaml\n"},
+		"from rendered output": {"-f new.yaml --base old.yaml", tree{"old.yaml": aShoot + sound, "new.yaml": sound}, exitFine, "in new.yaml\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inFolder(t, c.files)
+			if got := call(t, "", strings.Fields("check "+c.args)...); got.ExitCode != c.exitCode || !strings.Contains(got.Stderr+got.Stdout, c.says) {
+				t.Errorf("want %q, got %+v", c.says, got)
 			}
 		})
 	}

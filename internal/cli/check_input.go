@@ -36,11 +36,7 @@ type checkInput struct {
 
 func (c *checkCommand) readInput() (*checkInput, error) {
 	// Bad input is reported before the cluster is asked anything.
-	objects, err := c.readUpdate()
-	if err != nil {
-		return nil, err
-	}
-	base, err := c.readBase()
+	objects, base, err := c.readFiles()
 	if err != nil {
 		return nil, err
 	}
@@ -55,33 +51,50 @@ func (c *checkCommand) readInput() (*checkInput, error) {
 	if len(c.base) > 0 {
 		in.base, in.removed = files.New(base, in.namespace, nil), c.removedFrom(base, in.update)
 	}
-	return in, c.sortUpdate(in, objects)
+	return in, c.sortUpdate(in, objects, base)
 }
 
-func (c *checkCommand) readUpdate() ([]files.Object, error) {
-	sifted, err := files.Sift(c.update, c.In)
+// readFiles leaves out what is broken on the target branch. An error would block every pull request, its repair included.
+func (c *checkCommand) readFiles() (objects, base []files.Object, _ error) {
+	update, err := files.Sift(c.update, c.In)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Against a base, what a failed command has left behind would pass for the removal of everything.
-	if sifted.Empty && !slices.ContainsFunc(c.update, files.IsFolder) {
-		return nil, &files.Error{At: files.Position{File: c.update[0]}, Problem: "the update is empty; did the command that wrote it fail?"}
+	if update.Empty && !slices.ContainsFunc(c.update, files.IsFolder) {
+		return nil, nil, &files.Error{At: files.Position{File: c.update[0]}, Problem: "the update is empty; did the command that wrote it fail?"}
 	}
 	var doubts files.Doubts
-	doubts.Add(sifted.Objects...)
-	c.notes = slices.Concat(c.notes, atMost(sifted.PassedOver, "passed over"), doubts.Notes())
+	doubts.Add(update.Objects...)
+	c.notes = slices.Concat(c.notes, atMost(update.PassedOver, "passed over"), doubts.Notes())
+	dropBrokenPolicies(update, func(obj files.Object) error {
+		_, err := policyIn(obj)
+		return err
+	})
+
+	before, err := files.Sift(c.base, c.In)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--base: %w", err)
+	}
+	dropBrokenPolicies(before, func(obj files.Object) error { return checkPolicies([]files.Object{obj}) })
 
 	var errs []error
-	for _, fault := range atMost(sifted.Broken, "broken") {
+	for _, fault := range atMost(c.newFaults(before.Broken, update.Broken), "broken") {
 		errs = append(errs, fault)
 	}
-	for _, obj := range sifted.Objects {
-		if obj.GroupVersionKind() == files.PolicyKind {
-			_, err := policyIn(obj)
-			errs = append(errs, err)
+	return update.Objects, before.Objects, errors.Join(errs...)
+}
+
+// dropBrokenPolicies moves the policies that fail a check from the objects to the faults.
+func dropBrokenPolicies(sifted *files.Sifted, check func(files.Object) error) {
+	sifted.Objects = slices.DeleteFunc(sifted.Objects, func(obj files.Object) bool {
+		if obj.GroupVersionKind() != files.PolicyKind {
+			return false
 		}
-	}
-	return sifted.Objects, errors.Join(errs...)
+		faults := faultsIn(check(obj))
+		sifted.Broken = append(sifted.Broken, faults...)
+		return len(faults) > 0
+	})
 }
 
 // atMost keeps a list to a length that a person can read. what completes "and 3 more are".
@@ -120,16 +133,19 @@ func (c *checkCommand) openState(in *checkInput, base []files.Object) (err error
 }
 
 // sortUpdate puts each object into its list, once.
-func (c *checkCommand) sortUpdate(in *checkInput, objects []files.Object) error {
+func (c *checkCommand) sortUpdate(in *checkInput, objects, base []files.Object) error {
+	var hidden []*files.Error
 	for _, obj := range objects {
 		last, _ := in.update.Find(kindOf(obj), client.ObjectKeyFromObject(obj))
 		switch isLast := last == obj; {
 		case !isLast && reflect.DeepEqual(last.Object, obj.Object):
-		case !isLast && isGuarded(obj):
-			return last.Errorf("", "%s %q differs from the one in %s; if one patches the other, check the rendered output",
-				obj.GetKind(), guard.NameOf(obj), obj.At(""))
-		case !isLast && kindOf(obj) == kinds.Secret:
-			c.notes = append(c.notes, obj.Errorf("", "passed over: Secret %q comes again in %s", guard.NameOf(obj), last.At("")))
+		case !isLast && (isGuarded(obj) || kindOf(obj) == kinds.Secret):
+			// Without a base, the later of two Secrets counts, as it does for kubectl apply.
+			if (isGuarded(obj) || in.base != nil) && !in.isHiddenIn(base, obj) {
+				return last.Errorf("", "%s %q differs from the one in %s; if one patches the other, check the rendered output",
+					obj.GetKind(), guard.NameOf(obj), obj.At(""))
+			}
+			hidden = append(hidden, obj.Errorf("", "passed over: %s %q comes again in %s", obj.GetKind(), guard.NameOf(obj), last.At("")))
 		case in.isInBase(obj):
 			if isGuarded(obj) {
 				in.unchanged = append(in.unchanged, obj)
@@ -142,6 +158,7 @@ func (c *checkCommand) sortUpdate(in *checkInput, objects []files.Object) error 
 			c.notes = append(c.notes, obj.Errorf("", "this HealthGatePolicy is valid, but the verdicts are under the stored one; name it with --policy to use it"))
 		}
 	}
+	c.note(atMost(hidden, "passed over for a later copy")...)
 	return nil
 }
 

@@ -38,9 +38,12 @@ func (r *checked) locate(ctx context.Context, env *guard.Env, in *checkInput) {
 		if name, isOfSecret := strings.CutPrefix(f.Object, "Secret/"+r.obj.GetNamespace()+"/"); isOfSecret && f.Rule == serverDryRun {
 			at = secret(name).At(f.Field)
 		}
-		r.positions = append(r.positions, cmp.Or(at, r.file.At(r.ownField(f)), fallback))
+		r.positions = append(r.positions, cmp.Or(at, r.at(r.ownField(f)), fallback))
 	}
 }
+
+// at returns the position of a field of the checked object in the update's files.
+func (r *checked) at(field string) files.Position { return cmp.Or(r.removedAt, r.file.At(field)) }
 
 // ownField returns the field of the checked object itself that leads to what a finding is about.
 func (r *checked) ownField(f gate.Finding) string {

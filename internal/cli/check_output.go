@@ -126,7 +126,7 @@ func (c *checkCommand) report(outcome *checkOutcome, failure error) ci.Report {
 		}
 	}
 	for _, r := range outcome.results {
-		result := ci.Result{Kind: r.kind.GVK.Kind, Namespace: r.obj.GetNamespace(), Name: r.obj.GetName(), At: r.file.At(""), WayOut: r.WayOut}
+		result := ci.Result{Kind: r.kind.GVK.Kind, Namespace: r.obj.GetNamespace(), Name: r.obj.GetName(), At: r.at(""), WayOut: r.WayOut}
 		for i, f := range r.Findings {
 			result.Findings = append(result.Findings, ci.Finding{Finding: f, At: r.positions[i]})
 		}

@@ -58,6 +58,12 @@ func wayOut(s Subject) string {
 	return "To go ahead anyway, run: " + OverrideCommand(s.Resource, s)
 }
 
+// WayOutInFile is the way out of a verdict for which no cluster was read, so that an override there would change nothing.
+func WayOutInFile(obj metav1.Object, now time.Time) string {
+	return Flaw("The object's", obj, now) + fmt.Sprintf("To go ahead anyway, annotate it in its file with %s (an RFC 3339 time within 24 hours) and %s.",
+		v1alpha1.AnnotationOverrideUntil, v1alpha1.AnnotationOverrideReason)
+}
+
 // OverrideCommand returns the command line that overrides an object. resource is how a command line names its kind.
 func OverrideCommand(resource string, obj metav1.Object) string {
 	return fmt.Sprintf(`kubectl healthgate override %s -n %s --for 1h --reason "..."`, text.ShellQuote(resource+"/"+obj.GetName()), text.ShellQuote(obj.GetNamespace()))
