@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,34 +27,45 @@ type reportCommand struct {
 func newReportCommand(o *options) *cobra.Command {
 	c := &reportCommand{options: o}
 	cmd := &cobra.Command{
-		Use:     "report [--since 7d] [-A]",
+		Use:     "report [KIND[/NAME]] [--since 7d] [-A]",
 		Short:   "Show what was denied, what enforcing would have denied, and what was overridden",
-		Example: "  kubectl healthgate report -A\n  kubectl healthgate report -n shoot--demo--a --since 12h",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+		Example: "  kubectl healthgate report -A\n  kubectl healthgate report mr/addon -n shoot--demo--a --since 12h",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), strings.Join(args, "")) },
 	}
 	cmd.Flags().StringVar(&c.since, "since", "7d", "How far to look back, such as 90m, 12h or 7d. The server keeps 30 days")
 	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "Report on the objects of all namespaces")
 	return cmd
 }
 
-func (c *reportCommand) run(ctx context.Context) error {
+func (c *reportCommand) run(ctx context.Context, arg string) error {
 	period, ok := parsePeriod(c.since)
 	if !ok {
 		return fmt.Errorf("--since %q is not a length of time such as 90m, 12h or 7d", c.since)
+	}
+	resource, name, named := strings.Cut(arg, "/")
+	if named && (resource == "" || name == "") {
+		return fmt.Errorf("%q is not of the form KIND/NAME, such as mr/addon or shoot/a", arg)
 	}
 	conn, err := c.connect()
 	if err != nil {
 		return err
 	}
-	if c.allNamespaces {
-		conn.namespace = ""
+	scope := reportScope{Name: name}
+	if !c.allNamespaces {
+		scope.Namespace = conn.namespace
 	}
-	return c.show(ctx, conn, conn.namespace, c.now.Add(-period))
+	if resource != "" {
+		kind, err := c.guardedKind(resource)
+		if err != nil {
+			return err
+		}
+		scope.Kind = kind.GVK.Kind
+	}
+	return c.show(ctx, conn, scope, c.now.Add(-period))
 }
 
-// show reports on all namespaces if none is given.
-func (c *reportCommand) show(ctx context.Context, cluster client.Reader, namespace string, since time.Time) error {
+func (c *reportCommand) show(ctx context.Context, cluster client.Reader, scope reportScope, since time.Time) error {
 	stored, err := lookup.Get[v1alpha1.HealthGatePolicy](ctx, cluster, "", v1alpha1.PolicyName)
 	if err != nil {
 		return explainForbidden(err)
@@ -62,7 +74,7 @@ func (c *reportCommand) show(ctx context.Context, cluster client.Reader, namespa
 	if err != nil {
 		return explainForbidden(err)
 	}
-	result := summarizeRecord(record, namespace, since, c.now)
+	result := summarizeRecord(record, scope, since, c.now)
 	result.Mode = policy.InForce(stored).Mode
 	if c.asJSON {
 		return printJSON(c.options, result)

@@ -10,18 +10,31 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/report"
+	"github.com/healthgate/healthgate/internal/text"
 )
+
+// reportScope is what a report covers. An empty field stands for all.
+type reportScope struct {
+	Namespace string `json:"namespace,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+// hasObject goes by the kind and the name, which the record shortens.
+func (s reportScope) hasObject(key report.Key) bool {
+	return (s.Kind == "" || s.Kind == key.Kind) && (s.Name == "" || text.Shorten(s.Name) == key.Name)
+}
 
 type reportResult struct {
 	// Since is the later of the time that was asked for and RecordSince, from which the record has every decision.
 	Since       time.Time `json:"since"`
 	RecordSince time.Time `json:"recordSince"`
 	// Restarted is set if the record reaches no further because an earlier one was garbled.
-	Restarted bool          `json:"restarted,omitempty"`
-	Namespace string        `json:"namespace,omitempty"`
-	Mode      v1alpha1.Mode `json:"mode"`
-	Rules     []ruleTotals  `json:"rules"`
-	Objects   []reportRow   `json:"objects"`
+	Restarted bool `json:"restarted,omitempty"`
+	reportScope
+	Mode    v1alpha1.Mode `json:"mode"`
+	Rules   []ruleTotals  `json:"rules"`
+	Objects []reportRow   `json:"objects"`
 	// Unnamed counts the decisions whose objects found no room. They may be of any namespace.
 	Unnamed int `json:"unnamed"`
 
@@ -45,12 +58,12 @@ type reportRow struct {
 	Message  string    `json:"message"`
 }
 
-// summarizeRecord covers all namespaces if none is given. Only then do the rules' totals include the unnamed decisions.
-func summarizeRecord(record report.Record, namespace string, since, now time.Time) reportResult {
+// summarizeRecord counts the unnamed decisions in the rules' totals only if the scope is everything.
+func summarizeRecord(record report.Record, scope reportScope, since, now time.Time) reportResult {
 	reach := record.ReachesBack(now).UTC().Truncate(time.Second)
 	result := reportResult{
 		Since: since.UTC().Truncate(time.Second), RecordSince: reach, Restarted: record.Restarted && reach.Equal(record.Began),
-		Namespace: namespace, Objects: []reportRow{},
+		reportScope: scope, Objects: []reportRow{},
 	}
 	if result.cutShort = result.Since.Before(reach); result.cutShort {
 		result.Since = reach
@@ -67,8 +80,8 @@ func summarizeRecord(record report.Record, namespace string, since, now time.Tim
 			result.Unnamed += row.Count
 		}
 		switch {
-		case row.Count == 0:
-		case namespace != "" && e.Namespace != namespace:
+		case row.Count == 0, !scope.hasObject(e.Key):
+		case scope.Namespace != "" && e.Namespace != scope.Namespace:
 			result.elsewhere = true
 		case e.IsNamed():
 			result.Objects = append(result.Objects, row)

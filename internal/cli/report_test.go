@@ -18,6 +18,7 @@ import (
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/generated"
 	"github.com/healthgate/healthgate/internal/report"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 const reportsPolicy = `{"apiVersion": "healthgate.dev/v1alpha1", "kind": "HealthGatePolicy", "metadata": {"name": "default"},
@@ -42,7 +43,7 @@ func showReport(t *testing.T, cluster client.Reader, namespace, since string, as
 	c := &reportCommand{options: &options{now: acceptance.Now, asJSON: asJSON}}
 	c.Out = &out
 	period, _ := parsePeriod(since)
-	err := c.show(t.Context(), cluster, namespace, c.now.Add(-period))
+	err := c.show(t.Context(), cluster, reportScope{Namespace: namespace}, c.now.Add(-period))
 	return out.String(), err
 }
 
@@ -108,9 +109,30 @@ func TestGeneratedReportsKeepToTheirScopeAndSayWhatTheyLack(t *testing.T) {
 		fmt.Fprintf(&all, "# -n %q --since %s\n%s\n", c.namespace, c.since, must(showReport(t, clusterWithRecord(c.record), c.namespace, c.since, c.asJSON)))
 	}
 	// The examples' messages are another test's.
-	text := strings.NewReplacer(record.Entries[0].Message, "MESSAGE", record.Entries[1].Message, "MESSAGE",
+	golden := strings.NewReplacer(record.Entries[0].Message, "MESSAGE", record.Entries[1].Message, "MESSAGE",
 		strings.Trim(string(must(json.Marshal(record.Entries[0].Message))), `"`), "MESSAGE").Replace(all.String())
-	generated.File(t, "testdata/report.golden", text)
+	generated.File(t, "testdata/report.golden", golden)
+}
+
+func TestAReportKeepsToAKindOrAnObject(t *testing.T) {
+	long := strings.Repeat("a", 253)
+	entry := func(kind, namespace, name string) report.Entry {
+		return report.Entry{Key: report.Key{Outcome: gate.Denied, Rule: "a", Kind: kind, Namespace: namespace, Name: name}, Counts: []report.Count{{Last: acceptance.Now.Unix(), N: 1}}}
+	}
+	record := report.Record{Entries: []report.Entry{
+		entry("ManagedResource", "a", "addon"), entry("ManagedResource", "b", "addon"), entry("ManagedResource", "a", text.Shorten(long)), entry("Shoot", "a", "addon"), entry("", "", ""),
+	}}
+	for scope, want := range map[reportScope]int{
+		{}: 5, {Kind: "ManagedResource"}: 3, {Kind: "ManagedResource", Name: "addon"}: 2,
+		{Namespace: "a", Kind: "ManagedResource", Name: "addon"}: 1, {Namespace: "a", Kind: "ManagedResource", Name: long}: 1,
+	} {
+		if got := summarizeRecord(record, scope, acceptance.Now.Add(-time.Hour), acceptance.Now); len(got.Rules) != 1 || got.Rules[0].Denied != want {
+			t.Errorf("%+v: got %+v, want %d", scope, got.Rules, want)
+		}
+	}
+	if got := call(t, "", "report", "mr/"); got.ExitCode != exitBadInput || !strings.Contains(got.Stderr, "not of the form KIND/NAME") {
+		t.Errorf("%+v", got)
+	}
 }
 
 type forbiddingReader struct{ client.Reader }

@@ -14,6 +14,11 @@ func (c *reportCommand) print(result reportResult) {
 	if result.Namespace != "" {
 		scope = fmt.Sprintf("the namespace %q", result.Namespace)
 	}
+	if result.Name != "" {
+		scope += fmt.Sprintf(", for %s %q,", result.Kind, result.Name)
+	} else if result.Kind != "" {
+		scope += fmt.Sprintf(", for %ss,", result.Kind)
+	}
 	fmt.Fprintf(c.Out, "In %s since %s (%s ago). The policy's mode is now %q.\n", scope, result.Since.Format(time.RFC3339), c.age(result.Since), result.Mode)
 	switch {
 	case !result.cutShort:
@@ -25,7 +30,9 @@ func (c *reportCommand) print(result reportResult) {
 	}
 	if result.Unnamed > 0 {
 		counted := "They count for their rules."
-		if result.Namespace != "" {
+		if result.Kind != "" {
+			counted = "They are left out here, and some may belong here."
+		} else if result.Namespace != "" {
 			counted = "They are left out here, and some may be of this namespace."
 		}
 		fmt.Fprintf(c.Out, "The record was full, and has lost the objects of %d %s. %s\n", result.Unnamed, text.Plural(result.Unnamed, "decision", "decisions"), counted)

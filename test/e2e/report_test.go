@@ -64,6 +64,7 @@ func TestTheReportSaysWhatEnforcingWouldDoAndWhatItDid(t *testing.T) {
 
 	garden := e.in(t)
 	garden.expectText(garden.kubectl(0, "", "healthgate", "report", "--since=1d"), "Nothing on record", "add -A")
+	garden.expectText(garden.kubectl(0, "", "healthgate", "report", "mr/"+addon, "-A"), `for ManagedResource "`+addon+`"`, e.ns)
 	garden.expectText(garden.kubectl(0, "", "healthgate", "report", "-A"), e.ns, `("incident 42")`, "The record reaches no further back.")
 	shoot := garden.shoot(gardencorev1beta1.ShootSystemComponentsHealthy)
 	garden.kubectl(0, "", "create", "rolebinding", "tenant", "--clusterrole=cluster-admin", "--user=tenant")
