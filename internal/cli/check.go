@@ -110,7 +110,7 @@ func (c *checkCommand) check(ctx context.Context) (*checkOutcome, error) {
 		c.noteUnreferenced(env, in, results)
 		for i := range results {
 			if r := &results[i]; !r.Allowed() {
-				r.WayOut = gate.WayOutInFile(r.obj, c.now)
+				r.WayOut = wayOutInFiles(ctx, env, in, *r)
 			}
 		}
 		outcome.results = c.withRemovals(env, in, results)

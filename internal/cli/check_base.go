@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -105,6 +106,19 @@ func (in *checkInput) isHiddenIn(base []files.Object, obj files.Object) bool {
 		last, _ := in.base.Find(kindOf(before), client.ObjectKeyFromObject(before))
 		return last != before && reflect.DeepEqual(before.Object, obj.Object)
 	})
+}
+
+// wayOutInFiles takes the place of the command that overrides the live object, which a check against a base never reads.
+func wayOutInFiles(ctx context.Context, env *guard.Env, in *checkInput, r checked) string {
+	wayOut, stored := gate.WayOutInFile(r.obj, env.Now), r.kind.New()
+	isEdited := func(key client.ObjectKey) bool {
+		_, written := env.Replaced[key]
+		return written
+	}
+	if in.stored.Reader.Get(ctx, client.ObjectKeyFromObject(r.obj), stored) == nil && slices.ContainsFunc(secretsOf(stored), isEdited) {
+		wayOut += " Merge that first, since its Secret is edited in place."
+	}
+	return wayOut
 }
 
 // noteUnreferenced names the changed Secrets that no verdict covers, such as one that gets its namespace from kustomize.

@@ -164,6 +164,7 @@ func TestWhatACheckAgainstABaseSays(t *testing.T) {
 	}
 	sound, broken := secretFile("s", aConfigMap), secretFile("s", undecodable)
 	mr, garbled := mrFile("a", "s"), "kind: Shoot\n a: b\n"
+	holding, renamed := overridden("2026-03-01T13:00:00Z"), strings.NewReplacer("name: s}", "name: v2}")
 	type tree = map[string]string
 	for name, c := range map[string]struct {
 		args     string
@@ -171,9 +172,11 @@ func TestWhatACheckAgainstABaseSays(t *testing.T) {
 		exitCode int
 		says     string
 	}{
-		"the way out is in the file": {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": mr + broken}, exitNegative, "\nTo go ahead anyway, annotate it in its file"},
-		"and it works":               {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": overridden("2026-03-01T13:00:00Z") + broken}, exitFine, "an override holds"},
-		"until it ends":              {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": overridden("2026-03-01T11:00:00Z") + broken}, exitNegative, "it ended 60m ago.\nTo go ahead"},
+		"the way out is in the file":          {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": renamed.Replace(mr + broken)}, exitNegative, "and healthgate.dev/override-reason.\n"},
+		"and it works":                        {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": renamed.Replace(holding + broken)}, exitFine, "an override holds"},
+		"for an edit in place it comes first": {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": holding + broken}, exitNegative, "Merge that first"},
+		"and then works too":                  {folders, tree{"old/a.yaml": holding + sound, "new/a.yaml": holding + broken}, exitFine, "an override holds"},
+		"until it ends":                       {folders, tree{"old/a.yaml": mr + sound, "new/a.yaml": overridden("2026-03-01T11:00:00Z") + broken}, exitNegative, "it ended 60m ago.\nTo go ahead"},
 
 		"a Secret in another namespace": {folders, tree{"old/a.yaml": withMetadata("namespace: b") + sound, "new/a.yaml": withMetadata("namespace: b") + broken},
 			exitFine, `note: new/a.yaml: line 9: passed over: no ManagedResource in its namespace references Secret "default/s"`},
