@@ -19,7 +19,8 @@ func isRepair(ctx context.Context, u *update, unhealthy []workloadHealth) bool {
 	for _, w := range unhealthy {
 		isUnhealthy[key(w.Ref())] = true
 	}
-	return slices.ContainsFunc(touchedWorkloads(u), func(touched string) bool { return isUnhealthy[touched] || suspects.Has(touched) }) || isRollback(ctx, u)
+	touched := workloadsTouchedBy(u, withoutRoutineRuns(ctx, u))
+	return slices.ContainsFunc(touched, func(name string) bool { return isUnhealthy[name] || suspects.Has(name) }) || isRollback(ctx, u)
 }
 
 // isRollback reports whether the payload is one that was healthy, or a workload returns to an image or a pod template
@@ -52,7 +53,7 @@ func possibleCure(ctx context.Context, u *update) string {
 			}
 		}
 	}
-	for _, change := range u.Changes {
+	for _, change := range withoutRoutineRuns(ctx, u) {
 		removesWorkload := change.New == nil && workload.Is(u.Policy, change.Ref().GroupVersionKind)
 		if removesWorkload || !ofHealthy[key(change.Ref())] {
 			return "the change to " + describe(u.New, change.Ref()) + " may be the cure"
@@ -69,9 +70,11 @@ func possibleCure(ctx context.Context, u *update) string {
 
 // touchedWorkloads returns the keys of the workloads that the update adds, changes or removes, or of which it does
 // so to something that their pods reference.
-func touchedWorkloads(u *update) []string {
+func touchedWorkloads(u *update) []string { return workloadsTouchedBy(u, u.Changes) }
+
+func workloadsTouchedBy(u *update, changes []managedresources.Change) []string {
 	changed := map[string]bool{}
-	for _, change := range u.Changes {
+	for _, change := range changes {
 		changed[key(change.Ref())] = true
 	}
 	var touched []string
