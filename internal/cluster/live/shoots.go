@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/flowcontrol"
@@ -22,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
@@ -110,18 +106,17 @@ func (s *Shoots) pooled(namespace string) *shootClient {
 }
 
 func (s *Shoots) kubeconfig(ctx context.Context, namespace string) (kubeconfig []byte, secretName string, _ error) {
-	names := []string{v1beta1constants.SecretNameGardenerInternal, v1beta1constants.SecretNameGardener}
-	if s.options.FromOutside {
-		slices.Reverse(names)
+	var forbidden error
+	for _, name := range kubeconfigSecrets(s.options.FromOutside) {
+		switch found, err := readKubeconfig(ctx, s.seed, namespace, name); {
+		case apierrors.IsForbidden(err):
+			forbidden = cmp.Or(forbidden, err)
+		case err != nil, len(found) > 0:
+			return found, name, err
+		}
 	}
-	for _, name := range names {
-		secret, err := lookup.Get[corev1.Secret](ctx, s.seed, namespace, name)
-		if err != nil {
-			return nil, name, fmt.Errorf("reading Secret %q: %w", name, err)
-		}
-		if secret != nil && len(secret.Data[resourcesv1alpha1.DataKeyKubeconfig]) > 0 {
-			return secret.Data[resourcesv1alpha1.DataKeyKubeconfig], name, nil
-		}
+	if forbidden != nil {
+		return nil, "", forbidden
 	}
 	s.Disconnect(namespace)
 	return nil, "", fmt.Errorf("%w: %w", plan.ErrUnknownTarget, errNoKubeconfig)

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,8 +10,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
@@ -23,6 +27,26 @@ current-context: a
 contexts: [{name: a, context: {cluster: a, user: a}}]
 clusters: [{name: a, cluster: {server: "https://shoot.invalid", %s}}]
 users: [{name: a, user: {%s}}]`, cluster, user)}}
+}
+
+func TestTheRightToReadEitherKubeconfigIsEnough(t *testing.T) {
+	for _, forbidden := range kubeconfigSecrets(true) {
+		both := fake.NewFakeClient(kubeconfigSecret("gardener-internal", "", "token: gardener-internal"), kubeconfigSecret("gardener", "", "token: gardener"))
+		seed := interceptor.NewClient(both, interceptor.Funcs{
+			Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+				if key.Name == forbidden {
+					return apierrors.NewForbidden(corev1.Resource("secrets"), key.Name, errors.New("no"))
+				}
+				return c.Get(ctx, key, obj)
+			},
+		})
+		if configs, err := ShootConfigs(t.Context(), seed, "a"); len(configs) != 1 || configs[0].BearerToken == forbidden || !apierrors.IsForbidden(err) {
+			t.Errorf("without %s: got %v, %v", forbidden, configs, err)
+		}
+		if _, name, err := NewShoots(seed, DefaultShootOptions).kubeconfig(t.Context(), "a"); err != nil || name == forbidden {
+			t.Errorf("without %s: got %q, %v", forbidden, name, err)
+		}
+	}
 }
 
 func TestAKubeconfigMustBeSelfContained(t *testing.T) {
