@@ -26,10 +26,12 @@ var key = types.NamespacedName{Namespace: "seed", Name: "demo"}
 type release struct {
 	*testing.T
 	client.Client
-	files           map[string]string
-	values          map[string]any
-	target          Target
-	createNamespace bool
+	files                            map[string]string
+	values                           map[string]any
+	namespace                        string
+	target                           Target
+	createNamespace, namespaceExists bool
+	givenAPIs                        []string
 	// neverApplied plays a resource manager that fails.
 	neverApplied bool
 
@@ -39,7 +41,7 @@ type release struct {
 
 func newRelease(t *testing.T, templates ...string) *release {
 	return &release{
-		T: t, Client: fake.NewClientBuilder().WithScheme(lookup.Scheme).Build(), values: map[string]any{"tag": "1"},
+		T: t, Client: fake.NewClientBuilder().WithScheme(lookup.Scheme).Build(), values: map[string]any{"tag": "1"}, namespace: "own",
 		files: map[string]string{
 			"Chart.yaml":         "apiVersion: v2\nname: demo\nversion: 0.1.0\n",
 			"templates/app.yaml": object("v1 ConfigMap", "app", "", "data: {tag: '{{ .Values.tag }}'}"),
@@ -89,8 +91,8 @@ func (r *release) build() (Revision, error) {
 	loaded, err := loader.LoadFiles(files)
 	r.must(err)
 	return Build(r.Context(), Request{
-		Input: Input{Chart: loaded, Name: key.Name, Namespace: "own", Values: maps.Clone(r.values), Target: r.target},
-		Key:   key, Stored: r.stored(), CreateNamespace: r.createNamespace,
+		Input: Input{Chart: loaded, Name: key.Name, Namespace: r.namespace, Values: maps.Clone(r.values), Target: r.target},
+		Key:   key, Stored: r.stored(), CreateNamespace: r.createNamespace, NamespaceExists: r.namespaceExists, GivenAPIs: r.givenAPIs,
 	})
 }
 
@@ -178,11 +180,97 @@ func TestEachRevisionRunsItsOwnHooksOnce(t *testing.T) {
 	r.upgrade("both-3-* is-false-true-3 migrate-3-* pod-3-*")
 }
 
-func TestOnlyAJobThatDeletesItselfIsRenamedWithoutAHook(t *testing.T) {
+func TestAJobThatIsNoHookKeepsItsName(t *testing.T) {
 	r := newRelease(t, job("brief", "", "ttlSecondsAfterFinished: 60,"), job("plain", "", ""))
-	r.install("brief-1-* plain")
-	r.expect(r.text("brief"), "!ttlSecondsAfterFinished")
-	r.upgrade("brief-2-* plain")
+	r.install("brief plain")
+	r.expect(r.text("brief"), "!ttlSecondsAfterFinished", `delete-on-invalid-update: "true"`, "Background")
+	r.expect(r.text("plain"), "!resources.gardener.cloud")
+	r.expect(r.notes, `Job "brief" loses its ttlSecondsAfterFinished`, `!"plain"`)
+	r.upgrade("brief plain")
+}
+
+func TestAHookGivesWayToAnotherObjectOfItsName(t *testing.T) {
+	r := newRelease(t, object("v1 ServiceAccount", "account", on("pre-install")+untilItSucceeds, ""), object("v1 ServiceAccount", "account", "", ""),
+		object("v1 Secret", "twice", on("pre-install"), ""), object("v1 Secret", "twice", on("post-install"), ""))
+	r.install("account twice")
+	r.expect(r.text("account"), "!helm.sh/hook")
+	r.expect(r.notes, `ServiceAccount "account" is rendered twice`, `Secret "twice" is rendered twice`)
+}
+
+func TestAHookThatTheChartDropsLeavesThePayloadAndStays(t *testing.T) {
+	r := newRelease(t, object("v1 ConfigMap", "of-{{ .Release.Revision }}", on("pre-install,pre-upgrade"), ""),
+		"apiVersion: a.example/v{{ len .Values.tag }}\nkind: Thing\nmetadata: {name: moved, annotations: {"+on("pre-install")+"}}")
+	r.install("moved of-1")
+	r.expect(r.text("of-1"), `keep-object: "true"`)
+	r.upgrade("of-2")
+	r.expect(r.notes, `ConfigMap "of-1" is a hook that the chart no longer renders. It leaves the payload, and stays`, `Thing "moved" is a hook`)
+
+	password := object("v1 Secret", "password", on("pre-install"), "")
+	earlier := newRelease(t, "{{ if .Release.IsInstall }}\n"+password+"{{ end }}")
+	earlier.store(password, object("v1 Secret", "dropped", on("pre-install"), ""))
+	earlier.upgrade("password")
+	earlier.expect(earlier.text("password"), `keep-object: "true"`)
+	earlier.expect(earlier.notes, `Secret "dropped" is a hook`, "so it is deleted")
+}
+
+func TestCreateNamespaceKeepsOneThatThePayloadHas(t *testing.T) {
+	r := newRelease(t)
+	r.createNamespace, r.namespaceExists = true, true
+	r.install("")
+	r.store(object("v1 Namespace", "own", "a: b", ""))
+	r.upgrade("own")
+	r.expect(r.text("own"), `keep-object: "true"`)
+}
+
+func TestARollbackBringsBackItsRevisionsRecord(t *testing.T) {
+	r := newRelease(t, job("check", on("post-install,post-upgrade"), ""), object("v1 Secret", "key", "", "stringData: {a: '{{ randAlphaNum 20 }}'}"))
+	r.install("check-1-* key")
+	r.upgrade("check-2-* key")
+	good, values := r.stored().mr.Spec, maps.Clone(r.values)
+	r.namespace = "wrong"
+	r.upgrade("check-3-* key")
+	expectNamespace := func(want string) {
+		t.Helper()
+		namespace, isGuess := r.stored().Namespace()
+		r.expect(fmt.Sprintf("%q %t", namespace, isGuess), want)
+	}
+	expectNamespace(`"wrong" false`)
+
+	mr := r.stored().mr
+	mr.Spec, r.values, r.namespace = good, values, "own"
+	r.must(r.Update(t.Context(), mr))
+	expectNamespace(`"own" false`)
+	r.apply(managedresources.Unchanged, "check-2-* key")
+	r.upgrade("check-4-* key")
+
+	r.store("{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: wrong}}")
+	expectNamespace(`"wrong" true`)
+	r.store("{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: other}}")
+	expectNamespace(`"" true`)
+
+	for revision := 5; revision <= mostRecords+2; revision++ {
+		r.upgrade(fmt.Sprintf("check-%d-* key", revision))
+	}
+	if kept := r.stored().records; len(kept) != mostRecords || kept[0].Revision != 3 {
+		t.Errorf("got %+v", kept)
+	}
+}
+
+func TestAChartThatMakesUpValuesStillFollowsItsTarget(t *testing.T) {
+	const has = "{{ .Capabilities.APIVersions.Has `a.example/v1` }}"
+	r := newRelease(t, object("v1 Secret", "key", "", "stringData: {a: '{{ randAlphaNum 20 }}'}"), job("check", on("post-install"), "a: '{{ randAlphaNum 20 }}',"),
+		object("v1 ConfigMap", "settings", "", "data: {a: '"+has+"'}"),
+		`{{ if .Capabilities.APIVersions.Has "b.example/v1" }}`+"\n"+object("b.example/v1 Monitor", "monitor", "", "")+"{{ end }}")
+	r.install("check-1-* key settings")
+	r.apply(managedresources.Unchanged, "check-1-* key settings")
+	r.expect(r.notes, `Secret "key" differently each time`, "!settings")
+	r.target.APIVersions = []string{"a.example/v1"}
+	r.apply(managedresources.Updated, "key settings")
+	r.target.APIVersions = []string{"a.example/v1", "b.example/v1"}
+	r.apply(managedresources.Updated, "key monitor settings")
+	r.apply(managedresources.Unchanged, "key monitor settings")
+	r.givenAPIs = []string{"c.example/v1"}
+	r.apply(managedresources.Updated, "key monitor settings")
 }
 
 func TestLongNamesStayValidAndApart(t *testing.T) {
@@ -245,7 +333,7 @@ func TestAPayloadOfAnEarlierReleaseIsUpgradedWhereItIs(t *testing.T) {
 	r.store(templates...)
 	r.upgrade("crd new")
 	r.expect(r.text("app")+r.text("new"), "!namespace")
-	r.expect(r.notes, `Service "new" names no namespace and goes to "default"`)
+	r.expect(r.notes, `go to "default", where the stored payload has such objects: Service "new" and ConfigMap "app"`)
 }
 
 func TestObjectsGoToTheChartsNamespace(t *testing.T) {

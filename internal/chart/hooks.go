@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -79,11 +80,24 @@ func DeletesItself(obj *unstructured.Unstructured) bool {
 	return kindOf(obj) == kinds.Job && ttl != nil
 }
 
+// removeTTL keeps a finished Job in the cluster. The resource manager would report it as missing, and create it again.
+func removeTTL(job *unstructured.Unstructured) {
+	unstructured.RemoveNestedField(job.Object, "spec", "ttlSecondsAfterFinished")
+}
+
+// runOnChange is for a Job that deletes itself and is no hook. It keeps its name, by which others may wait for it, and is
+// replaced when its template changes.
+func runOnChange(job *unstructured.Unstructured) {
+	removeTTL(job)
+	annotate(job, resourcesv1alpha1.DeleteOnInvalidUpdate, "true")
+	// By default, the deletion of a Job leaves its pods behind.
+	annotate(job, resourcesv1alpha1.DeletionPropagationOnInvalidUpdate, string(metav1.DeletePropagationBackground))
+}
+
 // runOnce makes a Job or Pod run once for its revision. Its template is immutable, so each revision's gets a new name,
 // and the resource manager deletes the last one's first.
 func runOnce(obj *unstructured.Unstructured, revision int) {
-	// The resource manager would report a deleted Job as missing, and create it again.
-	unstructured.RemoveNestedField(obj.Object, "spec", "ttlSecondsAfterFinished")
+	removeTTL(obj)
 	if kindOf(obj) == kinds.Pod {
 		// It would try to take back what the scheduler and admission plugins add, which the API server refuses.
 		annotate(obj, resourcesv1alpha1.Ignore, "true")
@@ -105,7 +119,9 @@ func translatePolicies(obj *unstructured.Unstructured) {
 	if hookOf(obj).exists() && slices.Contains(recreatableKinds, kindOf(obj)) {
 		annotate(obj, resourcesv1alpha1.DeleteOnInvalidUpdate, "true")
 	}
-	if slices.Equal(words(obj.GetAnnotations()[annotationResourcePolicy]), []string{"keep"}) {
+	// A hook's Job or Pod has a new name in each revision, and would pile up.
+	keep := slices.Equal(words(obj.GetAnnotations()[annotationResourcePolicy]), []string{"keep"}) && !IsHookRun(obj.GetAnnotations())
+	if keep || outlastsItsRevision(obj) {
 		annotate(obj, resourcesv1alpha1.KeepObject, "true")
 	}
 }

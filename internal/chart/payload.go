@@ -13,6 +13,7 @@ import (
 
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/podspec"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -29,7 +30,12 @@ type payload struct {
 	alsoUpgrades bool
 
 	manifests managedresources.Manifests
-	present   sets.Set[identity]
+	// present holds the digest of each object.
+	present map[identity]string
+	// frozen holds the webhooksDigest of each webhook configuration that is left to a hook.
+	frozen map[identity]string
+	// inDefault are the objects that place has left in "default".
+	inDefault []string
 	// notes say where the outcome differs from Helm's.
 	notes []string
 }
@@ -48,10 +54,15 @@ func identify(obj *unstructured.Unstructured) identity {
 	return id
 }
 
+func (id identity) String() string {
+	return fmt.Sprintf("%s %q", text.Word(id.kind.Kind), text.Shorten(id.name))
+}
+
 func (p *payload) isInstall() bool { return p.revision == firstRevision }
 
-func (p *payload) fill(crds, templates files) error {
-	p.present = sets.New[identity]()
+// fill takes the rendered files. asInstall has the templates as an install would render them, and may be nil.
+func (p *payload) fill(crds, templates, asInstall files) error {
+	p.present, p.frozen = map[identity]string{}, map[identity]string{}
 	for file, obj := range crds.objects() {
 		p.place(obj)
 		if err := p.add(file, obj); err != nil {
@@ -59,28 +70,52 @@ func (p *payload) fill(crds, templates files) error {
 		}
 	}
 	named := namedByHooks(templates)
-	for file, obj := range templates.objects() {
-		if !p.takes(obj) {
-			continue
+	// Hooks come last, since one gives way to another object of its name.
+	for _, hooks := range []bool{false, true} {
+		for file, obj := range templates.objects() {
+			if hookOf(obj).exists() != hooks || !p.takes(obj) || !p.adapt(obj, named) {
+				continue
+			}
+			if err := p.add(file, obj); err != nil {
+				return err
+			}
 		}
-		p.place(obj)
-		if hookOf(obj).exists() && podspec.RunsOnce(kindOf(obj)) || DeletesItself(obj) {
-			runOnce(obj, p.revision)
-		} else {
-			translatePolicies(obj)
-		}
-		if named.Has(obj.GetName()) && awaitsCA(obj) {
-			p.leaveToHook(obj)
-		}
-		if err := p.add(file, obj); err != nil {
+	}
+	if len(p.inDefault) > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("objects that name no namespace go to %q, where the stored payload has such objects: %s",
+			metav1.NamespaceDefault, text.List(p.inDefault)))
+	}
+	if namespace := newNamespace(p.namespace); p.createNamespace && !p.has(namespace) {
+		if err := p.add("the namespace", namespace); err != nil {
 			return err
 		}
 	}
-	return p.addLeftovers()
+	return p.carryOver(crds, templates, asInstall)
 }
 
+// adapt makes a rendered object fit for the resource manager, and reports whether it is still wanted.
+func (p *payload) adapt(obj *unstructured.Unstructured, namedByHooks sets.Set[string]) bool {
+	p.place(obj)
+	switch isHook := hookOf(obj).exists(); {
+	case isHook && podspec.RunsOnce(kindOf(obj)):
+		runOnce(obj, p.revision)
+	case isHook && p.has(obj):
+		p.note(obj, "is rendered twice, so a copy that is a hook is left out")
+		return false
+	case DeletesItself(obj):
+		runOnChange(obj)
+		p.note(obj, "loses its ttlSecondsAfterFinished, and runs again only when its pod template changes")
+	case namedByHooks.Has(obj.GetName()) && awaitsCA(obj):
+		p.frozen[identify(obj)] = leaveToHook(obj)
+	}
+	return true
+}
+
+func (p *payload) has(obj *unstructured.Unstructured) bool { return p.present[identify(obj)] != "" }
+
 func (p *payload) add(file string, obj *unstructured.Unstructured) error {
-	p.present.Insert(identify(obj))
+	translatePolicies(obj)
+	p.present[identify(obj)] = digest(obj.Object)
 	if err := p.manifests.Add(nil, obj); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -88,7 +123,7 @@ func (p *payload) add(file string, obj *unstructured.Unstructured) error {
 }
 
 func (p *payload) note(obj *unstructured.Unstructured, format string, args ...any) {
-	p.notes = append(p.notes, fmt.Sprintf("%s %q ", text.Word(obj.GetKind()), text.Shorten(obj.GetName()))+fmt.Sprintf(format, args...))
+	p.notes = append(p.notes, identify(obj).String()+" "+fmt.Sprintf(format, args...))
 }
 
 // takes leaves out the hooks of other events, or a Job that cleans up on deletion would run as soon as it is applied.
@@ -111,42 +146,44 @@ func (p *payload) takes(obj *unstructured.Unstructured) bool {
 // place puts an object without a namespace into the chart's, as helm install does. It moves nothing that is in
 // "default" already, since the resource manager would delete it there.
 func (p *payload) place(obj *unstructured.Unstructured) {
-	switch kind := kindOf(obj); {
-	case p.namespace == "", obj.GetNamespace() != "", kinds.IsClusterScoped(kind):
-	case !p.stored.usesDefault && !p.stored.unplaced.Has(identify(obj)):
-		obj.SetNamespace(p.namespace)
-	case kinds.IsBuiltIn(kind) && p.namespace != metav1.NamespaceDefault:
-		p.note(obj, "names no namespace and goes to %q, where the stored payload has such objects", metav1.NamespaceDefault)
+	if namespace := p.namespaceOf(obj); namespace != "" {
+		obj.SetNamespace(namespace)
+	} else if id := identify(obj); id.namespace != "" && p.namespace != "" && id.namespace != p.namespace && kinds.IsBuiltIn(id.kind) {
+		p.inDefault = append(p.inDefault, id.String())
 	}
 }
 
-// leaveToHook has a webhook configuration created and never updated. A hook fills in its CA bundle once, and the
-// resource manager's next sync would erase that for good.
-func (p *payload) leaveToHook(configuration *unstructured.Unstructured) {
-	annotate(configuration, resourcesv1alpha1.Ignore, "true")
-	if before, found := p.stored.webhooks[identify(configuration)]; found && before != webhooksDigest(configuration) {
-		p.note(configuration, "has changed, but is not updated, which would erase the CA bundle that a hook has filled in. "+
-			"Delete it, and once it is back, delete that hook's Job so that it runs again")
+func (p *payload) namespaceOf(obj *unstructured.Unstructured) string {
+	if obj.GetNamespace() != "" || kinds.IsClusterScoped(kindOf(obj)) || p.stored.usesDefault || p.stored.unplaced.Has(identify(obj)) {
+		return obj.GetNamespace()
 	}
+	return p.namespace
 }
 
-// addLeftovers adds what Helm would have in the cluster besides the rendered objects.
-func (p *payload) addLeftovers() error {
-	if p.createNamespace {
-		if namespace := newNamespace(p.namespace); !p.present.Has(identify(namespace)) {
-			if err := p.add("the namespace", namespace); err != nil {
-				return err
-			}
-		}
-	}
+// carryOver adds the lasting hooks of earlier revisions, if the chart still renders them for any event. The others leave
+// the payload, or one that cannot be applied would block every later revision.
+func (p *payload) carryOver(renderings ...files) error {
 	if !p.stored.hasLastingHooks {
 		return nil
 	}
+	apiVersions := map[identity]string{}
+	for _, rendered := range renderings {
+		for _, obj := range rendered.objects() {
+			obj.SetNamespace(p.namespaceOf(obj))
+			apiVersions[identify(obj)] = obj.GetAPIVersion()
+		}
+	}
 	for file, obj := range p.stored.files.objects() {
-		if outlastsItsRevision(obj) && !p.present.Has(identify(obj)) {
+		switch {
+		case !outlastsItsRevision(obj) || p.has(obj):
+		case apiVersions[identify(obj)] == obj.GetAPIVersion():
 			if err := p.add(file, obj); err != nil {
 				return err
 			}
+		case resourcemanager.Keeps(obj):
+			p.note(obj, "is a hook that the chart no longer renders. It leaves the payload, and stays in the cluster")
+		default:
+			p.note(obj, "is a hook that the chart no longer renders. It was shipped without %s, so it is deleted", resourcesv1alpha1.KeepObject)
 		}
 	}
 	return nil

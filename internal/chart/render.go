@@ -54,14 +54,19 @@ type renderer struct {
 	crds files
 }
 
-func newRenderer(in Input) (*renderer, error) {
-	// Helm would render without a missing dependency, and the resource manager would then delete that chart's objects.
-	for _, dependency := range in.Chart.Metadata.Dependencies {
-		if !slices.ContainsFunc(in.Chart.Dependencies(), func(present *chartv2.Chart) bool { return present.Name() == dependency.Name }) {
-			return nil, fmt.Errorf("its dependency %q is not in charts/", dependency.Name)
+// ResolveDependencies drops the subcharts that the values turn off. It fails for a missing one, since Helm would render
+// without it, and the resource manager would then delete its objects.
+func ResolveDependencies(chart *chartv2.Chart, values map[string]any) error {
+	for _, dependency := range chart.Metadata.Dependencies {
+		if !slices.ContainsFunc(chart.Dependencies(), func(present *chartv2.Chart) bool { return present.Name() == dependency.Name }) {
+			return fmt.Errorf("its dependency %q is not in charts/", dependency.Name)
 		}
 	}
-	if err := chartutil.ProcessDependencies(in.Chart, in.Values); err != nil {
+	return chartutil.ProcessDependencies(chart, values)
+}
+
+func newRenderer(in Input) (*renderer, error) {
+	if err := ResolveDependencies(in.Chart, in.Values); err != nil {
 		return nil, err
 	}
 	capabilities, err := in.Target.capabilities(in.Chart.Metadata.KubeVersion)
@@ -88,10 +93,23 @@ func newRenderer(in Input) (*renderer, error) {
 }
 
 func (r *renderer) renderInto(ctx context.Context, p *payload) error {
-	release := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: p.revision, IsInstall: p.isInstall(), IsUpgrade: !p.isInstall()}
-	top, err := commonutil.ToRenderValues(r.Chart, r.Values, release, r.capabilities)
+	templates, err := r.render(ctx, p.revision, p.isInstall())
 	if err != nil {
 		return err
+	}
+	var asInstall files
+	if p.stored.hasLastingHooks && !p.isInstall() {
+		// A template may put its hook behind .Release.IsInstall. A chart may also refuse a second install, which is no fault.
+		asInstall, _ = r.render(ctx, p.revision, true)
+	}
+	return p.fill(r.crds, templates, asInstall)
+}
+
+func (r *renderer) render(ctx context.Context, revision int, isInstall bool) (files, error) {
+	release := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: revision, IsInstall: isInstall, IsUpgrade: !isInstall}
+	top, err := commonutil.ToRenderValues(r.Chart, r.Values, release, r.capabilities)
+	if err != nil {
+		return nil, err
 	}
 	var helm engine.Engine
 	if r.Target.Config != nil {
@@ -99,13 +117,13 @@ func (r *renderer) renderInto(ctx context.Context, p *payload) error {
 	}
 	rendered, err := helm.RenderWithContext(ctx, r.Chart, top)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	maps.DeleteFunc(rendered, func(name, _ string) bool { return path.Base(name) == "NOTES.txt" })
 	if err := files(rendered).check(); err != nil {
-		return err
+		return nil, err
 	}
-	return p.fill(r.crds, rendered)
+	return rendered, nil
 }
 
 // files holds YAML by file name.

@@ -3,9 +3,9 @@ package chart
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/brotli"
@@ -21,32 +21,24 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-const firstRevision = 1
-
-// record is the content of v1alpha1.AnnotationChart.
-type record struct {
-	Revision  int    `json:"revision"`
-	Namespace string `json:"namespace"`
-	// Input is a digest of what the payload was rendered from.
-	Input string `json:"input"`
-	// Payload is a digest of spec.secretRefs, which a rollback or another writer changes without this record.
-	Payload string `json:"payload"`
-}
-
 // Stored is what an upgrade needs to know of the ManagedResource that it replaces. The zero value means an install.
 type Stored struct {
-	mr     *resourcesv1alpha1.ManagedResource
-	record record
-	files  files
+	mr      *resourcesv1alpha1.ManagedResource
+	records records
+	// current is the record of the payload that it has now. It is zero if there is none.
+	current record
+	files   files
 	// unread is why files is empty.
 	unread error
 
-	kinds sets.Set[schema.GroupVersionKind]
+	// objects holds the digest of each.
+	objects map[identity]string
+	kinds   sets.Set[schema.GroupVersionKind]
+	// runs are the hooks' Jobs and Pods, by the names that the chart gives them.
+	runs []string
 	// unplaced are the objects without a namespace. usesDefault is set if one of them is known to need one.
 	unplaced    sets.Set[identity]
 	usesDefault bool
-	// namespaces tells for each Namespace whether newNamespace has made it.
-	namespaces map[string]bool
 	// webhooks holds the webhooksDigest of each webhook configuration.
 	webhooks        map[identity]string
 	hasLastingHooks bool
@@ -55,10 +47,8 @@ type Stored struct {
 // ReadStored reads a ManagedResource's record and payload. A payload that is gone or damaged is no error, because a new
 // one repairs that.
 func ReadStored(ctx context.Context, reader client.Reader, mr *resourcesv1alpha1.ManagedResource) (*Stored, error) {
-	s := &Stored{mr: mr}
-	if json.Unmarshal([]byte(mr.Annotations[v1alpha1.AnnotationChart]), &s.record) != nil || s.record.Revision < firstRevision {
-		s.record = record{Revision: firstRevision}
-	}
+	s := &Stored{mr: mr, records: recordsOf(mr)}
+	s.current = s.records.last(func(r record) bool { return r.Payload == payloadDigest(mr) })
 	secrets := make([]*corev1.Secret, len(mr.Spec.SecretRefs))
 	for i, ref := range mr.Spec.SecretRefs {
 		secrets[i] = &corev1.Secret{}
@@ -75,8 +65,21 @@ func ReadStored(ctx context.Context, reader client.Reader, mr *resourcesv1alpha1
 	return s, nil
 }
 
-// Namespace returns .Release.Namespace of the stored revision, if it is on record.
-func (s *Stored) Namespace() string { return s.record.Namespace }
+// Namespace returns .Release.Namespace of the stored payload, or nothing. If only other payloads are on record, it
+// guesses at the last of their namespaces in which this one has objects.
+func (s *Stored) Namespace() (_ string, isGuess bool) {
+	if s.current.Revision != 0 || len(s.records) == 0 {
+		return s.current.Namespace, false
+	}
+	used := sets.New[string]()
+	for id := range s.objects {
+		used.Insert(id.namespace)
+	}
+	return s.records.last(func(r record) bool { return s.unread != nil || used.Has(r.Namespace) }).Namespace, true
+}
+
+// Runs names the Jobs and Pods that the payload runs as hooks.
+func (s *Stored) Runs() ([]string, error) { return slices.Sorted(slices.Values(s.runs)), s.unread }
 
 // unpack keeps the text, where managedresources.Decode would hold all objects at once and give each a namespace.
 func unpack(ctx context.Context, secrets []*corev1.Secret) (files, error) {
@@ -101,17 +104,19 @@ func unpack(ctx context.Context, secrets []*corev1.Secret) (files, error) {
 
 func (s *Stored) index() {
 	s.kinds, s.unplaced = sets.New[schema.GroupVersionKind](), sets.New[identity]()
-	s.namespaces, s.webhooks = map[string]bool{}, map[identity]string{}
+	s.objects, s.webhooks = map[identity]string{}, map[identity]string{}
 	for _, obj := range s.files.objects() {
 		id := identify(obj)
+		s.objects[id] = digest(obj.Object)
 		s.kinds.Insert(obj.GroupVersionKind())
+		if annotations := obj.GetAnnotations(); IsHookRun(annotations) {
+			s.runs = append(s.runs, identity{kind: id.kind, name: annotations[v1alpha1.AnnotationRunOf]}.String())
+		}
 		s.hasLastingHooks = s.hasLastingHooks || outlastsItsRevision(obj)
 		switch {
 		case id.namespace != "" && obj.GetNamespace() == "":
 			s.unplaced.Insert(id)
 			s.usesDefault = s.usesDefault || kinds.IsBuiltIn(id.kind)
-		case id.kind == kinds.Namespace:
-			s.namespaces[id.name] = digest(obj.Object) == digest(newNamespace(id.name).Object)
 		case isWebhookConfiguration(obj):
 			s.webhooks[id] = webhooksDigest(obj)
 		}
@@ -121,10 +126,10 @@ func (s *Stored) index() {
 // nextRevision is still the first while the resource manager has never applied a payload, so that the install hooks of
 // a failed install get their turn.
 func (s *Stored) nextRevision() int {
-	if s.mr == nil || s.record.Revision == firstRevision && s.mr.Status.SecretsDataChecksum == nil && len(s.mr.Status.Resources) == 0 {
+	if s.mr == nil || s.records.highest() == firstRevision && s.mr.Status.SecretsDataChecksum == nil && len(s.mr.Status.Resources) == 0 {
 		return firstRevision
 	}
-	return s.record.Revision + 1
+	return s.records.highest() + 1
 }
 
 func (s *Stored) manifests() (manifests managedresources.Manifests, _ error) {

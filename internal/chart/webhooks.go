@@ -1,13 +1,20 @@
 package chart
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/podspec"
 )
@@ -45,4 +52,43 @@ func isWebhookConfiguration(obj *unstructured.Unstructured) bool {
 
 func webhooksDigest(configuration *unstructured.Unstructured) string {
 	return digest(configuration.Object["webhooks"])
+}
+
+// leaveToHook has a webhook configuration created and never updated. A hook fills in its CA bundle once, and the
+// resource manager's next sync would erase that for good. It returns the webhooksDigest.
+func leaveToHook(configuration *unstructured.Unstructured) string {
+	webhooks := webhooksDigest(configuration)
+	annotate(configuration, resourcesv1alpha1.Ignore, "true")
+	annotate(configuration, v1alpha1.AnnotationWebhooks, webhooks)
+	return webhooks
+}
+
+// outdatedWebhooks returns a note on each configuration that is left to a hook and was created with other webhooks. Where
+// the target does not tell, it goes by the stored payload.
+func (p *payload) outdatedWebhooks(ctx context.Context, target Target) (notes []string) {
+	for id, wanted := range p.frozen {
+		if created := cmp.Or(target.createdWebhooks(ctx, id), p.stored.webhooks[id]); created != "" && created != wanted {
+			notes = append(notes, fmt.Sprintf("%s has changed, but is not updated, which would erase the CA bundle that a hook has filled in. "+
+				"Make the change in the target by hand, and set its annotation %s=%s", id, v1alpha1.AnnotationWebhooks, wanted))
+		}
+	}
+	slices.Sort(notes)
+	return notes
+}
+
+// createdWebhooks returns the digest that leaveToHook has given a live configuration, or nothing if it cannot be read.
+func (t Target) createdWebhooks(ctx context.Context, id identity) string {
+	if t.Config == nil {
+		return ""
+	}
+	client, err := dynamic.NewForConfig(t.Config)
+	if err != nil {
+		return ""
+	}
+	resource := admissionregistrationv1.SchemeGroupVersion.WithResource(strings.ToLower(id.kind.Kind) + "s")
+	live, err := client.Resource(resource).Get(ctx, id.name, metav1.GetOptions{})
+	if err != nil {
+		return ""
+	}
+	return live.GetAnnotations()[v1alpha1.AnnotationWebhooks]
 }

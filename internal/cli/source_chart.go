@@ -152,14 +152,18 @@ func (s *source) buildChart(ctx context.Context, p *proposal, key client.ObjectK
 	if options.Class == v1beta1constants.SeedResourceManagerClass {
 		usual = key.Namespace
 	}
-	in.Name, in.Namespace = key.Name, cmp.Or(s.helm.namespace, stored.Namespace(), usual)
+	last, isGuess := stored.Namespace()
+	in.Name, in.Namespace = key.Name, cmp.Or(s.helm.namespace, last, usual)
+	if isGuess && s.helm.namespace == "" {
+		s.note("the stored payload is no revision of a chart that is on record, so the chart goes to the namespace %q. --chart-namespace names another", in.Namespace)
+	}
 	if in.Target, err = s.chartTarget(ctx, p.conn, options.Class, stored); err != nil {
 		return nil, err
 	}
 
 	revision, err := chart.Build(ctx, chart.Request{
-		Input: in, Key: key, Options: options, Stored: stored,
-		CreateNamespace: s.helm.createNamespace && !hasNamespace(ctx, in.Target, in.Namespace),
+		Input: in, Key: key, Options: options, Stored: stored, GivenAPIs: s.helm.apiVersions,
+		CreateNamespace: s.helm.createNamespace, NamespaceExists: s.helm.createNamespace && hasNamespace(ctx, in.Target, in.Namespace),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", s.chart, err)
