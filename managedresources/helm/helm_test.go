@@ -3,6 +3,7 @@ package helm
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -58,7 +59,7 @@ func TestValuesAndImagesOverruleTheChartsAndTestsStayOut(t *testing.T) {
 }
 
 func TestAChartSeesTheGivenVersionAndAPIs(t *testing.T) {
-	release := Release{APIVersions: []string{"a.example/v1"}, Chart: chartIn(t, map[string]string{
+	release := Release{HelmSemantics: true, APIVersions: []string{"a.example/v1"}, Chart: chartIn(t, map[string]string{
 		"Chart.yaml":       "apiVersion: v2\nname: demo\nversion: 0.1.0\nkubeVersion: '>=1.35.0'",
 		"templates/a.yaml": `{{ fail (printf "%s %s" .Capabilities.KubeVersion.Minor .Capabilities.APIVersions) }}`,
 	})}
@@ -67,6 +68,27 @@ func TestAChartSeesTheGivenVersionAndAPIs(t *testing.T) {
 		if _, err := Render(t.Context(), release); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestHooksAreOrdinaryObjectsUnlessHelmSemanticsIsSet(t *testing.T) {
+	const (
+		job = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    helm.sh/hook: post-install\n  name: a\nspec:\n  ttlSecondsAfterFinished: 0\n"
+		odd = "apiVersion: v1\nkind: Secret\nmetadata:\n  annotations:\n    helm.sh/hook: crd-install\n    helm.sh/resource-policy: keep\n  name: b\n"
+	)
+	release := Release{KubeVersion: "1.34.0", Chart: chartIn(t, map[string]string{
+		"Chart.yaml": "apiVersion: v2\nname: demo\nversion: 0.1.0\nkubeVersion: '>=1.35.0'", "templates/a.yaml": job + "---\n" + odd,
+	})}
+	var want managedresources.Manifests
+	if err := want.AddRaw("want", []byte(job+"---\n"+odd)); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Render(t.Context(), release); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	release.HelmSemantics, release.KubeVersion = true, "1.35.0"
+	if got, err := Render(t.Context(), release); err != nil || !strings.Contains(fmt.Sprint(got), "name: a-1-") {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
