@@ -77,10 +77,7 @@ func oneOf(choices ...string) cobra.CompletionFunc {
 }
 
 func outputFormats(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if pathOfCommand(cmd) == "check" {
-		return oneOf("json", "sarif", "junit", "github")(cmd, args, typed)
-	}
-	return oneOf("json")(cmd, args, typed)
+	return oneOf(strings.Fields("json "+cmd.Annotations[moreFormats])...)(cmd, args, typed)
 }
 
 // startingWith also leaves out what would break the protocol, in which a line is a choice and a tab starts its description.
