@@ -8,13 +8,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard/managedresource"
+	"github.com/healthgate/healthgate/internal/rollback"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -82,19 +81,18 @@ func (c *applyCommand) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	if err := spareGardeners(p.stored, "replace"); err != nil && !c.force {
-		return err
-	}
 	name := p.ManagedResource.Name
+	if owner := rollback.WriterOf(ctx, p.conn, p.stored); owner != nil && !c.force {
+		return fmt.Errorf("%s. Add --force to replace it anyway", gardenersOwn(p.stored, owner))
+	}
 	result := actionResult{Namespace: p.conn.namespace, Name: name, DryRun: dryRun}
 
-	config := rest.CopyConfig(p.conn.config)
-	config.WarningHandler = warnings{c.options, dryRun}
-	writer, err := client.New(config, client.Options{Scheme: lookup.Scheme, Mapper: p.conn.RESTMapper(), DryRun: &dryRun})
+	writer, err := p.conn.warningClient(warnings{c.options, dryRun})
 	if err != nil {
 		return err
 	}
 	if dryRun {
+		writer = client.NewDryRunClient(writer)
 		// The webhook cannot see Secrets that were never written, so the same engine gives its verdict here.
 		env, err := c.env(ctx, p)
 		if err != nil {
@@ -126,6 +124,11 @@ func (c *applyCommand) run(ctx context.Context, arg string) error {
 		return err
 	}
 	return c.await(ctx, p.conn, name, forHealthy, c.timeout)
+}
+
+func gardenersOwn(mr client.Object, writer *rollback.Writer) string {
+	return fmt.Sprintf("ManagedResource %q is Gardener's own (%s), so the cluster may depend on its objects, and Gardener will restore it",
+		client.ObjectKeyFromObject(mr), writer.Sign)
 }
 
 // warnings shows the API server's, but in a dry run not the one that the dry run itself causes.

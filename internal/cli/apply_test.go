@@ -25,17 +25,21 @@ import (
 
 // tellingChart writes down what it has learnt of its target.
 func tellingChart(t *testing.T) string {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, fstest.MapFS{
-		"Chart.yaml": {Data: []byte("apiVersion: v2\nname: demo\nversion: 0.1.0\nkubeVersion: '>=1.32.0'")},
-		"templates/a.yaml": {Data: []byte(`apiVersion: v1
+	return chartWithTemplate(t, `apiVersion: v1
 kind: ConfigMap
 metadata: {name: told}
 data:
   version: {{ .Capabilities.KubeVersion.Version }}
   monitors: is-{{ .Capabilities.APIVersions.Has "a.example/v1/Monitor" }}
   found: is-{{ not (empty (lookup "v1" "Secret" "default" "old")) }}
-  tag: is-{{ kindOf .Values.tag }}`)},
+  tag: is-{{ kindOf .Values.tag }}`)
+}
+
+func chartWithTemplate(t *testing.T, template string) string {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"Chart.yaml":       {Data: []byte("apiVersion: v2\nname: demo\nversion: 0.1.0\nkubeVersion: '>=1.32.0'")},
+		"templates/a.yaml": {Data: []byte(template)},
 	}); err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +68,10 @@ func TestAChartIsRenderedForItsTarget(t *testing.T) {
 		"the seed":  {"--class=seed", nil, []string{"version: v1.34.1", "monitors: is-false", "found: is-false", "namespace: default", "!Warning"}},
 		"the shoot": {"", []string{kubeconfigSecret("gardener", shoot.URL)}, []string{"version: v1.33.4", "monitors: is-true", "found: is-true", "namespace: kube-system", "!Warning"}},
 		"from outside the seed": {
-			"", []string{kubeconfigSecret("gardener-internal", away.URL), kubeconfigSecret("gardener", shoot.URL)}, []string{"version: v1.33.4", "!Warning"},
+			"", []string{kubeconfigSecret("gardener-internal", newStoreServer(t, "v1.32.0").URL), kubeconfigSecret("gardener", shoot.URL)}, []string{"version: v1.33.4", "!Warning"},
+		},
+		"from within the seed": {
+			"", []string{kubeconfigSecret("gardener-internal", shoot.URL), kubeconfigSecret("gardener", away.URL)}, []string{"version: v1.33.4", "!Warning"},
 		},
 		"a shoot that is away": {"", []string{cluster(""), kubeconfigSecret("gardener", away.URL)}, []string{warned, "refused", "for Kubernetes 1.32.9", "version: v1.32.9"}},
 		"a hibernated shoot": {
@@ -116,7 +123,7 @@ func TestCertManagersChartInstallsAndUpgradesWithoutAFinding(t *testing.T) {
 	expectParts(t, run("apply", folder, newer...), "unchanged")
 }
 
-func TestGardenersOwnIsReplacedAndDeletedOnlyByForce(t *testing.T) {
+func TestGardenersOwnIsReplacedOnlyByForceAndDeletedWithAWarning(t *testing.T) {
 	const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
 	writer := func(manager, field string) string {
 		return fmt.Sprintf("managedFields: [{manager: %s, fieldsType: FieldsV1, fieldsV1: {'f:%s': {}}}]", manager, field)
@@ -128,18 +135,25 @@ func TestGardenersOwnIsReplacedAndDeletedOnlyByForce(t *testing.T) {
 		"labels: {gardener.cloud/role: seed-system-component}": "it has the label gardener.cloud/role=seed-system-component",
 		writer("gardener-resource-manager", "status"):          "",
 		writer("kubectl-create", "spec"):                       "",
+		"":                                                     "its Secrets are made as Gardener's library makes them",
 		"labels: {origin: mine}":                               "",
 	} {
 		seed := newStoreServer(t, "v1.34.1")
-		for _, args := range [][]string{{"apply", "addon", "-f", "-"}, {"delete", "mr/addon"}} {
-			seed.put("{apiVersion: resources.gardener.cloud/v1alpha1, kind: ManagedResource, metadata: {name: addon, " + metadata + "}, spec: {secretRefs: [{name: managedresource-addon-0123abcd}]}}")
-			if sign != "" {
-				expectParts(t, seed.run(exitBadInput, configMap, args...), "is Gardener's own ("+sign+")", "--force")
-				expectParts(t, seed.run(exitFine, configMap, "diff", "addon", "-f", "-"), "apply needs --force")
-				args = append(args, "--force")
-			}
-			seed.run(exitFine, configMap, args...)
+		stored := "{apiVersion: resources.gardener.cloud/v1alpha1, kind: ManagedResource, metadata: {name: addon, " + metadata + "}, spec: {secretRefs: [{name: managedresource-addon-0123abcd}]}}"
+		seed.put(stored)
+		if metadata == "" {
+			seed.put("{apiVersion: v1, kind: Secret, immutable: true, metadata: {name: managedresource-addon-0123abcd, " +
+				"labels: {resources.gardener.cloud/garbage-collectable-reference: 'true'}}}")
 		}
+		apply, warning := []string{"apply", "addon", "-f", "-"}, "!Warning"
+		if sign != "" {
+			expectParts(t, seed.run(exitBadInput, configMap, apply...), "is Gardener's own ("+sign+")", "--force")
+			expectParts(t, seed.run(exitFine, configMap, "diff", "addon", "-f", "-"), "apply needs --force")
+			apply, warning = append(apply, "--force"), `Warning: ManagedResource "default/addon" is Gardener's own (`+sign+")"
+		}
+		seed.run(exitFine, configMap, apply...)
+		seed.put(stored)
+		expectParts(t, seed.run(exitFine, "", "delete", "mr/addon"), "deleting", warning)
 	}
 
 	// One that apply has made has Gardener's labels too.
@@ -148,6 +162,28 @@ func TestGardenersOwnIsReplacedAndDeletedOnlyByForce(t *testing.T) {
 	expectParts(t, seed.run(exitFine, "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {ttlSecondsAfterFinished: 0}}", "apply", "addon", "-f", "-"),
 		"updated", `Job "a" has ttlSecondsAfterFinished`)
 	seed.run(exitFine, "", "delete", "addon")
+}
+
+func TestAnOutdatedWebhookIsNotedUntilItIsChanged(t *testing.T) {
+	chart, seed := chartWithTemplate(t, `apiVersion: batch/v1
+kind: Job
+metadata: {name: patch, annotations: {helm.sh/hook: post-install}}
+spec: {template: {spec: {containers: [{name: a, args: [admission]}]}}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: admission}
+webhooks: [{name: a, failurePolicy: {{ .Values.policy }}}]`), newStoreServer(t, "v1.34.1")
+	apply := func(policy string) string {
+		return seed.run(exitFine, "", "apply", "addon", "--class=seed", "--chart", chart, "--set=policy="+policy)
+	}
+	const noted = `"admission" has changed, but is not updated`
+	expectParts(t, apply("Fail"), "created", "!"+noted)
+	seed.settle()
+	expectParts(t, apply("Ignore"), "updated", noted)
+	expectParts(t, apply("Ignore"), "unchanged", noted)
+	seed.settle()
+	expectParts(t, apply("Ignore"), "unchanged", "!"+noted)
 }
 
 func TestAWaitLastsUntilTheHooksHaveFinished(t *testing.T) {

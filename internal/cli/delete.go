@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
@@ -9,13 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/rollback"
 	"github.com/healthgate/healthgate/managedresources"
 )
 
 type deleteCommand struct {
 	*options
-	keepObjects, wait, force bool
-	timeout                  time.Duration
+	keepObjects, wait bool
+	timeout           time.Duration
 }
 
 func newDeleteCommand(o *options) *cobra.Command {
@@ -28,7 +30,6 @@ func newDeleteCommand(o *options) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&c.keepObjects, "keep-objects", false, "Leave its objects in the target cluster")
 	cmd.Flags().BoolVar(&c.wait, "wait", false, "Wait until it is gone")
-	cmd.Flags().BoolVar(&c.force, "force", false, "Delete it even if it is one of Gardener's own")
 	addTimeoutFlag(cmd, &c.timeout)
 	return cmd
 }
@@ -47,8 +48,8 @@ func (c *deleteCommand) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	if err := spareGardeners(stored, "delete"); err != nil && !c.force {
-		return err
+	if writer := rollback.WriterOf(ctx, conn, stored); writer != nil {
+		fmt.Fprintln(c.ErrOut, "Warning:", gardenersOwn(stored, writer))
 	}
 	if stored == nil {
 		result.Result = "absent"

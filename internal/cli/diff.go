@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/healthgate/healthgate/internal/guard/managedresource"
+	"github.com/healthgate/healthgate/internal/rollback"
 	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -47,8 +48,8 @@ func runDiff(ctx context.Context, s *source, arg string) error {
 	if err != nil {
 		return err
 	}
-	if sign := gardenersOwn(p.stored); sign != "" {
-		s.note("this ManagedResource is Gardener's own (%s), so apply needs --force", sign)
+	if writer := rollback.WriterOf(ctx, p.conn, p.stored); writer != nil {
+		s.note("this ManagedResource is Gardener's own (%s), so apply needs --force", writer.Sign)
 	}
 	env, err := s.env(ctx, p)
 	if err != nil {

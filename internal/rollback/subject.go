@@ -35,8 +35,8 @@ type Secrets struct {
 
 	// digest is empty unless all were read.
 	digest string
-	// ours is set if the library has built one, and gardeners if Gardener's may have.
-	ours, gardeners bool
+	// gardeners is set if Gardener's library may have built one.
+	gardeners bool
 }
 
 // Read fetches a ManagedResource and its Secrets. A rollback writes with the same client.
@@ -77,9 +77,7 @@ func (s *Subject) lookAt(ctx context.Context, names []string) (found Secrets, _ 
 		if !immutable && found.Mutable == "" {
 			found.Mutable = name
 		}
-		if secret.Labels[history.LabelOwner] != "" {
-			found.ours = true
-		} else if immutable && secret.Labels[resourcemanager.LabelCollectable] == "true" {
+		if immutable && secret.Labels[history.LabelOwner] == "" && secret.Labels[resourcemanager.LabelCollectable] == "true" {
 			found.gardeners = true
 		}
 		digest.Add(&secret)

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/chart"
 	"github.com/healthgate/healthgate/internal/history"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/text"
 )
 
 // Availability says whether a revision's payload can be returned to.
@@ -38,6 +41,8 @@ type Target struct {
 	Availability Availability
 
 	secrets Secrets
+	// hooks names those of a chart that a return runs again, if it may have any.
+	hooks string
 }
 
 // Inspect reads the Secrets of a revision.
@@ -86,7 +91,21 @@ func (s *Subject) Prepare(ctx context.Context, revision *history.Revision) (Targ
 	if why != "" {
 		return t, RefusalError(fmt.Sprintf("the payload of revision %d %s", t.Number, why))
 	}
+	t.hooks = s.hooksIn(ctx, revision.Payload)
 	return t, nil
+}
+
+// hooksIn returns no error, since a payload that cannot be read can still be returned to.
+func (s *Subject) hooksIn(ctx context.Context, payload history.Payload) string {
+	if s.Annotations[v1alpha1.AnnotationChart] == "" {
+		return ""
+	}
+	if stored, err := chart.ReadStored(ctx, s.client, withPayload(s.ManagedResource, payload)); err == nil {
+		if runs, err := stored.Runs(); err == nil {
+			return text.List(runs)
+		}
+	}
+	return "any that it has"
 }
 
 // Has reports whether the ManagedResource has that revision's payload already.
@@ -108,9 +127,20 @@ func (s *Subject) Warnings(t Target) (warnings []string) {
 	} else if t.Digest == "" && t.secrets.Mutable != "" {
 		add("the content of revision %d is not on record, and its Secrets may have been edited since")
 	}
-	if writer := s.rewriter(); writer != "" {
-		warnings = append(warnings, writer+" writes this ManagedResource, and its next reconciliation undoes the rollback, unless the gate holds the release. "+
-			"Withdraw the release at its source, or run: kubectl healthgate releases block")
+	if t.hooks != "" {
+		warnings = append(warnings, fmt.Sprintf("unlike a rollback by Helm, this runs the chart's hooks of revision %d again: %s", t.Number, t.hooks))
+	}
+	if writer := s.writer(); writer != nil {
+		warnings = append(warnings, writer.Name+" writes this ManagedResource, and its next reconciliation undoes the rollback, unless the gate holds the release. "+
+			"Withdraw the release at its source"+orBlock(s.History.Current()))
 	}
 	return warnings
+}
+
+// orBlock offers the command that holds a revision's update. One of its images is enough for that.
+func orBlock(revision *history.Revision) string {
+	if len(revision.Images) == 0 || revision.ReturnsTo != 0 {
+		return ""
+	}
+	return ", or run: kubectl healthgate releases block --image " + text.ShellQuote(text.OneLine(revision.Images[0].To)) + " --reason TEXT"
 }

@@ -124,6 +124,7 @@ func TestAChartFromARegistryRunsItsHooksInTheShoot(t *testing.T) {
 	get(webhook.Name, &patched)
 	e.expectText(string(patched.Webhooks[0].ClientConfig.CABundle), "from the hook")
 	e.kubectl(0, "", "healthgate", "delete", addon, "--wait")
+	get("password", &afterward) // Helm leaves it too.
 }
 
 func TestGardenersOwnManagedResourceNeedsForce(t *testing.T) {
@@ -131,16 +132,16 @@ func TestGardenersOwnManagedResourceNeedsForce(t *testing.T) {
 	gardenlet := client.WithFieldOwner(e.Client, "gardenlet")
 	e.must(gardenermanagedresources.CreateForSeed(t.Context(), gardenlet, e.ns, addon, false, map[string][]byte{"a.yaml": []byte(e.deployment("api", "1"))}))
 	before := e.managedResource().Spec.SecretRefs
-	for _, args := range [][]string{{"healthgate", "apply", addon, "-f", "-"}, {"healthgate", "delete", addon}} {
-		e.expectText(e.kubectl(2, e.deployment("api", "2"), args...), "is Gardener's own (gardenlet writes it)")
-	}
-	if mr := e.managedResource(); mr.DeletionTimestamp != nil || !slices.Equal(mr.Spec.SecretRefs, before) {
+	const own = "is Gardener's own (gardenlet writes it)"
+	e.expectText(e.kubectl(2, e.deployment("api", "2"), "healthgate", "apply", addon, "-f", "-"), own)
+	if mr := e.managedResource(); !slices.Equal(mr.Spec.SecretRefs, before) {
 		t.Fatalf("got %+v", mr)
 	}
 	e.expectText(e.kubectl(0, e.deployment("api", "2"), "healthgate", "apply", addon, "-f", "-", "--force"), "updated")
 	e.kubectl(0, "", "healthgate", "wait", "mr/"+addon)
 	e.expectText(e.kubectl(2, "", "healthgate", "wait", "deployment/api"), "is not a ManagedResource")
-	e.kubectl(0, "", "healthgate", "delete", "mr/"+addon, "--force", "--wait")
+	e.must(gardenermanagedresources.CreateForSeed(t.Context(), gardenlet, e.ns, addon, false, map[string][]byte{"a.yaml": []byte(e.deployment("api", "1"))}))
+	e.expectText(e.kubectl(0, "", "healthgate", "delete", "mr/"+addon, "--wait"), "Warning: ", own)
 }
 
 func TestKubectlCompletesThePlugin(t *testing.T) {
