@@ -17,7 +17,7 @@ func addCompletion(root *cobra.Command, o *options) {
 		"apply": onlyFirst(c.managedResources), "diff": onlyFirst(c.managedResources), "wait": onlyFirst(c.managedResources),
 		"delete": onlyFirst(c.managedResources), "history": onlyFirst(c.managedResources), "rollback": onlyFirst(c.managedResources),
 
-		"status": onlyFirst(c.guardedObjects), "override": onlyFirst(c.guardedObjects), "health": c.anyObjects,
+		"status": onlyFirst(c.guardedObjects), "report": onlyFirst(c.guardedObjects), "override": onlyFirst(c.guardedObjects), "health": c.anyObjects,
 
 		"releases clear": onlyFirst(c.releases), "releases describe": onlyFirst(c.releases), "releases rollback": onlyFirst(c.releases),
 	}
