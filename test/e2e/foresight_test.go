@@ -13,6 +13,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
@@ -176,6 +177,9 @@ func TestPodsAreRefusedAsForetold(t *testing.T) {
 				var q corev1.ResourceQuota
 				e.must(e.Client.Get(e.Context(), e.key("q"), &q))
 				if used := q.Status.Used[corev1.ResourceRequestsCPU]; used.String() != "200m" {
+					// The quota controller may count from a stale cache, and counts again only after five minutes or a change.
+					q.Spec.Hard[corev1.ResourcePods] = *resource.NewQuantity(100+q.Spec.Hard.Pods().Value(), resource.DecimalSI)
+					_ = e.Client.Update(e.Context(), &q) // After a conflict, the next look tries again.
 					return fmt.Errorf("%s are used", &used)
 				}
 				return nil
