@@ -60,7 +60,7 @@ func awaitRun(ctx context.Context, target plan.Target, ref managedresources.Ref)
 		return done, nil
 	})
 	if !seen && ctx.Err() != nil {
-		return "was not seen to finish in time", nil
+		cause, err = "was not seen to finish in time", nil
 	}
 	return cause, err
 }
