@@ -52,6 +52,8 @@ type Rollout struct {
 	Omitted int `json:"omitted,omitempty"`
 	// Left lists those to which a return is a rollback.
 	Left []Release `json:"left,omitempty"`
+	// Upgraded lists the Kubernetes versions that it replaced. They are only shown, since there is no way back to them.
+	Upgraded []Release `json:"upgraded,omitempty"`
 	// Earlier holds all else that the object has left in the last 24 hours, and to which a return is a rollback too.
 	Earlier []Earlier `json:"earlier,omitempty"`
 	// Rolled names the workloads (Kind/namespace/name) or worker pools that were rolled since the object was last

@@ -103,7 +103,7 @@ func (c *describeCommand) addClusters(ctx context.Context, d *releaseDescription
 	parallel.Each(rows, func(i int, row clusterRow) {
 		row.Note = row.remark()
 		if !row.Left {
-			c.complete(ctx, env, kind, &row, d.Image, examine[i])
+			c.complete(ctx, env, kind, &row, d.ReleaseID, examine[i])
 		}
 		rows[i] = row
 	})
@@ -111,7 +111,7 @@ func (c *describeCommand) addClusters(ctx context.Context, d *releaseDescription
 }
 
 // complete adds to a row what only the object can tell.
-func (c *describeCommand) complete(ctx context.Context, env *guard.Env, kind *guard.Kind, row *clusterRow, image string, examine bool) {
+func (c *describeCommand) complete(ctx context.Context, env *guard.Env, kind *guard.Kind, row *clusterRow, id v1alpha1.ReleaseID, examine bool) {
 	obj := kind.New()
 	switch err := c.conn.Get(ctx, client.ObjectKey{Namespace: row.Namespace, Name: row.Name}, obj); {
 	case apierrors.IsNotFound(err):
@@ -121,7 +121,7 @@ func (c *describeCommand) complete(ctx context.Context, env *guard.Env, kind *gu
 		row.Note = joinNotes(row.Note, fmt.Sprintf("the %s could not be read: %s", kind.GVK.Kind, text.Cause(err)))
 		return
 	}
-	row.RanBefore = ranBefore(obj, row.Workload, image)
+	row.RanBefore = ranBefore(obj, row.Workload, id.Image, id.Kubernetes)
 	if !examine {
 		return
 	}

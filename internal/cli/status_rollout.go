@@ -47,7 +47,10 @@ func ownStamp(obj client.Object) v1alpha1.Rollout {
 }
 
 // ranBefore prefers a ManagedResource's history, since a stamp lists the targets of a rollback rather than predecessors.
-func ranBefore(obj client.Object, workload, image string) []string {
+func ranBefore(obj client.Object, workload, image, kubernetes string) []string {
+	if kubernetes != "" {
+		return releases.UpgradedFrom(ownStamp(obj), kubernetes)
+	}
 	var change *history.Image
 	if mr, ok := obj.(*resourcesv1alpha1.ManagedResource); ok {
 		change = history.Of(mr, "").LastBrought(workload, image)
@@ -69,7 +72,7 @@ func lastRolloutOf(obj client.Object) *lastRollout {
 	}
 	last := &lastRollout{At: stamp.At.UTC(), Before: stamp.Before, Omitted: stamp.Omitted, Blind: rollout.IsBlind(stamp)}
 	for _, release := range stamp.Brought {
-		last.Brought = append(last.Brought, broughtRelease{release, ranBefore(obj, releases.WorkloadOf(release), release.Image)})
+		last.Brought = append(last.Brought, broughtRelease{release, ranBefore(obj, releases.WorkloadOf(release), release.Image, release.Kubernetes)})
 	}
 	return last
 }

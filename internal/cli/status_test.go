@@ -155,7 +155,7 @@ func TestWhatRanBeforeIsWhatTheImageReplaced(t *testing.T) {
 	s := newRecordingSeed(t)
 	expect := func(image, want string) {
 		t.Helper()
-		if got := strings.Join(ranBefore(s.addon(demoShoot), "Deployment/dns", image), " "); got != want {
+		if got := strings.Join(ranBefore(s.addon(demoShoot), "Deployment/dns", image, ""), " "); got != want {
 			t.Errorf("before %s: got %q, want %q", image, got, want)
 		}
 	}

@@ -28,3 +28,13 @@ func RanBefore(stamp v1alpha1.Rollout, workload, image string) []string {
 	}
 	return same
 }
+
+// UpgradedFrom returns the Kubernetes versions that the stamp's rollout has replaced with this one.
+func UpgradedFrom(stamp v1alpha1.Rollout, version string) (before []string) {
+	for _, old := range stamp.Upgraded {
+		if slices.Contains(stamp.Brought, v1alpha1.Release{To: old.To, Kubernetes: version}) && !slices.Contains(before, old.Kubernetes) {
+			before = append(before, old.Kubernetes)
+		}
+	}
+	return before
+}

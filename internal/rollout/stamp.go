@@ -21,6 +21,8 @@ type Change struct {
 	Rolled []string
 	// Configurations are the digests of those workloads or pools as they were.
 	Configurations []string
+	// Upgraded is as in v1alpha1.Rollout.
+	Upgraded []v1alpha1.Release
 	// Restores is set if it is known to be a rollback as a whole, whatever the last stamp remembers.
 	Restores bool
 
@@ -55,7 +57,7 @@ func NewStamp(old metav1.Object, history History, change Change, now time.Time) 
 	return &v1alpha1.Rollout{
 		At: metav1.NewTime(now), Before: string(change.Before), Generation: old.GetGeneration(),
 		Brought: change.Brought[:brought], Omitted: len(change.Brought) - brought, Left: listed, Rolled: rolled,
-		Earlier: history.earlierAfter(change, slices.Concat(unlisted, superseded), now),
+		Earlier: history.earlierAfter(change, slices.Concat(unlisted, superseded), now), Upgraded: change.Upgraded[:min(len(change.Upgraded), most)],
 	}
 }
 

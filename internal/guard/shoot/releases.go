@@ -32,7 +32,7 @@ func (u *update) Releases() (list []guard.Release) {
 }
 
 // changedVersions returns the versions that the update brings, and the machine images that they replace. A replaced
-// Kubernetes version is of no interest, since it cannot be rolled back to.
+// Kubernetes version is not among those, since it cannot be rolled back to.
 func changedVersions(u *update) (brought, replaced []v1alpha1.Release) {
 	from, to := u.Old.Spec.Kubernetes.Version, u.New.Spec.Kubernetes.Version
 	if to != from {
@@ -62,6 +62,20 @@ func changedVersions(u *update) (brought, replaced []v1alpha1.Release) {
 		}
 	}
 	return brought, replaced
+}
+
+// upgradedFrom returns what the control plane and the pools ran before they were brought a Kubernetes version.
+func upgradedFrom(u *update, brought []v1alpha1.Release) (before []v1alpha1.Release) {
+	versions := map[string]string{"": u.Old.Spec.Kubernetes.Version}
+	for _, pool := range u.Pools {
+		versions[pool.name] = pool.old.kubernetes
+	}
+	for _, release := range brought {
+		if version := versions[release.To]; release.Kubernetes != "" && version != "" {
+			before = append(before, v1alpha1.Release{To: release.To, Kubernetes: version})
+		}
+	}
+	return before
 }
 
 // releases leaves out an image whose version Gardener has yet to fill in.

@@ -172,3 +172,19 @@ func TestAShootsFaultIsDatedByItsErrorsAndConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestAStampTellsWhichKubernetesVersionRanBefore(t *testing.T) {
+	old := &gardencorev1beta1.Shoot{}
+	old.Spec.Kubernetes.Version = "1.9.1"
+	old.Spec.Provider.Workers = []gardencorev1beta1.Worker{{Name: "follows"}, {Name: "lags", Kubernetes: &gardencorev1beta1.WorkerKubernetes{Version: new("1.8.0")}}}
+	shoot := old.DeepCopy()
+	shoot.Spec.Kubernetes.Version, shoot.Spec.Provider.Workers[1].Kubernetes.Version = "1.9.2", new("1.8.5")
+
+	world := guardtest.World{TB: t}
+	stamp := *Kind.Review(world.Env(), old, shoot).Stamp(t.Context())
+	for version, want := range map[string]string{"1.9.2": "1.9.1", "1.8.5": "1.8.0", "1.9.1": ""} {
+		if got := strings.Join(releases.UpgradedFrom(stamp, version), " "); got != want {
+			t.Errorf("before %s: got %q, want %q", version, got, want)
+		}
+	}
+}

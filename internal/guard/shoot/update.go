@@ -71,6 +71,7 @@ func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
 	}
 	change := rollout.Change{Before: health.Shoot(u.Old).State, UnhealthySince: status.FalseSince(u.Old.Status.Conditions...)}
 	change.Brought, change.Replaced = changedVersions(u)
+	change.Upgraded = upgradedFrom(u, change.Brought)
 	for _, roll := range slices.Concat(nodeRolls(u), possibleRolls(u)) {
 		change.Rolled, change.Configurations = append(change.Rolled, roll.from.name), append(change.Configurations, roll.from.digest())
 		for _, to := range roll.to {
