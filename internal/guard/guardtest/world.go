@@ -39,6 +39,8 @@ type World struct {
 	Policy v1alpha1.PolicySpec
 	// Unreadable holds errors by the name of the object that is read, or by the kind that is listed.
 	Unreadable map[string]error
+	// OnList is told of each kind that is listed in the target. It may be nil.
+	OnList func(kind string)
 	// DryRun answers for the API server. Without it there are no dry runs.
 	DryRun func(obj *unstructured.Unstructured, create bool) error
 	// Warnings gives those of each dry run. It may be nil.
@@ -93,6 +95,9 @@ func (t target) Get(ctx context.Context, ref managedresources.Ref) (*unstructure
 }
 
 func (t target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
+	if t.OnList != nil {
+		t.OnList(selection.Kind)
+	}
 	if err := t.Unreadable[selection.Kind]; err != nil {
 		return err
 	}

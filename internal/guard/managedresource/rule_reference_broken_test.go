@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -139,10 +140,17 @@ func TestTheSearchForOtherUsersWaitsForTheDryRuns(t *testing.T) {
 	r := imageBump(t)
 	class := guardtest.Object("scheduling.k8s.io/v1 PriorityClass", "high", "value: 1")
 	both(from(class, api("", "", "")), to(api("replicas: 3", "", "")))(r)
-	// This error shows only if the list comes second.
+	var sent, listedLater atomic.Bool
 	r.DryRun = func(*unstructured.Unstructured, bool) error {
-		unreadable("DaemonSet")(r)
+		sent.Store(true)
 		return nil
 	}
-	guardtest.Expect(t, r.judge(), "warn reference-broken: could not check who else uses")
+	r.OnList = func(kind string) {
+		if kind == "DaemonSet" {
+			listedLater.Store(sent.Load())
+		}
+	}
+	if guardtest.Expect(t, r.judge(), ""); !listedLater.Load() {
+		t.Error("the DaemonSets were listed before the dry run, or never")
+	}
 }
