@@ -123,7 +123,8 @@ func compile(goos, arch string) (build, error) {
 	layer, layerErr := packPrograms(dir)
 	// It is a file, because krew refuses an archive with a link.
 	script, err := os.ReadFile(filepath.Join(*root, "cmd", "kubectl-healthgate", completionScript))
-	if err := errors.Join(programsErr, layerErr, err, os.WriteFile(filepath.Join(dir, completionScript), script, 0o600)); err != nil {
+	writeErr := os.WriteFile(filepath.Join(dir, completionScript), script, 0o600) //nolint:gosec // The folder is our own.
+	if err := errors.Join(programsErr, layerErr, err, writeErr); err != nil {
 		return build{}, err
 	}
 	archive, err := packPrograms(dir)
