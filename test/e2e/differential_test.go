@@ -80,6 +80,8 @@ func TestTheGateAgreesWithTheResourceManager(t *testing.T) {
 		if x.robbed {
 			if robbed++; strings.Contains(fired[x.ns], "ownership-conflict") {
 				foretold++
+			} else {
+				t.Logf("not foretold in %s, with warnings [%s]: %s", x.ns, fired[x.ns], x.description)
 			}
 		}
 		rules := wouldDeny[x.ns]
