@@ -28,7 +28,8 @@ import (
 // The two targets are checked in different ways. In the shoot every object gets a dry run. In the seed, CRDs, RBAC and
 // webhooks are only read.
 func TestPublishedChartsAndManifestsAreNeverDenied(t *testing.T) {
-	e := onOwnWithGardener(t)
+	// Beside other tests, the dry runs of large CRDs miss the gate's deadline.
+	e := onOwnWithGardener(t, onOwnAlone)
 	e.muteWebhooks()
 	e.asSeed()
 	var targets sync.WaitGroup

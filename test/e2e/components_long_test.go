@@ -28,7 +28,7 @@ import (
 )
 
 func TestAllComponentsOfASeedAndItsShootAreNeverDenied(t *testing.T) {
-	e := onOwnWithGardener(t)
+	e := onOwnWithGardener(t, onOwn)
 	e.deployCRDs(fluentoperator.NewCRDs, oteloperator.NewCRDs, persesoperator.NewCRDs, prometheusoperator.NewCRDs, pvcautoscaler.NewCRDs, victoriaoperator.NewCRDs)
 	e.muteWebhooks()
 
@@ -49,7 +49,7 @@ func TestAllComponentsOfASeedAndItsShootAreNeverDenied(t *testing.T) {
 
 // The sandbox's seed is the runtime cluster, and its shoot the virtual garden.
 func TestAllComponentsOfAGardenAreNeverDenied(t *testing.T) {
-	e := onOwnWithGardener(t).at(v1beta1constants.GardenNamespace)
+	e := onOwnWithGardener(t, onOwn).at(v1beta1constants.GardenNamespace)
 	e.deployCRDs(prometheusoperator.NewCRDs)
 	e.muteWebhooks()
 	e.must(e.SetShootKubeconfig(t.Context(), e.ns, e.read(e.Shoot.Kubeconfig)))

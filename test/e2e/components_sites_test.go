@@ -25,10 +25,11 @@ import (
 const gatewayNamespace = "istio-ingress"
 
 // onOwnWithGardener starts a seed and a shoot with what is there before gardenlet or the operator deploys a component.
-func onOwnWithGardener(t *testing.T) env {
+// start is onOwn or onOwnAlone.
+func onOwnWithGardener(t *testing.T, start func(*testing.T, ...sandbox.Part) env) env {
 	t.Helper()
 	gardenletfeatures.RegisterFeatureGates()
-	e := onOwn(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
+	e := start(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddSharedShoot, (*sandbox.Sandbox).AddHealthgate)
 	const vpaCRD = "autoscaling.k8s.io_verticalpodautoscalers"
 	e.must(errors.Join(e.AddIstioCRDs(), e.AddGardenerCRDs(vpaCRD), e.Shoot.AddGardenerCRDs(vpaCRD),
 		e.EnsureNamespace(t.Context(), v1beta1constants.GardenNamespace), e.EnsureNamespace(t.Context(), gatewayNamespace)))

@@ -21,7 +21,7 @@ import (
 
 // Gardener's own deployers run unmodified, and the resource managers of seed and shoot prove that their payloads apply.
 func TestGardenersComponentsAreNeverDenied(t *testing.T) {
-	e := onOwnWithGardener(t)
+	e := onOwnWithGardener(t, onOwn)
 	e.must(e.AddGardenerCRDs("monitoring.coreos.com_prometheusrules", "monitoring.coreos.com_scrapeconfigs", "monitoring.coreos.com_servicemonitors"))
 	e.asSeed().createAndUpdateAll("seed", commonSeedComponents)
 	e.asControlPlane().createAndUpdateAll("shoot", commonShootComponents)

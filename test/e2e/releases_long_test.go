@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/test/sandbox"
 )
 
 const imagesPerBuild = 40
@@ -29,7 +30,9 @@ func build(tag string) payload {
 func TestFailedUpgradesOfManyImagesLeaveRoomForTheNextRelease(t *testing.T) {
 	unguarded := shortGrace
 	unguarded.Rules = map[v1alpha1.RuleID]v1alpha1.Mode{knownBad: v1alpha1.ModeAudit}
-	e := onOwnSeed(t, unguarded)
+	// Its pods and Releases keep both cores busy, so beside other tests a dry run may miss the gate's deadline.
+	e := onOwnAlone(t, (*sandbox.Sandbox).AddSeedAPIs, (*sandbox.Sandbox).AddControllers, (*sandbox.Sandbox).AddHealthgate)
+	e.must(e.SetPolicy(t.Context(), unguarded))
 	clusters := e.clusters(51, build("1"))
 	fail := func(clusters []env, tag string) (bad []releaseRow) {
 		shipTo(clusters, build(tag))
