@@ -690,6 +690,11 @@ func (in *Rollout) DeepCopyInto(out *Rollout) {
 		*out = make([]Release, len(*in))
 		copy(*out, *in)
 	}
+	if in.Upgraded != nil {
+		in, out := &in.Upgraded, &out.Upgraded
+		*out = make([]Release, len(*in))
+		copy(*out, *in)
+	}
 	if in.Earlier != nil {
 		in, out := &in.Earlier, &out.Earlier
 		*out = make([]Earlier, len(*in))
