@@ -9,12 +9,10 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
-	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
@@ -30,12 +28,11 @@ const serverDryRun v1alpha1.RuleID = "server-dry-run"
 // addDryRuns sends the update's objects, and the payload Secrets that it writes, to the API server.
 func (c *checkCommand) addDryRuns(ctx context.Context, env *guard.Env, in *checkInput, results []checked) error {
 	server := &dryRunner{}
-	config := rest.CopyConfig(in.conn.config)
-	config.WarningHandler, config.WarningHandlerWithContext = server, nil
-	var err error
-	if server.client, err = client.New(config, client.Options{Scheme: lookup.Scheme, Mapper: in.conn.RESTMapper(), DryRun: new(true)}); err != nil {
+	writer, err := in.conn.warningClient(server)
+	if err != nil {
 		return err
 	}
+	server.client = client.NewDryRunClient(writer)
 
 	ofSecret := map[client.ObjectKey][]gate.Finding{}
 	for i := range results {

@@ -35,8 +35,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	shared := newOptions(root, streams)
 	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
 		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared),
-		newUninstallCommand(shared), newVersionCommand(shared))
-	root.AddCommand(newHistoryCommand(shared), newRollbackCommand(shared), newReportCommand(shared))
+		newUninstallCommand(shared), newVersionCommand(shared), newHistoryCommand(shared), newRollbackCommand(shared), newReportCommand(shared))
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(streams.Out)

@@ -87,7 +87,7 @@ func (o *options) showHistory(ctx context.Context, c client.Client, key client.O
 		o.printRevisions(rows)
 	}
 	for _, note := range notesOnHistory(s) {
-		fmt.Fprintln(o.ErrOut, "note:", note)
+		o.notef("%s", note)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func (c *overrideCommand) liftFrom(ctx context.Context, conn client.Client, kind
 		return err
 	}
 	if owners := c.ownersOverride(ctx, lookup.Cluster{Reader: conn}, kind, obj.GetNamespace()); owners != nil && owners.Holds {
-		fmt.Fprintf(c.ErrOut, "note: the Shoot's override still holds here until %s. Unless it is lifted already, run in the garden: kubectl healthgate override %s -n %s --lift\n",
+		c.notef("the Shoot's override still holds here until %s. Unless it is lifted already, run in the garden: kubectl healthgate override %s -n %s --lift",
 			owners.Until, text.ShellQuote("shoot/"+owners.Name), text.ShellQuote(owners.Namespace))
 		c.noteSeedsCopy(owners.Namespace, owners.Name)
 	}
@@ -64,6 +64,6 @@ func (c *overrideCommand) liftFrom(ctx context.Context, conn client.Client, kind
 
 // noteSeedsCopy says how to end a Shoot's override in its seed, where gardenlet copies it into the Cluster.
 func (c *overrideCommand) noteSeedsCopy(namespace, name string) {
-	fmt.Fprintf(c.ErrOut, "note: the seed goes by a copy of the Shoot's override until the Shoot's next reconciliation. To start one, run in the garden: "+
-		"kubectl annotate %s -n %s gardener.cloud/operation=reconcile\n", text.ShellQuote("shoot/"+name), text.ShellQuote(namespace))
+	c.notef("the seed goes by a copy of the Shoot's override until the Shoot's next reconciliation. To start one, run in the garden: "+
+		"kubectl annotate %s -n %s gardener.cloud/operation=reconcile", text.ShellQuote("shoot/"+name), text.ShellQuote(namespace))
 }

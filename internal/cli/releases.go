@@ -50,8 +50,7 @@ func newReleasesCommand(o *options) *cobra.Command {
 		RunE:  func(cmd *cobra.Command, args []string) error { return c.clear(cmd.Context(), args[0]) },
 	}
 	clearCmd.Flags().StringVar(&c.reason, "reason", "", "Why the release is not to blame")
-	cmd.AddCommand(clearCmd, newBlockCommand(o), newUnblockCommand(o))
-	cmd.AddCommand(newReleasesRollbackCommand(o))
+	cmd.AddCommand(clearCmd, newBlockCommand(o), newUnblockCommand(o), newReleasesRollbackCommand(o))
 	return cmd
 }
 

@@ -92,7 +92,7 @@ func (c *releasesRollbackCommand) takeBack(ctx context.Context, env *guard.Env, 
 	}
 	unreached, elsewhere := beyondReach(ctx, writer, record), onOtherSeeds(record, env.Policy.Releases)
 	for _, note := range slices.Concat(unreached, elsewhere) {
-		fmt.Fprintln(c.ErrOut, "note:", note)
+		c.notef("%s", note)
 	}
 	if len(ready) > 0 {
 		c.printRollbackPlan(record, all)

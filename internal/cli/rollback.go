@@ -71,7 +71,7 @@ func (r *rollbackResult) fail(err error) {
 	}
 }
 
-// warningClient returns one that prints the API server's warnings.
+// warningClient returns one that gives the API server's warnings to the handler.
 func (c *connection) warningClient(handler rest.WarningHandler) (client.Client, error) {
 	config := rest.CopyConfig(c.config)
 	config.WarningHandler = handler

@@ -41,7 +41,7 @@ func newSource(o *options, cmd *cobra.Command) *source {
 }
 
 func (s *source) note(format string, args ...any) {
-	fmt.Fprintln(s.ErrOut, "note:", text.OneLine(fmt.Sprintf(format, args...)))
+	s.notef("%s", text.OneLine(fmt.Sprintf(format, args...)))
 }
 
 // proposal is a payload that has been built, and nothing of which is written yet.

@@ -116,7 +116,7 @@ func (c *statusCommand) currentEnv(ctx context.Context) (*guard.Env, error) {
 	other.Records, other.Versions, other.Garden = current.Records, current.Versions, current.Garden
 	sameHealth := equality.Semantic.DeepEqual(other.Checks, current.Checks) && equality.Semantic.DeepEqual(other.CustomHealth, current.CustomHealth)
 	if c.key.Name == "" && !sameHealth {
-		fmt.Fprintln(c.ErrOut, "note: a list goes by the conditions that the server has written, so the file's checks and customHealth count only for status KIND/NAME")
+		c.notef("a list goes by the conditions that the server has written, so the file's checks and customHealth count only for status KIND/NAME")
 	}
 	return &guard.Env{Cluster: c.cluster, Policy: &other, Now: c.now, OtherPolicy: true}, nil
 }

@@ -37,7 +37,7 @@ func (c *statusCommand) showList(ctx context.Context) ([]statusRow, error) {
 		if found = found || hasPolicy; c.selector.Empty() {
 			rows = append(rows, paused...)
 		} else if len(paused) > 0 {
-			fmt.Fprintln(c.ErrOut, "note: -l leaves out the objects whose remediation is paused")
+			c.notef("-l leaves out the objects whose remediation is paused")
 		}
 	}
 	if !found {

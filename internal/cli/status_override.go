@@ -49,7 +49,7 @@ func (o *options) ownersOverride(ctx context.Context, cluster guard.Cluster, kin
 	}
 	owner, err := cluster.ShootOf(ctx, namespace)
 	if err != nil {
-		fmt.Fprintf(o.ErrOut, "note: the namespace's Cluster could not be read (%s), so an override on its Shoot is not shown\n", text.Cause(err))
+		o.notef("the namespace's Cluster could not be read (%s), so an override on its Shoot is not shown", text.Cause(err))
 	}
 	if owner == nil {
 		return nil

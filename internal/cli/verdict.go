@@ -28,7 +28,7 @@ func resultOf(verdict gate.Verdict) checkResult {
 
 func (o *options) printVerdict(kind string, obj metav1.Object, verdict gate.Verdict) error {
 	for _, note := range gapNotes(verdict.Gaps) {
-		fmt.Fprintln(o.ErrOut, "note:", note)
+		o.notef("%s", note)
 	}
 	o.printFindings(kind, obj, verdict, nil)
 	return errorFor(verdict)
