@@ -10,6 +10,8 @@ const (
 	ConditionConfigurationValid = "ConfigurationValid"
 	// ConstraintUpgradeAllowed on a Shoot says whether a minor upgrade would be admitted now.
 	ConstraintUpgradeAllowed = "UpgradeAllowed"
+	// ConstraintUpgradeReady on a Shoot says whether the pre-flight checks have found anything that an upgrade would break.
+	ConstraintUpgradeReady = "UpgradeReady"
 	// ConditionValid on the policy says whether its spec compiles.
 	ConditionValid = "Valid"
 	// ConditionDryRunsAvailable on the policy says whether the server has the rights for dry runs in its own cluster.
@@ -25,6 +27,8 @@ const (
 	ConditionGardenConnected = "GardenConnected"
 	// ConditionSeedReportsAccepted on the garden's policy is False while a seed's report is set aside.
 	ConditionSeedReportsAccepted = "SeedReportsAccepted"
+	// ConditionPreflightReported on the policy of a seed that runs the pre-flight checks is False if it has no garden.
+	ConditionPreflightReported = "PreflightReported"
 	// ConditionRemediationAvailable on the policy says whether remediation is being paused for upgrades.
 	ConditionRemediationAvailable = "RemediationAvailable"
 	// ConditionRemediationProgressing on the policy says whether a pause is held now.

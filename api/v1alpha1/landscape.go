@@ -8,6 +8,9 @@ type GardenSettings struct {
 	MaxUnproven int32 `json:"maxUnproven,omitempty"`
 	// +optional
 	Blocked *Blocks `json:"blocked,omitempty"`
+	// Preflight is set while the garden has the checks enabled.
+	// +optional
+	Preflight *Preflight `json:"preflight,omitempty"`
 }
 
 // Conclusion is a verdict with its details.

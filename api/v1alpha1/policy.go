@@ -85,7 +85,7 @@ type PolicySpec struct {
 	// Rules sets the mode of single rules, by rule ID. "enforce" here also makes a rule deny that warns by default.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
-	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-too-large', 'payload-undecodable', 'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release', 'secret-missing', 'payload-duplicate', 'object-removed', 'reference-broken', 'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning', 'pods-refused', 'service-orphaned', 'drain-blocked', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'stage-not-reached'])",message="every key must be a rule ID, such as unhealthy-rollout"
+	// +kubebuilder:validation:XValidation:rule="self.all(id, id in ['payload-too-large', 'payload-undecodable', 'unknown-kind', 'unhealthy-rollout', 'dependency-unhealthy', 'known-bad-release', 'secret-missing', 'payload-duplicate', 'object-removed', 'reference-broken', 'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning', 'pods-refused', 'service-orphaned', 'drain-blocked', 'unhealthy-upgrade', 'unhealthy-node-roll', 'configuration-error', 'stage-not-reached', 'webhook-unavailable', 'api-removed', 'feature-removed', 'pods-unplaceable', 'downtime-expected', 'gardener-constraint'])",message="every key must be a rule ID, such as unhealthy-rollout"
 	Rules map[RuleID]Mode `json:"rules,omitempty"`
 
 	// GracePeriod is how long something must have been unhealthy before it holds a rollout.
@@ -94,7 +94,8 @@ type PolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m, and not negative"
 	GracePeriod *metav1.Duration `json:"gracePeriod,omitempty"`
 
-	// MaxHold is how long ill health may hold a ManagedResource's rollouts, or the replacement of a Shoot's nodes.
+	// MaxHold is how long ill health may hold a ManagedResource's rollouts or the replacement of a Shoot's nodes, and
+	// how long a pre-flight finding may hold an update.
 	// +optional
 	// +kubebuilder:default="6h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 6h, and not negative"
@@ -126,6 +127,10 @@ type PolicySpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	Remediation Remediation `json:"remediation,omitzero"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Preflight Preflight `json:"preflight,omitzero"`
 }
 
 // Default fills in what is unset, with the values that the API server would use.
@@ -153,6 +158,9 @@ func (s *PolicySpec) Default() {
 	}
 	if s.Remediation.MaxPause == nil {
 		s.Remediation.MaxPause = &metav1.Duration{Duration: 6 * time.Hour}
+	}
+	if s.Preflight.Period == nil {
+		s.Preflight.Period = &metav1.Duration{Duration: 10 * time.Minute}
 	}
 }
 

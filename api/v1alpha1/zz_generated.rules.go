@@ -25,4 +25,10 @@ const (
 	RuleUnhealthyNodeRoll   RuleID = "unhealthy-node-roll"
 	RuleConfigurationError  RuleID = "configuration-error"
 	RuleStageNotReached     RuleID = "stage-not-reached"
+	RuleWebhookUnavailable  RuleID = "webhook-unavailable"
+	RuleAPIRemoved          RuleID = "api-removed"
+	RuleFeatureRemoved      RuleID = "feature-removed"
+	RulePodsUnplaceable     RuleID = "pods-unplaceable"
+	RuleDowntimeExpected    RuleID = "downtime-expected"
+	RuleGardenerConstraint  RuleID = "gardener-constraint"
 )

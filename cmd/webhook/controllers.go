@@ -17,6 +17,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller/landscape"
 	"github.com/healthgate/healthgate/internal/controller/managedobjects"
 	"github.com/healthgate/healthgate/internal/controller/policy"
+	"github.com/healthgate/healthgate/internal/controller/preflight"
 	"github.com/healthgate/healthgate/internal/controller/registration"
 	"github.com/healthgate/healthgate/internal/controller/releases"
 	"github.com/healthgate/healthgate/internal/controller/remediation"
@@ -26,7 +27,7 @@ import (
 	"github.com/healthgate/healthgate/internal/roles"
 )
 
-func addControllers(mgr manager.Manager, server *controller.Server, o *options, self *live.Target, webhooks registration.Config) error {
+func addControllers(mgr manager.Manager, server *controller.Server, o *options, self *live.Target, shoots *live.Shoots, webhooks registration.Config) error {
 	apis := &controller.APIs{Kinds: self.Kinds}
 	remediationStatus := remediation.NewStatus(server.Cache)
 	if server.Roles.Has(roles.Remediation) {
@@ -41,7 +42,11 @@ func addControllers(mgr manager.Manager, server *controller.Server, o *options, 
 			retry.Add(mgr, server, apis)
 		}
 	}
-	exchange, err := landscape.Add(mgr, server, apis, landscape.Config{SeedName: o.seedName, GardenKubeconfig: o.gardenKubeconfig})
+	place := landscape.Config{GardenKubeconfig: o.gardenKubeconfig}
+	if server.Roles.Has(roles.Seed) {
+		place.Preflight = preflight.Add(mgr, server, apis, shoots)
+	}
+	exchange, err := landscape.Add(mgr, server, apis, place)
 	if err != nil {
 		return err
 	}

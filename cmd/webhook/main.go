@@ -117,17 +117,23 @@ func run(ctx context.Context, o *options) error {
 		}
 	}
 	const documentCacheBytes = 512 << 10
+	shoots := live.NewShoots(direct, o.shoots)
 	server := &controller.Server{
 		Client:    client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
 		Cache:     mgr.GetCache(),
 		Direct:    direct,
-		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: live.NewShoots(direct, o.shoots), Watched: mgr.GetCache()},
+		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: shoots, Watched: mgr.GetCache()},
 		Recorder:  mgr.GetEventRecorder("healthgate"),
 		Policies:  &policy.Source{Reader: mgr.GetCache()},
 		Documents: managedresources.NewCache(documentCacheBytes),
 		Load:      &load.Monitor{},
 		Own:       o.registration.Own,
 		Roles:     o.registration.Roles,
+		SeedName:  o.seedName,
+	}
+	if server.Roles.Has(roles.Garden) {
+		server.Preflights = cached.NewPreflights(server.Cache, direct)
+		server.Cluster.Preflights = server.Preflights
 	}
 	go server.Load.RaiseMemoryLimit(ctx, o.rushMemoryMiB<<20, load.Memory)
 	releasesSynced, err := releases.Follow(ctx, mgr, server)
@@ -142,7 +148,7 @@ func run(ctx context.Context, o *options) error {
 	if err := errors.Join(
 		mgr.Add(listener.keeper),
 		addStampKey(ctx, mgr, server, o.namespace),
-		addControllers(mgr, server, o, self, registration.Config{
+		addControllers(mgr, server, o, self, shoots, registration.Config{
 			Webhooks: o.webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,
 		}),
 		addProbes(mgr, o, listener, func() bool { return policies.HasSynced() && releasesSynced() }),

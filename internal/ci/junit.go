@@ -66,7 +66,7 @@ func JUnit(w io.Writer, report Report) error {
 }
 
 func junitCaseOf(result Result) junitCase {
-	c := junitCase{Class: result.Kind, Name: result.Namespace + "/" + result.Name}.at(result.At)
+	c := junitCase{Class: result.Kind, Name: result.fullName()}.at(result.At)
 	var denials, others []string
 	for _, f := range result.Findings {
 		line := (&files.Error{At: f.At, Problem: fmt.Sprintf("%s %s", f.Action, f.Finding)}).Error()

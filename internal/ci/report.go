@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/files"
@@ -38,7 +39,9 @@ type Result struct {
 }
 
 // Subject names the object.
-func (r Result) Subject() string { return fmt.Sprintf("%s %q", r.Kind, r.Namespace+"/"+r.Name) }
+func (r Result) Subject() string { return fmt.Sprintf("%s %q", r.Kind, r.fullName()) }
+
+func (r Result) fullName() string { return strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
 
 // Finding is a finding with the line to look at.
 type Finding struct {

@@ -84,9 +84,8 @@ func (c *checkCommand) check(ctx context.Context) (*checkOutcome, error) {
 	if len(c.update) == 0 {
 		return nil, errors.New("name the update with -f")
 	}
-	inputs := slices.Concat(c.update, c.state, c.base, []string{c.policy})
-	if first := slices.Index(inputs, files.Stdin); first >= 0 && slices.Contains(inputs[first+1:], files.Stdin) {
-		return nil, errors.New("standard input can be read only once")
+	if err := readsStdinOnce(c.update, c.state, c.base, []string{c.policy}); err != nil {
+		return nil, err
 	}
 	in, err := c.readInput()
 	if err != nil {

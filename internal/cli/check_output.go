@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -27,30 +28,33 @@ func (c *checkCommand) print(outcome *checkOutcome, failure error) error {
 			c.notef("%s", note)
 		}
 	}
-	if c.format == "github" {
-		// The runner searches standard error for commands too, so no text from a file may go there.
-		if err := ci.GitHub(c.Out, c.report(outcome, failure)); err != nil || failure == nil {
-			return cmp.Or(err, errorFor(all))
-		}
-		return errors.New("the check could not be done; see the annotations")
+	if write := ci.Formats[c.format]; write != nil {
+		return c.printForCI(write, c.report(outcome, failure), failure, errorFor(all))
 	}
-
-	c.printNotes(c.notes)
-	switch write, isForCI := ci.Formats[c.format]; {
-	case isForCI:
-		return cmp.Or(write(c.Out, c.report(outcome, failure)), failure, errorFor(all))
+	switch c.printNotes(c.notes); {
 	case failure != nil:
 		return failure
 	case c.asJSON:
 		return cmp.Or(printJSON(c.options, outcome.asJSON(all)), errorFor(all))
 	}
 	for _, r := range outcome.results {
-		c.printFindings(r.kind.GVK.Kind, r.obj, r.Verdict, r.positions)
+		c.printFindings(subjectOf(r.kind.GVK.Kind, r.obj), r.Verdict, r.positions)
 	}
 	if outcome.several {
 		fmt.Fprintln(c.Out, outcome.summary(len(c.base) > 0))
 	}
 	return errorFor(all)
+}
+
+// printForCI returns the error that gives the command its exit code: why it has failed, or else its verdict's.
+func (o *options) printForCI(write func(io.Writer, ci.Report) error, report ci.Report, failure, verdict error) error {
+	// GitHub's runner searches standard error for commands too, so no text from a file may go there.
+	if o.format != "github" {
+		o.printNotes(report.Notes)
+	} else if failure != nil {
+		failure = errors.New("the check could not be done; see the annotations")
+	}
+	return cmp.Or(write(o.Out, report), failure, verdict)
 }
 
 // combined returns one verdict. Unless that is of the one object in the files, each message names its own.
@@ -122,6 +126,10 @@ func (c *checkCommand) report(outcome *checkOutcome, failure error) ci.Report {
 	}}
 	for _, kind := range registry.Guarded {
 		for _, rule := range kind.Rules {
+			// An ID may be that of a rule for each kind.
+			if known := report.Descriptions[rule.ID]; known != "" && known != rule.Description {
+				rule.Description = known + ". For a " + kind.GVK.Kind + ": " + rule.Description
+			}
 			report.Descriptions[rule.ID] = rule.Description
 		}
 	}

@@ -35,7 +35,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	shared := newOptions(root, streams)
 	root.AddCommand(newCheckCommand(shared), newHealthCommand(shared), newOverrideCommand(shared), newStatusCommand(shared),
 		newApplyCommand(shared), newDiffCommand(shared), newWaitCommand(shared), newDeleteCommand(shared), newReleasesCommand(shared),
-		newUninstallCommand(shared), newVersionCommand(shared), newHistoryCommand(shared), newRollbackCommand(shared), newReportCommand(shared))
+		newUninstallCommand(shared), newVersionCommand(shared), newHistoryCommand(shared), newRollbackCommand(shared), newReportCommand(shared),
+		newPreflightCommand(shared))
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(streams.Out)

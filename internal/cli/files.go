@@ -1,10 +1,21 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/healthgate/healthgate/internal/cluster/files"
 )
+
+// readsStdinOnce takes the values of a command's flags for files.
+func readsStdinOnce(flags ...[]string) error {
+	inputs := slices.Concat(flags...)
+	if first := slices.Index(inputs, files.Stdin); first >= 0 && slices.Contains(inputs[first+1:], files.Stdin) {
+		return errors.New("standard input can be read only once")
+	}
+	return nil
+}
 
 // eachObject is files.Each, and notes the fields that look misspelt.
 func (o *options) eachObject(paths []string, take func(files.Object) error) error {

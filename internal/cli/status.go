@@ -108,9 +108,10 @@ func (c *statusCommand) show(ctx context.Context, o *options) (err error) {
 
 // currentEnv keeps the cluster's evidence on releases under --policy too.
 func (c *statusCommand) currentEnv(ctx context.Context) (*guard.Env, error) {
+	cluster := &sharedReads{Cluster: c.cluster}
 	current, err := c.loadPolicy(ctx, "", c.conn)
 	if err != nil || c.otherPolicy == nil {
-		return &guard.Env{Cluster: c.cluster, Policy: current, Now: c.now}, err
+		return &guard.Env{Cluster: cluster, Policy: current, Now: c.now}, err
 	}
 	other := *c.otherPolicy
 	other.Records, other.Versions, other.Garden = current.Records, current.Versions, current.Garden
@@ -118,5 +119,5 @@ func (c *statusCommand) currentEnv(ctx context.Context) (*guard.Env, error) {
 	if c.key.Name == "" && !sameHealth {
 		c.notef("a list goes by the conditions that the server has written, so the file's checks and customHealth count only for status KIND/NAME")
 	}
-	return &guard.Env{Cluster: c.cluster, Policy: &other, Now: c.now, OtherPolicy: true}, nil
+	return &guard.Env{Cluster: cluster, Policy: &other, Now: c.now, OtherPolicy: true}, nil
 }

@@ -74,16 +74,29 @@ func (c *statusCommand) printTable(rows []statusRow) {
 		return
 	}
 	hasShoots, table := slices.ContainsFunc(rows, func(row statusRow) bool { return row.Version != "" }), newTable()
-	add := func(common []string, version, seed, why string) {
+	add := func(common []string, version, seed, next, why string) {
 		if hasShoots {
-			common = append(common, cmp.Or(version, "-"), cmp.Or(seed, "-"))
+			common = append(common, cmp.Or(version, "-"), cmp.Or(seed, "-"), cmp.Or(next, "-"))
 		}
 		table.add(append(common, why)...)
 	}
-	add([]string{"NAMESPACE", "OBJECT", "STATE", "SINCE", "HELD"}, "VERSION", "SEED", "WHY")
+	add([]string{"NAMESPACE", "OBJECT", "STATE", "SINCE", "HELD"}, "VERSION", "SEED", "NEXT-MINOR", "WHY")
 	for _, row := range rows {
 		held := map[bool]string{true: "yes", false: "no"}[row.Held]
-		add([]string{row.Namespace, row.Kind + "/" + row.Name, string(row.State), c.age(row.Since), held}, row.Version, row.Seed, row.Why)
+		next := cmp.Or(row.NextMinor, &guard.NextMinor{})
+		answer := string(next.Ready)
+		if next.Ready == guard.Yes && !next.Inspected {
+			answer += " (no pre-flight)"
+		}
+		add([]string{row.Namespace, row.Kind + "/" + row.Name, string(row.State), c.age(row.Since), held}, row.Version, row.Seed, answer, reasonsOf(row, next))
 	}
 	table.print(c.Out, c.painter())
+}
+
+// reasonsOf puts the reason against the next minor after that for ill health, unless that one holds the upgrade.
+func reasonsOf(row statusRow, next *guard.NextMinor) string {
+	if row.Held || row.Why == "" || next.Why == "" {
+		return cmp.Or(row.Why, next.Why)
+	}
+	return row.Why + "; " + next.Why
 }

@@ -28,6 +28,8 @@ type statusRow struct {
 	Seed         string `json:"seed,omitempty"`
 	ControlPlane string `json:"controlPlane,omitempty"`
 
+	// NextMinor is set for a Shoot too.
+	NextMinor *guard.NextMinor `json:"nextMinor,omitempty"`
 	statusDetails
 }
 
@@ -35,7 +37,7 @@ type statusRow struct {
 func (c *statusCommand) rowOf(ctx context.Context, kind *guard.Kind, obj client.Object) statusRow {
 	summary := kind.Summarize(ctx, c.env, obj)
 	row := statusRow{Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: summary.State, Since: summary.Since.UTC()}
-	row.Version, row.Seed, row.ControlPlane = summary.Version, summary.Seed, summary.ControlPlane
+	row.Version, row.Seed, row.ControlPlane, row.NextMinor = summary.Version, summary.Seed, summary.ControlPlane, summary.NextMinor
 	if row.Held = !summary.WhatIf.Allowed(); row.Held {
 		row.Why = strings.Join(summary.WhatIf.Lines(gate.Deny), " ")
 	} else if row.State != health.Healthy {

@@ -30,14 +30,18 @@ func (o *options) printVerdict(kind string, obj metav1.Object, verdict gate.Verd
 	for _, note := range gapNotes(verdict.Gaps) {
 		o.notef("%s", note)
 	}
-	o.printFindings(kind, obj, verdict, nil)
+	o.printFindings(subjectOf(kind, obj), verdict, nil)
 	return errorFor(verdict)
 }
 
+func subjectOf(kind string, obj metav1.Object) string {
+	return fmt.Sprintf("%s %q", kind, obj.GetNamespace()+"/"+obj.GetName())
+}
+
 // printFindings takes a position for each finding, or none.
-func (o *options) printFindings(kind string, obj metav1.Object, verdict gate.Verdict, positions []files.Position) {
+func (o *options) printFindings(subject string, verdict gate.Verdict, positions []files.Position) {
 	outcome := map[bool]string{true: "allowed", false: "denied"}[verdict.Allowed()]
-	fmt.Fprintf(o.Out, "%s %q: %s\n", kind, obj.GetNamespace()+"/"+obj.GetName(), outcome)
+	fmt.Fprintf(o.Out, "%s: %s\n", subject, outcome)
 	for _, action := range []gate.Action{gate.Deny, gate.Warn, gate.Audit} {
 		for i, f := range verdict.Findings {
 			if f.Action != action {

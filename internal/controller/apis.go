@@ -20,6 +20,8 @@ const RediscoverEvery = 5 * time.Second
 type APIs struct {
 	// Kinds lists those that the cluster serves in a group version.
 	Kinds func(context.Context, schema.GroupVersion) (sets.Set[string], error)
+	// EveryReplica makes it run without waiting to lead.
+	EveryReplica bool
 
 	waiting []waiter
 	seen    sync.Map
@@ -41,6 +43,9 @@ func (a *APIs) Seen(gvk schema.GroupVersionKind) bool {
 	_, seen := a.seen.Load(gvk)
 	return seen
 }
+
+// NeedLeaderElection implements manager.LeaderElectionRunnable.
+func (a *APIs) NeedLeaderElection() bool { return !a.EveryReplica }
 
 // Start implements manager.Runnable.
 func (a *APIs) Start(ctx context.Context) error {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/healthgate/healthgate/internal/cluster/cached"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/load"
@@ -44,9 +45,13 @@ type Server struct {
 	Load      *load.Monitor
 	Signer    *rollout.Signer
 	Report    *report.Inbox
+	// Preflights is nil without the role "garden".
+	Preflights *cached.Preflights
 	// Own is the ManagedResource that deploys healthgate, if any.
 	Own   types.NamespacedName
 	Roles roles.Set
+	// SeedName is empty unless the server reports to a garden.
+	SeedName string
 }
 
 // Env returns the environment for judging and reporting now, with reads that bypass the cache.

@@ -19,6 +19,8 @@ type Gate struct {
 	Now    time.Time
 	// NamespaceLabels reads the labels of a namespace, which may soften the mode.
 	NamespaceLabels func(ctx context.Context, namespace string) (map[string]string, error)
+	// Unabridged keeps all of a rule's findings, and not only as many as fit into an answer to a request.
+	Unabridged bool
 }
 
 // Subject is the object as it is submitted.
@@ -44,7 +46,10 @@ func Judge[U Update](ctx context.Context, g Gate, s Subject, rules []Rule[U], u 
 
 	var findings []Finding
 	for r, found := range run(rulesCtx, g, rules, u) {
-		for _, f := range capped(found) {
+		if !g.Unabridged {
+			found = capped(found)
+		}
+		for _, f := range found {
 			f.Rule, f.Class = r.ID, r.Class
 			f.WouldDeny = !f.Unproven && (r.Default == Deny || g.Policy.Rules[r.ID] == v1alpha1.ModeEnforce)
 			if r.Class == Payload && !f.Unchecked && !f.summary {

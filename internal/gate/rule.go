@@ -62,6 +62,8 @@ const (
 	Release Class = "release"
 	// Stage findings only warn about a forced update.
 	Stage Class = "stage"
+	// Preflight findings have the exemptions of Health findings.
+	Preflight Class = "pre-flight"
 )
 
 // Holds reports whether the class denies for the state that an update meets, and not for a defect of the update.

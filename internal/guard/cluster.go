@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
@@ -26,6 +27,8 @@ type Cluster interface {
 	CloudProfile(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.CloudProfileSpec, error)
 	// RegisteredSeed returns the Seed that a ManagedSeed makes of the Shoot.
 	RegisteredSeed(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.Seed, error)
+	// Preflight returns what a seed has reported to this garden of its shoots.
+	Preflight(ctx context.Context, seed string) (*preflight.Results, error)
 	// Target returns the cluster that the ManagedResource's payload goes to.
 	Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResource) (plan.Target, error)
 	// RunChecks runs checks in this cluster, and in the shoot of the subject's namespace.

@@ -46,6 +46,8 @@ type Observed struct {
 	Indexes map[string]client.IndexerFunc
 	// Watches are the other kinds on which an object's conditions depend.
 	Watches []Watch
+	// OnSeed lists the objects whose conditions depend on a seed's pre-flight results. It may be nil.
+	OnSeed func(ctx context.Context, cache client.Reader, seed string) ([]client.ObjectKey, error)
 	// TakesChecks is set if the policy's checks can attach to the kind.
 	TakesChecks bool
 }
@@ -126,4 +128,25 @@ type Summary struct {
 	WhatIf gate.Verdict
 	// Version, Seed and ControlPlane are set for a Shoot. The last is its namespace in the seed.
 	Version, Seed, ControlPlane string
+	// NextMinor is set for a Shoot too.
+	NextMinor *NextMinor
 }
+
+// NextMinor says whether a Shoot can take the next minor version of Kubernetes now, and if not, the first reason.
+type NextMinor struct {
+	Version string `json:"version"`
+	Ready   Answer `json:"ready"`
+	Why     string `json:"why"`
+	// Inspected is set if the pre-flight checks are switched on for it.
+	Inspected bool `json:"inspected"`
+}
+
+// Answer is yes, no or unknown.
+type Answer string
+
+// The answers.
+const (
+	Yes     Answer = "yes"
+	No      Answer = "no"
+	Unknown Answer = "unknown"
+)

@@ -37,6 +37,9 @@ var (
 	Shoot           = schema.GroupVersionKind{Group: "core.gardener.cloud", Version: "v1beta1", Kind: "Shoot"}
 )
 
+// SeedReport is healthgate's own.
+var SeedReport = schema.GroupVersionKind{Group: "healthgate.dev", Version: "v1alpha1", Kind: "SeedReport"}
+
 var builtIn = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))

@@ -1,6 +1,14 @@
 package kinds
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // newestMinor is the Kubernetes 1.x of the Go types. A removal that they announce for a later one may be put off.
 const newestMinor = 37
@@ -16,16 +24,59 @@ var removedWithoutType = map[schema.GroupVersionKind]int{
 	{Group: "policy", Version: "v1beta1", Kind: "PodSecurityPolicy"}:                      25,
 }
 
+// Lifecycle is what Kubernetes has announced for an alpha or beta API.
+type Lifecycle struct {
+	// Deprecated and Removed are Kubernetes 1.x. Both are 0 for an API that stays.
+	Deprecated, Removed int
+	// Replacement is empty if there is none yet.
+	Replacement schema.GroupVersion
+}
+
+// LifecycleOf goes by the Go types, and so includes removals that are yet to come.
+func LifecycleOf(gvk schema.GroupVersionKind) Lifecycle {
+	obj, _ := New(gvk)
+	mortal, ok := obj.(interface {
+		APILifecycleDeprecated() (major, minor int)
+		APILifecycleRemoved() (major, minor int)
+	})
+	if !ok {
+		return Lifecycle{Deprecated: removedWithoutType[gvk], Removed: removedWithoutType[gvk]}
+	}
+	var l Lifecycle
+	_, l.Deprecated = mortal.APILifecycleDeprecated()
+	_, l.Removed = mortal.APILifecycleRemoved()
+	if stable := gvk.GroupKind().WithVersion("v1"); builtIn.Recognizes(stable) {
+		l.Replacement = stable.GroupVersion()
+	} else if replaced, ok := obj.(interface {
+		APILifecycleReplacement() schema.GroupVersionKind
+	}); ok {
+		l.Replacement = replaced.APILifecycleReplacement().GroupVersion()
+	}
+	return l
+}
+
+// WithRemovals lists the kinds of stored objects of which a version has been or will be removed, in a fixed order.
+var WithRemovals = sync.OnceValue(func() []schema.GroupKind {
+	found := map[schema.GroupKind]bool{}
+	for gvk := range removedWithoutType {
+		found[gvk.GroupKind()] = true
+	}
+	for gvk := range builtIn.AllKnownTypes() {
+		obj, _ := New(gvk)
+		if _, isObject := obj.(metav1.Object); isObject && LifecycleOf(gvk).Removed > 0 {
+			found[gvk.GroupKind()] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) })
+})
+
 // RemovedIn returns the first Kubernetes 1.x that no longer has a built-in kind in that version, or 0 if there is none
 // so far.
 func RemovedIn(gvk schema.GroupVersionKind) (minor int) {
-	obj, _ := New(gvk)
-	if beta, mortal := obj.(interface{ APILifecycleRemoved() (major, minor int) }); mortal {
-		if _, minor = beta.APILifecycleRemoved(); minor <= newestMinor {
-			return minor
-		}
+	if minor = LifecycleOf(gvk).Removed; minor > newestMinor {
+		return 0
 	}
-	return removedWithoutType[gvk]
+	return minor
 }
 
 // IsServed reports whether a current Kubernetes can serve this built-in kind in this version.

@@ -49,6 +49,7 @@ func Compile(spec v1alpha1.PolicySpec) (*Policy, field.ErrorList) {
 	c.atLeast(path.Child("maxHold"), p.MaxHold.Duration, 0)
 	c.atLeast(path.Child("syncPeriod"), p.SyncPeriod.Duration, time.Second)
 	c.atLeast(path.Child("remediation", "maxPause"), p.Remediation.MaxPause.Duration, time.Second)
+	c.atLeast(path.Child("preflight", "period"), p.Preflight.Period.Duration, 5*time.Second)
 	c.atLeast(path.Child("releases", "watchFor"), p.Releases.WatchFor.Duration, 0)
 	c.upTo(path.Child("releases", "minBroken"), p.Releases.MinBroken, 50)
 	c.upTo(path.Child("releases", "maxUnproven"), p.Releases.MaxUnproven, 50)

@@ -38,7 +38,8 @@ func CheckReport(report *releasesv1alpha1.SeedReportSpec) error {
 	for i := range report.Releases {
 		rollouts += len(report.Releases[i].Rollouts)
 	}
-	if size := sizeOf(report); len(report.Releases) > mostReportedReleases || rollouts > mostReportedRollouts || size > mostReportBytes {
+	// The pre-flight results have bounds of their own.
+	if size := sizeOf(&releasesv1alpha1.SeedReportSpec{RenewTime: report.RenewTime, Releases: report.Releases, Omitted: report.Omitted}); len(report.Releases) > mostReportedReleases || rollouts > mostReportedRollouts || size > mostReportBytes {
 		return fmt.Errorf("%w: it has %d releases, %d rollouts and %d KiB, and may have %d, %d and %d", ErrOversized,
 			len(report.Releases), rollouts, size>>10, mostReportedReleases, mostReportedRollouts, mostReportBytes>>10)
 	}

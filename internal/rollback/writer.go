@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/history"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
@@ -34,10 +33,6 @@ var gardenersLabels = []struct {
 	{v1beta1constants.LabelCareConditionType, nil},
 	{"controllerinstallation-name", nil},
 }
-
-// builtSecret matches the names that managedresources.Build gives, which tell even if the Secret is gone. Gardener's end
-// in 8 digits.
-var builtSecret = regexp.MustCompile(`-[0-9a-f]{16}$`)
 
 // WriterOf returns nil unless the ManagedResource, which may be nil, is Gardener's own.
 func WriterOf(ctx context.Context, c client.Client, mr *resourcesv1alpha1.ManagedResource) *Writer {
@@ -69,7 +64,7 @@ func (s *Subject) writer() *Writer {
 		return &Writer{unnamed, "its Secrets are made as Gardener's library makes them"}
 	}
 	// Our library sets the same labels.
-	if slices.ContainsFunc(s.Spec.SecretRefs, func(ref corev1.LocalObjectReference) bool { return builtSecret.MatchString(ref.Name) }) {
+	if resourcemanager.IsOfLibrary(s.ManagedResource) {
 		return nil
 	}
 	for _, label := range gardenersLabels {

@@ -17,7 +17,7 @@ func OwnConditions(conditions []gardencorev1beta1.Condition) []gardencorev1beta1
 // IsOwn reports whether healthgate has written a condition, or it is of a type that only healthgate writes.
 func IsOwn(c gardencorev1beta1.Condition) bool {
 	return strings.HasPrefix(c.Reason, v1alpha1.ReasonPrefix) || c.Type == v1alpha1.ConditionWorkloadsHealthy ||
-		c.Type == v1alpha1.ConditionConfigurationValid || c.Type == v1alpha1.ConstraintUpgradeAllowed
+		c.Type == v1alpha1.ConditionConfigurationValid || c.Type == v1alpha1.ConstraintUpgradeAllowed || c.Type == v1alpha1.ConstraintUpgradeReady
 }
 
 // Stored holds the parts of an object that healthgate may have written to.

@@ -17,8 +17,8 @@ const (
 	LabelShared = "healthgate.dev/shared"
 )
 
-// SeedReport is a seed's evidence on releases. It lies in the garden, in the namespace seed-NAME, and names no project
-// and no cluster.
+// SeedReport is a seed's evidence on releases, and its pre-flight results. It lies in the garden, in the namespace
+// seed-NAME, and names no project and no cluster.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -46,6 +46,9 @@ type SeedReportSpec struct {
 	// Omitted counts the releases that are left out, mostly for lack of room.
 	// +optional
 	Omitted int32 `json:"omitted,omitempty"`
+	// Preflight is set while the seed runs the pre-flight checks.
+	// +optional
+	Preflight *PreflightReport `json:"preflight,omitempty"`
 }
 
 // ReportedRelease is a seed's own evidence on one release, and its verdict on that alone.

@@ -11,7 +11,7 @@ import (
 // cacheReaders are the packages that can see a cached object.
 var cacheReaders = []string{
 	"./health/...", "./internal/cluster/lookup", "./internal/collector", "./internal/controller/...", "./internal/gate",
-	"./internal/guard/...", "./internal/history", "./internal/pods", "./internal/policy", "./internal/resourcemanager/...", "./internal/rollout",
+	"./internal/guard/...", "./internal/history", "./internal/pods", "./internal/policy", "./internal/preflight", "./internal/resourcemanager/...", "./internal/rollout",
 	"./internal/status", "./internal/workload",
 }
 
@@ -71,6 +71,9 @@ var exceptions = []exception{
 	{"internal/pods/pods.go", `"controller-revision-hash"`, "pods are read directly"},
 	{"internal/pods/pods.go", `"pod-template-hash"`, "pods are read directly"},
 	{"internal/policy/check.go", "ObjectMeta.Labels", "the kinds that checks attach to keep all labels"},
+	{"internal/preflight/pools.go", anything, "its Shoots come from a request, a file or a direct read"},
+	{"internal/preflight/rule_pods_unplaceable.go", `"worker.gardener.cloud/kubernetes-version"`, "pods are read directly"},
+	{"internal/preflight/rule_webhook_unavailable.go", `"kubernetes.io/metadata.name"`, "namespaces are read directly"},
 	{"internal/resourcemanager/origin.go", `"resources.gardener.cloud/origin"`, "OriginOf is called only in a review"},
 	{"internal/resourcemanager/annotations.go", "ObjectMeta.Labels", "Keeps is called only in a review"},
 	{"internal/resourcemanager/annotations.go", `"resources.gardener.cloud/garbage-collectable-reference"`, "Keeps is called only in a review"},

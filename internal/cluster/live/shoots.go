@@ -92,6 +92,19 @@ func (s *Shoots) Connect(ctx context.Context, namespace string) (plan.Target, cl
 	return shoot.Target, shoot.Reader(), nil
 }
 
+// Config returns the way into the namespace's shoot, for work that must not share the limits of its client.
+func (s *Shoots) Config(ctx context.Context, namespace string) (*rest.Config, error) {
+	kubeconfig, secret, err := s.kubeconfig(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	config, err := selfContained(kubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig in Secret %q %w", secret, err)
+	}
+	return config, nil
+}
+
 // Disconnect drops the namespace's client, if there is one, and ends its probes. Its connections close once they are idle.
 func (s *Shoots) Disconnect(namespace string) {
 	s.changing.Lock()

@@ -14,6 +14,7 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,7 +35,7 @@ import (
 // Scheme has every kind that healthgate reads as a Go type.
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme, releasesv1alpha1.AddToScheme,
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme, releasesv1alpha1.AddToScheme,
 		gardencorev1beta1.AddToScheme, extensionsv1alpha1.AddToScheme, resourcesv1alpha1.AddToScheme, seedmanagementv1alpha1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
@@ -55,6 +57,8 @@ type Cluster struct {
 	Shoots Shoots
 	// Watched answers for a namespace if Reader does not, so that a denial never hangs on one read. It may be nil.
 	Watched client.Reader
+	// Preflights may be nil, and Reader then answers for it.
+	Preflights Preflights
 }
 
 // Get returns the object, or nil if it or its kind does not exist.
@@ -124,10 +128,15 @@ func (c Cluster) ShootOf(ctx context.Context, namespace string) (*gardencorev1be
 	return &shoot, nil
 }
 
+// ProfileOf names a Shoot's cloud profile.
+func ProfileOf(shoot *gardencorev1beta1.Shoot) gardencorev1beta1.CloudProfileReference {
+	//nolint:staticcheck // Stored Shoots may still have only the deprecated field.
+	return ptr.Deref(shoot.Spec.CloudProfile, gardencorev1beta1.CloudProfileReference{Name: ptr.Deref(shoot.Spec.CloudProfileName, "")})
+}
+
 // CloudProfile implements guard.Cluster.
 func (c Cluster) CloudProfile(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.CloudProfileSpec, error) {
-	//nolint:staticcheck // Stored Shoots may still have only the deprecated field.
-	ref := ptr.Deref(shoot.Spec.CloudProfile, gardencorev1beta1.CloudProfileReference{Name: ptr.Deref(shoot.Spec.CloudProfileName, "")})
+	ref := ProfileOf(shoot)
 	if ref.Kind != v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
 		return c.globalProfile(ctx, ref.Name)
 	}

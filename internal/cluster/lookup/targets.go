@@ -41,7 +41,7 @@ func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResour
 
 func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
 	// If the Cluster cannot be read, try the shoot anyway. If it is hibernated, the request just fails.
-	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && isHibernating(shoot) {
+	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && IsHibernating(shoot) {
 		if c.Shoots != nil {
 			c.Shoots.Disconnect(namespace)
 		}
@@ -53,8 +53,8 @@ func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, cl
 	return c.Shoots.Connect(ctx, namespace)
 }
 
-// isHibernating goes by the spec, and so includes a Shoot whose API server is only about to go.
-func isHibernating(shoot *gardencorev1beta1.Shoot) bool {
+// IsHibernating goes by the spec, and so includes a Shoot whose API server is only about to go.
+func IsHibernating(shoot *gardencorev1beta1.Shoot) bool {
 	return shoot.Spec.Hibernation != nil && ptr.Deref(shoot.Spec.Hibernation.Enabled, false)
 }
 

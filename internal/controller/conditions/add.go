@@ -52,6 +52,15 @@ func (r *reconciler) add(ctx context.Context, mgr manager.Manager, apis *control
 	if err != nil {
 		return err
 	}
+	if r.kind.OnSeed != nil {
+		onSeed := handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, seed string) []reconcile.Request {
+			keys, err := r.kind.OnSeed(ctx, r.Cache, seed)
+			return requestsFor(ctx, keys, err)
+		})
+		if err := c.Watch(source.Channel(r.Preflights.Changed, onSeed)); err != nil {
+			return err
+		}
+	}
 	for _, watch := range append(r.checkWatches(), r.kind.Watches...) {
 		apis.When(watch.GVK, func(context.Context) error {
 			return c.Watch(source.Kind(mgr.GetCache(), lookup.New(watch.GVK), r.enqueue(watch)))
@@ -89,13 +98,17 @@ func (r *reconciler) checkWatches() (watches []guard.Watch) {
 func (r *reconciler) enqueue(watch guard.Watch) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []reconcile.Request {
 		keys, err := watch.Affected(ctx, r.Cache, changed)
-		if err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Leaving an event to the next resync")
-		}
-		requests := make([]reconcile.Request, len(keys))
-		for i, key := range keys {
-			requests[i].NamespacedName = key
-		}
-		return requests
+		return requestsFor(ctx, keys, err)
 	})
+}
+
+func requestsFor(ctx context.Context, keys []client.ObjectKey, err error) []reconcile.Request {
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Leaving an event to the next resync")
+	}
+	requests := make([]reconcile.Request, len(keys))
+	for i, key := range keys {
+		requests[i].NamespacedName = key
+	}
+	return requests
 }

@@ -61,7 +61,7 @@ func New(t *testing.T, objects ...client.Object) *Fixture {
 		Client: counted, Cache: cache, Direct: counted,
 		Cluster:  lookup.Cluster{Reader: api, Self: files.New(nil, "default", nil).Cluster().Self},
 		Recorder: &events.FakeRecorder{Events: f.events}, Policies: &policy.Source{Reader: cache}, Load: &load.Monitor{},
-		Signer: guardtest.Signer(),
+		Signer: guardtest.Signer(), Preflights: cached.NewPreflights(cache, api),
 	}
 	return f
 }

@@ -95,14 +95,24 @@ func (g *garden) readReports(ctx context.Context) error {
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("reading the SeedReport in %q: %w", listed.Namespace, err)
 		} else if err == nil {
+			if seed, isSeed := seedIn(listed.Namespace); isSeed && garbled == nil {
+				g.Preflights.Put(seed, report)
+			}
 			g.reports[listed.Namespace], g.due = receive(report, garbled, last), true
 		}
 	}
 	for namespace := range gone {
 		delete(g.reports, namespace)
+		if seed, isSeed := seedIn(namespace); isSeed {
+			g.Preflights.Forget(seed)
+		}
 		g.due = true
 	}
 	return nil
+}
+
+func seedIn(namespace string) (seed string, isSeed bool) {
+	return strings.CutPrefix(namespace, releasesv1alpha1.SeedNamespacePrefix)
 }
 
 // Send implements releases.Exchange. It tells the seeds, and the operator, which reports count.

@@ -1,6 +1,7 @@
 package landscape
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/kinds"
 )
@@ -65,10 +67,12 @@ type linkState struct {
 	answer *metav1.Condition
 	// waitingSince is when the garden was sent a report after its last answer, or zero.
 	waitingSince time.Time
+	// inherited is the report as this leader has first found it, and empty if there was none. It is nil until then.
+	inherited *releasesv1alpha1.SeedReportSpec
 }
 
 func newLink(seed string, dial dial) *link {
-	return &link{key: client.ObjectKey{Namespace: releasesv1alpha1.SeedNamespacePrefix + seed, Name: releasesv1alpha1.SeedReportName}, dial: dial, wake: make(chan struct{}, 1)}
+	return &link{key: lookup.ReportKey(seed), dial: dial, wake: make(chan struct{}, 1)}
 }
 
 // send replaces the report, and returns at once.
@@ -154,6 +158,10 @@ func (l *link) sync(ctx context.Context, garden client.Client) error {
 	}
 	l.mutex.Lock()
 	outbox := l.outbox
+	if l.state.inherited == nil {
+		found := cmp.Or(l.stored, &releasesv1alpha1.SeedReport{}).Spec
+		l.state.inherited = &releasesv1alpha1.SeedReportSpec{RenewTime: found.RenewTime, Preflight: found.Preflight}
+	}
 	l.mutex.Unlock()
 	if outbox != nil && (l.stored == nil || l.written != version{outbox, l.stored.UID, l.stored.Generation}) {
 		if err := l.write(ctx, garden, outbox); err != nil {

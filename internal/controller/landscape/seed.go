@@ -18,6 +18,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/text"
 )
@@ -28,7 +29,7 @@ const (
 	// silentAfter is how long the garden's healthgate may leave a report unanswered.
 	silentAfter = 2 * answerEvery
 	// renewEvery is how often a report is written although nothing in it has changed, so that it does not go stale.
-	renewEvery = 5 * time.Minute
+	renewEvery = preflight.LongestRenewal
 )
 
 // The reasons of the condition GardenConnected.
@@ -46,6 +47,9 @@ type seed struct {
 	*controller.Server
 	name string
 	link *link
+	// preflight may be nil. hasInherited is set once it has been given the results of the last leader.
+	preflight    Preflight
+	hasInherited bool
 
 	// read is what was last read from the garden, and nil if this leader has read nothing yet.
 	read *reading
@@ -114,6 +118,9 @@ func (s *seed) follow(ctx context.Context, ledger *releases.Ledger, conn *connec
 		}
 		if read.settings, read.off = &(v1alpha1.GardenSettings{}), current.Mode == v1alpha1.ModeOff; !read.off {
 			read.settings.MaxUnproven, read.settings.Blocked = current.Releases.MaxUnproven, current.Releases.Blocked
+			if current.Preflight.Enabled {
+				read.settings.Preflight = &current.Preflight
+			}
 		}
 	}
 
@@ -182,19 +189,21 @@ func (s *seed) announce(ctx context.Context, stored *v1alpha1.HealthGatePolicy, 
 
 // Send implements releases.Exchange. What could change a verdict goes at once, and other changes every so often.
 func (s *seed) Send(_ context.Context, ledger *releases.Ledger, current *policy.Policy, changes []releases.Change) error {
-	now, every := time.Now(), releases.LookEvery(&current.PolicySpec)
-	if len(changes) == 0 && now.Sub(s.built) < every {
+	results, known := s.preflightResults(current.PreflightPeriod())
+	now, renew := time.Now(), preflight.RenewEvery(results)
+	every := min(releases.LookEvery(&current.PolicySpec), renew)
+	if !known || len(changes) == 0 && now.Sub(s.built) < every {
 		return nil
 	}
 	report := ledger.Report(s.name, &current.PolicySpec, now)
 	if report == nil {
 		return nil
 	}
-	s.built = now
+	s.built, report.Preflight = now, results
 	if s.sent != nil {
 		report.RenewTime = s.sent.RenewTime
 		age := now.Sub(s.sent.RenewTime.Time)
-		if age < every && slices.EqualFunc(report.Releases, s.sent.Releases, weighTheSame) || age < renewEvery && equality.Semantic.DeepEqual(report, s.sent) {
+		if age < every && slices.EqualFunc(report.Releases, s.sent.Releases, weighTheSame) || age < renew && equality.Semantic.DeepEqual(report, s.sent) {
 			return nil
 		}
 	}
@@ -202,6 +211,23 @@ func (s *seed) Send(_ context.Context, ledger *releases.Ledger, current *policy.
 	s.sent = report
 	s.link.send(s.sent)
 	return nil
+}
+
+// preflightResults are not known until those of the last leader have been read. A report without them would turn the
+// constraint of every Shoot on the seed Unknown for a while, and start each hold anew.
+func (s *seed) preflightResults(period time.Duration) (_ *releasesv1alpha1.PreflightReport, known bool) {
+	if s.preflight == nil || period == 0 {
+		return nil, true
+	}
+	if !s.hasInherited {
+		inherited := s.link.current().inherited
+		if inherited == nil {
+			return nil, false
+		}
+		s.preflight.Inherit(inherited)
+		s.hasInherited = true
+	}
+	return s.preflight.Report(period, time.Now()), true
 }
 
 // weighTheSame overlooks further sound rollouts of a proven release, which are nearly all changes.

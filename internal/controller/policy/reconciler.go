@@ -103,6 +103,7 @@ func (r *reconciler) reconcileStatus(ctx context.Context) error {
 	r.reportDryRuns(ctx, updated)
 	inForce := policy.InForce(updated)
 	r.reportChecks(ctx, updated, inForce)
+	r.reportPreflight(updated, inForce)
 	r.reportRemediation(ctx, updated, inForce.PolicySpec)
 	if updated.Status.ReportNamespace = ""; r.Report != nil {
 		updated.Status.ReportNamespace = r.namespace

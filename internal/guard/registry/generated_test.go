@@ -14,14 +14,16 @@ import (
 
 const root = "../../../"
 
-func TestEveryRuleIsDescribedAndOneIDMeansOneRule(t *testing.T) {
+// Two kinds may have a rule of the same ID, which the policy then sets for both.
+func TestEveryRuleIsDescribedAndOneIDHasOneDefault(t *testing.T) {
 	validID, seen := regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`), map[string]gate.RuleInfo{}
 	for _, kind := range Guarded {
 		for i, rule := range kind.Rules {
 			if !validID.MatchString(string(rule.ID)) || rule.Description == "" || rule.Default != gate.Deny && rule.Default != gate.Warn {
 				t.Errorf("%+v needs an ID of words with hyphens, a description, and the default Deny or Warn", rule)
 			}
-			if other, ok := seen[string(rule.ID)]; ok && other != rule || slices.Contains(kind.Rules[:i], rule) {
+			if other, ok := seen[string(rule.ID)]; ok && other.Default != rule.Default ||
+				slices.ContainsFunc(kind.Rules[:i], func(r gate.RuleInfo) bool { return r.ID == rule.ID }) {
 				t.Errorf("the ID %s is taken", rule.ID)
 			}
 			seen[string(rule.ID)] = rule
@@ -31,17 +33,17 @@ func TestEveryRuleIsDescribedAndOneIDMeansOneRule(t *testing.T) {
 
 func TestGeneratedTableOfRules(t *testing.T) {
 	rows := [][]string{{"ID", "Kind", "Class", "Default", "Fires when"}}
-	for _, id := range RuleIDs() {
-		var (
-			rule  gate.RuleInfo
-			kinds []string
-		)
-		for _, kind := range Guarded {
-			if i := slices.IndexFunc(kind.Rules, func(r gate.RuleInfo) bool { return r.ID == id }); i >= 0 {
-				rule, kinds = kind.Rules[i], append(kinds, kind.GVK.Kind)
+	var rules []gate.RuleInfo
+	kinds := map[gate.RuleInfo][]string{}
+	for _, kind := range Guarded {
+		for _, rule := range kind.Rules {
+			if kinds[rule] = append(kinds[rule], kind.GVK.Kind); len(kinds[rule]) == 1 {
+				rules = append(rules, rule)
 			}
 		}
-		rows = append(rows, []string{generated.Code(string(id)), strings.Join(kinds, ", "), string(rule.Class), string(rule.Default), rule.Description})
+	}
+	for _, rule := range rules {
+		rows = append(rows, []string{generated.Code(string(rule.ID)), strings.Join(kinds[rule], ", "), string(rule.Class), string(rule.Default), rule.Description})
 	}
 	generated.Table(t, root+"docs/rules.md", rows)
 }

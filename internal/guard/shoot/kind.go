@@ -20,7 +20,7 @@ var Kind = &guard.Kind{
 		GVK: kinds.Shoot, Role: roles.Garden, Controller: "shoots",
 		New:     func() client.Object { return &gardencorev1beta1.Shoot{} },
 		NewList: func() client.ObjectList { return &gardencorev1beta1.ShootList{} },
-		Refresh: refresh, RemoveOwn: removeOwn, Strip: strip, Watches: seedWatches,
+		Refresh: refresh, RemoveOwn: removeOwn, Strip: strip, Indexes: indexes, Watches: seedWatches, OnSeed: onSeed,
 	},
 	Resource: "shoots",
 	Rules:    gate.Describe(rules), Read: read,

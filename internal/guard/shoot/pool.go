@@ -19,7 +19,7 @@ type poolUpdate struct {
 	name     string
 	old, new nodeSpec
 	// keepsNodes is set if the pool has no nodes, or updates them in place.
-	keepsNodes bool
+	keepsNodes, hasNodes bool
 	// providerDecides is set if a setting changes that some providers hash too.
 	providerDecides bool
 }
@@ -66,6 +66,7 @@ func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
 		update := poolUpdate{
 			name: worker.Name, old: nodeSpecOf(old, previous), new: nodeSpecOf(shoot, worker),
 			keepsNodes:      previous.Maximum == 0 || worker.Maximum == 0 || strategy != gardencorev1beta1.AutoRollingUpdate,
+			hasNodes:        previous.Maximum > 0,
 			providerDecides: providerSettingsDiffer(previous, worker),
 		}
 		update.new.fillFrom(update.old)
@@ -159,9 +160,18 @@ func (p pool) digest() string {
 
 // replacesNodes names the setting because of which the pool's nodes are replaced, if they are.
 func (p poolUpdate) replacesNodes() (cause string, replaced bool) {
+	cause, changes := p.changesNodes()
+	return cause, changes && !p.keepsNodes
+}
+
+// drainsNodes includes an update in place, for which Gardener drains a node too.
+func (p poolUpdate) drainsNodes() bool {
+	_, changes := p.changesNodes()
+	return changes && p.hasNodes
+}
+
+func (p poolUpdate) changesNodes() (cause string, changes bool) {
 	switch {
-	case p.keepsNodes:
-		return "", false
 	case compareMinor(p.old.kubernetes, p.new.kubernetes) != 0:
 		return "Kubernetes version", true
 	case p.old.image != p.new.image:

@@ -16,8 +16,8 @@ import (
 	"github.com/healthgate/healthgate/internal/status"
 )
 
-// reportOn computes UpgradeAllowed. It belongs in status.constraints: among the conditions, Gardener would count it
-// towards the Shoot's health, and then delete it.
+// reportOn computes UpgradeAllowed and UpgradeReady. They belong in status.constraints: among the conditions, Gardener
+// would count them towards the Shoot's health, and then delete them.
 func reportOn(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoot) status.Report {
 	verdict := whatIfUpgraded(ctx, env, shoot)
 	c := gardencorev1beta1.Condition{
@@ -34,8 +34,10 @@ func reportOn(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoo
 	} else if len(warnings) > 0 {
 		c.Reason, c.Message = "AllowedWithWarnings", c.Message+" "+strings.Join(warnings, " ")
 	}
-	report := status.Report{State: health.Shoot(shoot).State, Recheck: nextChange(env, shoot)}
+	found := inspectionOf(ctx, env, shoot)
+	report := status.Report{State: health.Shoot(shoot).State, Recheck: nextChange(env, shoot, found)}
 	report.Add(shoot.Status.Constraints, c, env.Now)
+	addUpgradeReady(&report, env, shoot, found)
 	return report
 }
 
@@ -106,6 +108,7 @@ func summarize(ctx context.Context, env *guard.Env, obj client.Object) guard.Sum
 	if env.OtherPolicy || health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeAllowed).Status != gardencorev1beta1.ConditionTrue {
 		summary.WhatIf = whatIfUpgraded(ctx, env, shoot)
 	}
+	summary.NextMinor = new(nextMinorOf(ctx, env, shoot, summary.WhatIf))
 	return summary
 }
 

@@ -42,7 +42,7 @@ func strip(obj client.Object) {
 	shoot.Status = gardencorev1beta1.ShootStatus{
 		Conditions: intern.Conditions(status.Conditions), Constraints: intern.Conditions(status.Constraints), Credentials: status.Credentials,
 		IsHibernated: status.IsHibernated, LastErrors: status.LastErrors, LastOperation: status.LastOperation,
-		ObservedGeneration: status.ObservedGeneration, SeedName: status.SeedName,
+		ObservedGeneration: status.ObservedGeneration, RetryCycleStartTime: status.RetryCycleStartTime, SeedName: status.SeedName,
 	}
 	if hasWaited(status.LastMaintenance) || shoot.Annotations[v1alpha1.AnnotationWaitingSince] != "" {
 		shoot.Status.LastMaintenance = status.LastMaintenance

@@ -13,6 +13,7 @@ import (
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/parallel"
 	"github.com/healthgate/healthgate/internal/rollout"
 	"github.com/healthgate/healthgate/internal/status"
 	"github.com/healthgate/healthgate/internal/text"
@@ -27,6 +28,9 @@ type update struct {
 	Creates  bool
 	// Pools are those that exist before and after.
 	Pools []poolUpdate
+
+	// preflight holds the findings of all pre-flight rules.
+	preflight parallel.Lazy[[]gate.Finding]
 }
 
 // read passes over a Shoot that is being deleted.

@@ -14,6 +14,7 @@ import (
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/releases"
 	"github.com/healthgate/healthgate/internal/stages"
 	"github.com/healthgate/healthgate/internal/status"
@@ -75,7 +76,7 @@ func latest(versions []string) (found string) {
 }
 
 // nextChange returns when time alone may change that verdict, by ending an override, a grace period or a hold, or zero.
-func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot) (next time.Time) {
+func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspection) (next time.Time) {
 	consider := func(at time.Time) {
 		if !at.Before(env.Now) {
 			next = status.Earliest(next, at)
@@ -85,6 +86,10 @@ func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot) (next time.Time)
 		consider(until)
 	}
 	consider(controlPlaneDownSince(shoot).Add(env.Policy.MaxHold.Duration))
+	failed, running := preflight.OperationOf(shoot)
+	for _, risk := range slices.Concat(found.Risks, preflight.ConstraintsOf(shoot), failed, running) {
+		consider(risk.Since.Add(env.Policy.MaxHold.Duration))
+	}
 	for _, c := range shoot.Status.Conditions {
 		if c.Status == gardencorev1beta1.ConditionFalse {
 			consider(c.LastTransitionTime.Add(env.Policy.GracePeriod.Duration))

@@ -265,8 +265,9 @@ spec:
                   rule: duration(self) >= duration('0s')
               maxHold:
                 default: 6h
-                description: MaxHold is how long ill health may hold a ManagedResource's
-                  rollouts, or the replacement of a Shoot's nodes.
+                description: |-
+                  MaxHold is how long ill health may hold a ManagedResource's rollouts or the replacement of a Shoot's nodes, and
+                  how long a pre-flight finding may hold an update.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 6h, and not negative
@@ -282,6 +283,24 @@ spec:
                 - audit
                 - "off"
                 type: string
+              preflight:
+                default: {}
+                description: Preflight has the seeds look inside their shoots for
+                  what an upgrade would break.
+                properties:
+                  enabled:
+                    description: 'Enabled switches the checks on: in a seed''s policy
+                      for that seed, and in the garden''s for all seeds.'
+                    type: boolean
+                  period:
+                    default: 10m
+                    description: Period is how often a shoot is checked. One with
+                      a finding is checked five times as often.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 5s
+                      rule: duration(self) >= duration('5s')
+                type: object
               releases:
                 default: {}
                 description: Releases tunes the rules known-bad-release and stage-not-reached.
@@ -502,7 +521,9 @@ spec:
                     'secret-missing', 'payload-duplicate', 'object-removed', 'reference-broken',
                     'ownership-conflict', 'immutable-field', 'object-invalid', 'api-warning',
                     'pods-refused', 'service-orphaned', 'drain-blocked', 'unhealthy-upgrade',
-                    'unhealthy-node-roll', 'configuration-error', 'stage-not-reached'])
+                    'unhealthy-node-roll', 'configuration-error', 'stage-not-reached',
+                    'webhook-unavailable', 'api-removed', 'feature-removed', 'pods-unplaceable',
+                    'downtime-expected', 'gardener-constraint'])
               syncPeriod:
                 default: 30s
                 description: SyncPeriod is how often conditions are computed anew
@@ -618,6 +639,23 @@ spec:
                   maxUnproven:
                     format: int32
                     type: integer
+                  preflight:
+                    description: Preflight is set while the garden has the checks
+                      enabled.
+                    properties:
+                      enabled:
+                        description: 'Enabled switches the checks on: in a seed''s
+                          policy for that seed, and in the garden''s for all seeds.'
+                        type: boolean
+                      period:
+                        default: 10m
+                        description: Period is how often a shoot is checked. One with
+                          a finding is checked five times as often.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 5s
+                          rule: duration(self) >= duration('5s')
+                    type: object
                 type: object
               lastValid:
                 description: LastValid is the last spec that compiled. It stays in

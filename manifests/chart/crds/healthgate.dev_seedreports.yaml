@@ -31,8 +31,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          SeedReport is a seed's evidence on releases. It lies in the garden, in the namespace seed-NAME, and names no project
-          and no cluster.
+          SeedReport is a seed's evidence on releases, and its pre-flight results. It lies in the garden, in the namespace
+          seed-NAME, and names no project and no cluster.
         properties:
           apiVersion:
             description: |-
@@ -59,6 +59,156 @@ spec:
                   for lack of room.
                 format: int32
                 type: integer
+              preflight:
+                description: Preflight is set while the seed runs the pre-flight checks.
+                properties:
+                  omitted:
+                    description: Omitted counts the shoots that are left out for lack
+                      of room.
+                    format: int32
+                    type: integer
+                  periodSeconds:
+                    description: PeriodSeconds is how often the seed checks a shoot.
+                    format: int32
+                    type: integer
+                  shoots:
+                    items:
+                      description: PreflightResult is the outcome of one shoot's last
+                        check.
+                      properties:
+                        abridged:
+                          description: Abridged is set if risks or placements are
+                            left out for lack of room.
+                          type: boolean
+                        placements:
+                          description: Placements let the garden tell whether pods
+                            would still fit once an update has changed the worker
+                            pools.
+                          items:
+                            description: Placement is what the pods of one or more
+                              workloads ask of a node.
+                            properties:
+                              selectors:
+                                description: Selectors are label selectors, of which
+                                  a node must match one. None stands for any node.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              tolerations:
+                                items:
+                                  description: |-
+                                    The pod this Toleration is attached to tolerates any taint that matches
+                                    the triple <key,value,effect> using the matching operator <operator>.
+                                  properties:
+                                    effect:
+                                      description: |-
+                                        Effect indicates the taint effect to match. Empty means match all taint effects.
+                                        When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                                      type: string
+                                    key:
+                                      description: |-
+                                        Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                        If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        Operator represents a key's relationship to the value.
+                                        Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                        Exists is equivalent to wildcard for value, so that a pod can
+                                        tolerate all taints of a particular category.
+                                        Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                                      type: string
+                                    tolerationSeconds:
+                                      description: |-
+                                        TolerationSeconds represents the period of time the toleration (which must be
+                                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                        it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                        negative values will be treated as 0 (evict immediately) by the system.
+                                      format: int64
+                                      type: integer
+                                    value:
+                                      description: |-
+                                        Value is the taint value the toleration matches to.
+                                        If the operator is Exists, the value should be empty, otherwise just a regular string.
+                                      type: string
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              workload:
+                                description: Workload is the first of them, as Kind/namespace/name.
+                                type: string
+                            required:
+                            - workload
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        risks:
+                          items:
+                            description: UpgradeRisk is one thing that an upgrade
+                              would break.
+                            properties:
+                              field:
+                                type: string
+                              message:
+                                type: string
+                              minor:
+                                description: Minor is the Kubernetes 1.x with which
+                                  it breaks. Without one, it breaks when nodes are
+                                  drained.
+                                format: int32
+                                type: integer
+                              object:
+                                description: Object is Kind/namespace/name.
+                                type: string
+                              onNodes:
+                                description: OnNodes is set if Minor is the version
+                                  of the nodes, and not that of the control plane.
+                                type: boolean
+                              pools:
+                                description: Pools are the worker pools whose nodes
+                                  it concerns. None stands for all.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              rule:
+                                description: RuleID names a rule in the policy, in
+                                  findings and in metrics.
+                                type: string
+                              since:
+                                description: Since is when it was first found. maxHold
+                                  counts from then.
+                                format: date-time
+                                type: string
+                              unchecked:
+                                description: Unchecked is set if it only says that
+                                  something could not be read.
+                                type: boolean
+                              unproven:
+                                description: Unproven is set if it must not deny.
+                                type: boolean
+                            required:
+                            - message
+                            - rule
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        shoot:
+                          description: Shoot is a hash of the Shoot's namespace and
+                            name.
+                          type: string
+                        unknown:
+                          description: Unknown says why there is no current result.
+                          type: string
+                      required:
+                      - shoot
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - periodSeconds
+                type: object
               releases:
                 items:
                   description: ReportedRelease is a seed's own evidence on one release,

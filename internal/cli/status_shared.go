@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"context"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	v1beta1constants "github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
+
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/parallel"
+	"github.com/healthgate/healthgate/internal/preflight"
+)
+
+// sharedReads reads once, in one look at a garden, what thousands of its Shoots have in common.
+type sharedReads struct {
+	guard.Cluster
+	profiles parallel.Memo[profileKey, *gardencorev1beta1.CloudProfileSpec]
+	reports  parallel.Memo[string, *preflight.Results]
+}
+
+type profileKey struct{ namespace, name string }
+
+func (s *sharedReads) CloudProfile(ctx context.Context, shoot *gardencorev1beta1.Shoot) (*gardencorev1beta1.CloudProfileSpec, error) {
+	ref := lookup.ProfileOf(shoot)
+	key := profileKey{name: ref.Name}
+	if ref.Kind == v1beta1constants.CloudProfileReferenceKindNamespacedCloudProfile {
+		key.namespace = shoot.Namespace
+	}
+	return s.profiles.Get(key, func() (*gardencorev1beta1.CloudProfileSpec, error) { return s.Cluster.CloudProfile(ctx, shoot) })
+}
+
+func (s *sharedReads) Preflight(ctx context.Context, seed string) (*preflight.Results, error) {
+	return s.reports.Get(seed, func() (*preflight.Results, error) { return s.Cluster.Preflight(ctx, seed) })
+}

@@ -1,0 +1,151 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/healthgate/healthgate/health"
+	"github.com/healthgate/healthgate/internal/cluster/live"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
+	"github.com/healthgate/healthgate/internal/controller"
+	"github.com/healthgate/healthgate/internal/guard/shoot"
+	"github.com/healthgate/healthgate/internal/load"
+	"github.com/healthgate/healthgate/internal/policy"
+	"github.com/healthgate/healthgate/internal/preflight"
+	"github.com/healthgate/healthgate/internal/preflight/inventory"
+	"github.com/healthgate/healthgate/internal/resourcemanager"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+const (
+	// mostBytes is what the inventory of one shoot may take. That is enough for some 50,000 pods.
+	mostBytes = 32 << 20
+	// pageBytes is about what a page takes while it is decoded.
+	pageBytes = 6 << 20
+)
+
+var errTooLarge = text.Reason("the cluster is too large for the seed's memory")
+
+// open returns the shoot of a namespace, and what closes its connections.
+type open func(ctx context.Context, namespace string) (inventory.Source, func(), error)
+
+// opener makes a client for each check. That of the reviews gives up after a second, and must keep its burst for them.
+func opener(shoots *live.Shoots) open {
+	return func(ctx context.Context, namespace string) (inventory.Source, func(), error) {
+		config, err := shoots.Config(ctx, namespace)
+		if err != nil {
+			return inventory.Source{}, nil, err
+		}
+		config.QPS, config.Timeout, config.UserAgent = -1, 20*time.Second, "healthgate" // It makes one request at a time.
+		return live.Inspect(ctx, config)
+	}
+}
+
+type reconciler struct {
+	*controller.Server
+	store   *Store
+	open    open
+	limiter load.Limiter
+}
+
+// Reconcile checks the shoot of a Cluster if it is due, or has a new spec.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	current, err := r.Policies.Current(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	namespace, period := request.Name, current.PreflightPeriod()
+	cached, err := lookup.Cluster{Reader: r.Cache}.ShootOf(ctx, namespace)
+	switch {
+	case err != nil:
+		return reconcile.Result{}, reconcile.TerminalError(err)
+	case period == 0, cached == nil, shoot.IsBeingDeleted(cached):
+		r.store.forget(namespace)
+		return reconcile.Result{}, nil
+	}
+	of := subject{namespace: namespace, hash: preflight.HashOf(client.ObjectKeyFromObject(cached)), generation: cached.Generation}
+	if lookup.IsHibernating(cached) || cached.Status.IsHibernated {
+		r.store.skip(of)
+		return reconcile.Result{}, nil
+	}
+	if wait := r.store.untilDue(of, period, time.Now()); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+
+	defer r.limiter.Acquire(ctx)()
+	found, err := r.check(ctx, namespace, current)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		log.FromContext(ctx).Info("Could not check all of a shoot", "cause", text.Cause(err))
+	}
+	r.store.put(of, found, err, period, time.Now())
+	return reconcile.Result{RequeueAfter: max(r.store.untilDue(of, period, time.Now()), time.Millisecond)}, nil
+}
+
+// check returns an error if another try may find more. It may then have a part of the result too.
+func (r *reconciler) check(ctx context.Context, namespace string, current *policy.Policy) (_ *outcome, err error) {
+	// The cache has no labels or taints of pools.
+	whole, err := r.Cluster.ShootOf(ctx, namespace)
+	if whole == nil {
+		return nil, errors.Join(err, text.Reason("its Cluster cannot be read"))
+	}
+	source, done, err := r.open(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	lease := load.Memory.Lease(load.Background, namespace)
+	defer lease.Close()
+	if err := lease.Run(ctx, func() error { return lease.Use(pageBytes) }); err != nil {
+		return nil, err
+	}
+	kept := 0
+	source.Keep = func(bytes int) error {
+		if kept+bytes > mostBytes {
+			return errTooLarge
+		}
+		err := lease.Use(int64(bytes))
+		if err == nil {
+			kept += bytes
+		}
+		return err
+	}
+
+	cluster := inventory.Read(ctx, source)
+	r.addPayloads(ctx, namespace, cluster)
+	for part, unread := range cluster.Unread {
+		// Such an error may name an address in the seed, which is not for tenants, and changes from try to try.
+		if !isLasting(unread) {
+			err, cluster.Unread[part] = unread, text.Reason("the request has failed")
+		}
+	}
+	u := &preflight.Upgrade{Cluster: cluster, To: nextMinor(whole), Shoot: whole, Now: time.Now(), GracePeriod: current.GracePeriod.Duration}
+	return &outcome{Result: u.Result(ctx), to: u.To}, err
+}
+
+func nextMinor(of *gardencorev1beta1.Shoot) int {
+	return inventory.MinorOf(of.Spec.Kubernetes.Version) + 1
+}
+
+func isLasting(err error) bool {
+	return apierrors.IsForbidden(err) || errors.Is(err, errTooLarge) || errors.Is(err, inventory.ErrPageTooLarge)
+}
+
+// addPayloads goes by what the resource manager has applied, and so reads no Secret.
+func (r *reconciler) addPayloads(ctx context.Context, namespace string, cluster *inventory.Cluster) {
+	err := r.Cluster.EachManagedResource(ctx, namespace, func(mr *resourcesv1alpha1.ManagedResource) {
+		if target, _ := resourcemanager.TargetOf(mr); target == health.TargetShoot {
+			cluster.AddPayload(mr, mr.Status.Resources)
+		}
+	})
+	if err != nil {
+		cluster.Unread[inventory.Payloads] = err
+	}
+}

@@ -1,0 +1,118 @@
+package inventory
+
+import (
+	"context"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+// Budget is a PodDisruptionBudget that selects at least one pod.
+type Budget struct {
+	Ref
+	Pods []*Pod
+	// Field is spec.minAvailable or spec.maxUnavailable.
+	Field string
+	// Expected, Desired and Allowed are those of its status. If that is behind its spec, they are worked out from its pods.
+	Expected, Desired, Allowed int
+	// LetsUnreadyGo is set if it allows the eviction of any pod that is not ready.
+	LetsUnreadyGo bool
+	// Condition is its DisruptionAllowed, and may be empty.
+	Condition metav1.Condition
+}
+
+func (r *reader) readBudgets(ctx context.Context) error {
+	return each(ctx, r, &policyv1.PodDisruptionBudgetList{}, func(pdb *policyv1.PodDisruptionBudget) error {
+		selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
+		if err != nil {
+			return nil //nolint:nilerr // The API server passes over such a budget too.
+		}
+		if pods := r.podsOf(pdb.Namespace, selector); len(pods) > 0 {
+			budget := newBudget(pdb, pods)
+			r.keep(len(pdb.Name) + 32*len(pods))
+			r.cluster.Budgets = append(r.cluster.Budgets, budget)
+			for _, pod := range pods {
+				pod.Budgets = append(pod.Budgets, budget)
+			}
+		}
+		return ctx.Err()
+	}, r.scope())
+}
+
+func newBudget(pdb *policyv1.PodDisruptionBudget, pods []*Pod) *Budget {
+	b := &Budget{
+		Ref: Ref{"PodDisruptionBudget", pdb.Namespace, pdb.Name}, Pods: pods, Field: "spec.minAvailable",
+		Expected: int(pdb.Status.ExpectedPods), Desired: int(pdb.Status.DesiredHealthy), Allowed: int(pdb.Status.DisruptionsAllowed),
+		LetsUnreadyGo: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
+	}
+	if pdb.Spec.MaxUnavailable != nil {
+		b.Field = "spec.maxUnavailable"
+	}
+	for _, c := range pdb.Status.Conditions {
+		if c.Type == policyv1.DisruptionAllowedCondition {
+			b.Condition = metav1.Condition{Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+		}
+	}
+	hasStatus := b.Expected > 0 || b.Condition.Reason != ""
+	if !hasStatus || pdb.Status.ObservedGeneration < pdb.Generation && b.Condition.Reason != policyv1.SyncFailedReason {
+		b.estimate(pdb.Spec)
+	}
+	return b
+}
+
+// estimate takes the pods that exist for all that are expected.
+func (b *Budget) estimate(spec policyv1.PodDisruptionBudgetSpec) {
+	var ready int
+	b.Expected, b.Condition = 0, metav1.Condition{}
+	for _, pod := range b.Pods {
+		if !pod.Terminating {
+			if b.Expected++; pod.Ready {
+				ready++
+			}
+		}
+	}
+	// A value that is missing or not valid counts as zero.
+	if b.Desired, _ = intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, b.Expected, true); spec.MaxUnavailable != nil {
+		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, b.Expected, true)
+		b.Desired = max(b.Expected-unavailable, 0)
+	}
+	b.Allowed = max(ready-b.Desired, 0)
+}
+
+// podIndex lists pods by each of their labels, and all of a namespace under the empty one.
+type podIndex map[podLabel][]*Pod
+
+type podLabel struct{ namespace, key, value string }
+
+// podsOf tries only the pods that have the selector's rarest label. A namespace may have thousands of pods and budgets.
+func (r *reader) podsOf(namespace string, selector labels.Selector) (selected []*Pod) {
+	if r.index == nil {
+		r.index = podIndex{}
+		for _, pod := range r.cluster.Pods {
+			all := podLabel{namespace: pod.Workload.Namespace}
+			r.index[all] = append(r.index[all], pod)
+			for key, value := range pod.Labels {
+				label := podLabel{pod.Workload.Namespace, key, value}
+				r.index[label] = append(r.index[label], pod)
+			}
+		}
+	}
+	candidates := r.index[podLabel{namespace: namespace}]
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if value, exact := selector.RequiresExactMatch(requirement.Key()); exact {
+			if fewer := r.index[podLabel{namespace, requirement.Key(), value}]; len(fewer) < len(candidates) {
+				candidates = fewer
+			}
+		}
+	}
+	for _, pod := range candidates {
+		if selector.Matches(labels.Set(pod.Labels)) {
+			selected = append(selected, pod)
+		}
+	}
+	return selected
+}

@@ -1,0 +1,89 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/healthgate/healthgate/internal/kinds"
+	"github.com/healthgate/healthgate/internal/preflight/inventory"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+var apiRemoved = rule{
+	id:          "api-removed",
+	description: "A client or a payload uses an API that the new version no longer serves. One that goes later only warns",
+	uses:        []inventory.Part{inventory.Writers, inventory.Metrics, inventory.Payloads},
+	check:       checkAPIRemoved,
+}
+
+// stillInUse is how long a write counts as proof that its client is still there.
+const stillInUse = 30 * 24 * time.Hour
+
+// upgradedManagers are the field managers of programs that are upgraded with the cluster.
+var upgradedManagers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "api-priority-and-fairness-config-"}
+
+func checkAPIRemoved(_ context.Context, u *Upgrade) (risks []Risk) {
+	for _, use := range u.Uses {
+		life := kinds.LifecycleOf(use.API)
+		// What is gone already is not this upgrade's doing, unless a manifest still has it.
+		if life.Deprecated > u.To || life.Removed <= u.Minor && use.Manager != "" ||
+			slices.ContainsFunc(upgradedManagers, func(own string) bool {
+				return use.Manager == own || strings.HasSuffix(own, "-") && strings.HasPrefix(use.Manager, own)
+			}) {
+			continue
+		}
+		if risk, found := riskOfUse(u, use, life); found {
+			risks = append(risks, risk)
+		}
+	}
+	for _, requested := range u.Requested {
+		api := requested.Resource.GroupVersion().WithKind(requested.Kind)
+		if requested.Removed > u.Minor && !slices.ContainsFunc(u.Uses, func(use *inventory.Use) bool { return use.API == api }) {
+			// No fix takes the series away, so it must not hold anything.
+			risks = append(risks, Risk{Minor: minor(requested.Removed), Unproven: true, Message: fmt.Sprintf(
+				"%s %s is removed in Kubernetes 1.%d, and a client has asked for it since the API server started (%s). "+
+					"Find the client by the annotation k8s.io/removed-release in the audit log, and move it to %s.",
+				text.Word(api.GroupVersion().String()), text.Word(requested.Resource.Resource), requested.Removed, inventory.DeprecatedAPIsMetric, successor(kinds.LifecycleOf(api)))})
+		}
+	}
+	return risks
+}
+
+func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, found bool) {
+	objects := use.First.String()
+	if use.Count > 1 {
+		objects += " and others"
+	}
+	risk := Risk{Object: use.First.Key(), Field: "apiVersion", Minor: minor(life.Removed)}
+	user, doubt := "a file has "+objects+" in it", ""
+	switch isOld, movedOn := !use.Last.IsZero() && u.Now.Sub(use.Last) > stillInUse, use.MovedOn.After(use.Last); {
+	case use.Payload.Name != "":
+		risk.Object, user = use.Payload.Key(), fmt.Sprintf("the payload of %s has %s in it", use.Payload, objects)
+	case use.Manager == "":
+	case isOld && movedOn:
+		return Risk{}, false
+	default:
+		risk.Field, user = "metadata.managedFields", fmt.Sprintf("the client %q has written %s through it", text.Shorten(use.Manager), objects)
+		if isOld {
+			doubt = " That was more than 30 days ago."
+		} else if movedOn {
+			doubt = " It has since used a newer version for another object."
+		}
+	}
+	if use.OfGardener || use.Manager == "gardener-resource-manager" {
+		doubt = " Gardener may do that itself in the upgrade."
+	}
+	risk.Unproven = doubt != ""
+	risk.Message = fmt.Sprintf("%s %s is removed in Kubernetes 1.%d, and %s. Move it to %s.%s", use.API.GroupVersion(), use.API.Kind, life.Removed, user, successor(life), doubt)
+	return risk, true
+}
+
+func successor(life kinds.Lifecycle) string {
+	if life.Replacement.Empty() {
+		return "a version that stays"
+	}
+	return life.Replacement.String()
+}

@@ -1,0 +1,82 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/healthgate/healthgate/internal/preflight/inventory"
+	"github.com/healthgate/healthgate/internal/text"
+)
+
+// Gardener waits for two hours, and then deletes the machine anyway. Others wait for ever.
+var drainBlocked = rule{
+	id:          "drain-blocked",
+	description: "A PodDisruptionBudget allows no eviction, or two of them cover one pod",
+	needs:       []inventory.Part{inventory.Pods, inventory.Budgets},
+	check:       checkDrainBlocked,
+}
+
+func checkDrainBlocked(_ context.Context, u *Upgrade) (risks []Risk) {
+	for _, w := range u.Workloads {
+		if twice := guarded(w.Pods).where(func(p *inventory.Pod) bool { return len(p.Budgets) > 1 }); len(twice) > 0 {
+			var names []string
+			for _, b := range twice[0].Budgets {
+				names = append(names, fmt.Sprintf("%q", text.Shorten(b.Name)))
+			}
+			risks = append(risks, Risk{Object: w.Key(), Pools: twice.pools(), Message: fmt.Sprintf(
+				"the PodDisruptionBudgets %s cover %s, and the API server evicts no pod that has more than one budget. Delete all but one, or narrow their selectors.",
+				text.List(names), twice)})
+		}
+	}
+	for _, b := range u.Budgets {
+		if risk, found := blockBy(u, b); found {
+			risks = append(risks, risk)
+		}
+	}
+	return risks
+}
+
+// guarded returns the pods for whose eviction the API server looks at budgets.
+func guarded(all pods) pods {
+	return all.where(func(p *inventory.Pod) bool { return p.IsEvicted() && !p.Pending })
+}
+
+// blockBy follows the API server's handler of evictions.
+func blockBy(u *Upgrade, b *inventory.Budget) (_ Risk, found bool) {
+	ready := len(pods(b.Pods).where(func(p *inventory.Pod) bool { return p.Ready && !p.Terminating }))
+	unreadyGo := b.LetsUnreadyGo || ready >= b.Desired && b.Desired > 0
+	held := guarded(b.Pods).where(func(p *inventory.Pod) bool { return p.Ready || !unreadyGo })
+	if b.Allowed > 0 || len(held) == 0 {
+		return Risk{}, false
+	}
+
+	risk := Risk{Object: b.Key(), Field: b.Field, Pools: held.pools()}
+	var why string
+	switch ill, lasts := illness(u, b); {
+	case b.Condition.Reason == policyv1.SyncFailedReason || b.Expected == 0:
+		why = "it cannot tell how many pods there should be. Give it a number as spec.minAvailable, which needs no controller with a scale"
+	case b.Desired >= b.Expected:
+		why = fmt.Sprintf("%s asks for %d of %d. Allow at least one to be unavailable, or add a replica", b.Field, b.Desired, b.Expected)
+	case ill:
+		why, risk.Unproven = "too few of them are ready. Repair those that are not, or loosen "+b.Field, !lasts
+	default:
+		return Risk{}, false
+	}
+	risk.Message = fmt.Sprintf("%s allows no eviction of %s, so a drain would hang: %s.", b.Ref, held, why)
+	return risk, true
+}
+
+// illness tells a budget that is used up by a fault from one that is used up for a moment, as by every rollout.
+func illness(u *Upgrade, b *inventory.Budget) (ill, lasts bool) {
+	unready := pods(b.Pods).where(func(p *inventory.Pod) bool { return !p.Ready && !p.Terminating })
+	// A slow rollout can use a budget up for long, with one young pod after another.
+	if len(unready) == 0 && len(b.Pods) < b.Expected && b.Condition.Status == metav1.ConditionFalse {
+		lasts = u.Now.Sub(b.Condition.LastTransitionTime.Time) > u.GracePeriod
+	}
+	lasts = lasts || slices.ContainsFunc(unready, func(p *inventory.Pod) bool { return u.Now.Sub(p.UnreadySince) > u.GracePeriod })
+	return lasts || slices.ContainsFunc(unready, func(p *inventory.Pod) bool { return p.Stuck }), lasts
+}
