@@ -17,6 +17,9 @@ const (
 	AnnotationSeedConditions = "healthgate.dev/seed-conditions"
 	// AnnotationControlPlaneDownSince on a Shoot holds the RFC 3339 time at which its control plane went down.
 	AnnotationControlPlaneDownSince = "healthgate.dev/control-plane-down-since"
+	// AnnotationConstrainedSince on a Shoot holds the RFC 3339 time from which one of Gardener's own constraints has
+	// spoken against an upgrade.
+	AnnotationConstrainedSince = "healthgate.dev/constrained-since"
 	// AnnotationWaitingSince on a Shoot holds the RFC 3339 time from which the stages have denied each of its maintenances.
 	AnnotationWaitingSince = "healthgate.dev/waiting-since"
 	// AnnotationRetried on a Shoot records, as JSON, healthgate's retries since its last successful operation.

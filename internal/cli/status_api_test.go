@@ -27,7 +27,7 @@ var servedResources = map[string][]metav1.APIResource{
 		{Name: "pods", Kind: "Pod", Namespaced: true}, {Name: "secrets", Kind: "Secret", Namespaced: true},
 	},
 	"apps/v1":                            {{Name: "deployments", Kind: "Deployment", Namespaced: true}},
-	"core.gardener.cloud/v1beta1":        {{Name: "shoots", Kind: "Shoot", Namespaced: true}},
+	"core.gardener.cloud/v1beta1":        {{Name: "shoots", Kind: "Shoot", Namespaced: true}, {Name: "cloudprofiles", Kind: "CloudProfile"}},
 	"extensions.gardener.cloud/v1alpha1": {{Name: "clusters", Kind: "Cluster"}},
 	"resources.gardener.cloud/v1alpha1":  {{Name: "managedresources", ShortNames: []string{"mr"}, Kind: "ManagedResource", Namespaced: true}},
 	"healthgate.dev/v1alpha1": {

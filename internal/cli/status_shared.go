@@ -16,6 +16,7 @@ import (
 type sharedReads struct {
 	guard.Cluster
 	profiles parallel.Memo[profileKey, *gardencorev1beta1.CloudProfileSpec]
+	labels   parallel.Memo[string, map[string]string]
 	reports  parallel.Memo[string, *preflight.Results]
 }
 
@@ -28,6 +29,10 @@ func (s *sharedReads) CloudProfile(ctx context.Context, shoot *gardencorev1beta1
 		key.namespace = shoot.Namespace
 	}
 	return s.profiles.Get(key, func() (*gardencorev1beta1.CloudProfileSpec, error) { return s.Cluster.CloudProfile(ctx, shoot) })
+}
+
+func (s *sharedReads) NamespaceLabels(ctx context.Context, namespace string) (map[string]string, error) {
+	return s.labels.Get(namespace, func() (map[string]string, error) { return s.Cluster.NamespaceLabels(ctx, namespace) })
 }
 
 func (s *sharedReads) Preflight(ctx context.Context, seed string) (*preflight.Results, error) {

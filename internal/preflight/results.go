@@ -52,13 +52,17 @@ func defectIn(report *releasesv1alpha1.PreflightReport) string {
 	if size := sizeOf(report); size > mostReportBytes {
 		return fmt.Sprintf("it has %d KiB, and may have %d", size>>10, mostReportBytes>>10)
 	}
+	if report.PeriodSeconds <= 0 {
+		return "it has no period"
+	}
 	// A message becomes a warning of the API server, which drops one with a control character.
 	isOdd := func(s string) bool { return len(s) > 2*longestMessage || strings.ContainsFunc(s, unicode.IsControl) }
 	for i, result := range report.Shoots {
 		switch {
 		case i > 0 && report.Shoots[i-1].Shoot >= result.Shoot:
 			return fmt.Sprintf("shoots[%d] is out of order", i)
-		case isOdd(result.Unknown), slices.ContainsFunc(result.Risks, func(r Risk) bool { return isOdd(r.Message) || isOdd(r.Object) || isOdd(r.Field) }):
+		case isOdd(result.Unknown), slices.ContainsFunc(result.Risks, func(r Risk) bool { return isOdd(r.Message) || isOdd(r.Object) || isOdd(r.Field) }),
+			slices.ContainsFunc(result.Placements, func(p releasesv1alpha1.Placement) bool { return isOdd(p.Workload) }):
 			return fmt.Sprintf("shoots[%d] has a text that is too long, or not one line", i)
 		}
 	}

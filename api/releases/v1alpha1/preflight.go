@@ -23,6 +23,9 @@ type PreflightReport struct {
 type PreflightResult struct {
 	// Shoot is a hash of the Shoot's namespace and name.
 	Shoot string `json:"shoot"`
+	// To is the Kubernetes 1.x to which an upgrade was checked.
+	// +optional
+	To int32 `json:"to,omitempty"`
 	// Unknown says why there is no current result.
 	// +optional
 	Unknown string `json:"unknown,omitempty"`
@@ -33,9 +36,22 @@ type PreflightResult struct {
 	// +optional
 	// +listType=atomic
 	Placements []Placement `json:"placements,omitempty"`
-	// Abridged is set if risks or placements are left out for lack of room.
+	// Abridged is set if something is left out for lack of room.
 	// +optional
 	Abridged bool `json:"abridged,omitempty"`
+	// Dates are for the seed's next leader, so that it starts no hold anew.
+	// +optional
+	// +listType=atomic
+	Dates []RuleDates `json:"dates,omitempty"`
+}
+
+// RuleDates says when a rule has had proven risks in a shoot.
+type RuleDates struct {
+	Rule  v1alpha1.RuleID `json:"rule"`
+	Since metav1.Time     `json:"since"`
+	// Until is when a check first found none. If they return within a day, Since still counts.
+	// +optional
+	Until metav1.Time `json:"until,omitzero"`
 }
 
 // UpgradeRisk is one thing that an upgrade would break.
@@ -63,7 +79,7 @@ type UpgradeRisk struct {
 	// Unchecked is set if it only says that something could not be read.
 	// +optional
 	Unchecked bool `json:"unchecked,omitempty"`
-	// Since is when it was first found. maxHold counts from then.
+	// Since is when its rule began to have proven risks. maxHold counts from then.
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
 }

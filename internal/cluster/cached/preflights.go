@@ -6,10 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
@@ -32,13 +34,30 @@ type Preflights struct {
 	seeds map[string]*reading
 }
 
-// reading is one generation of a report. results and err are set once done is closed.
+// reading is what is known of one seed's report. The mutex guards it.
 type reading struct {
+	of      version
+	results *preflight.Results
+	// failed is when the fetch of that version has. The results are then those of an earlier one, or nil.
+	failed time.Time
+	// fetching is closed when the one fetch that is under way has ended. It is nil if there is none.
+	fetching chan struct{}
+}
+
+type version struct {
 	uid        types.UID
 	generation int64
-	done       chan struct{}
-	results    *preflight.Results
-	err        error
+}
+
+func versionOf(report metav1.Object) version { return version{report.GetUID(), report.GetGeneration()} }
+
+// errUnreadable goes into the constraints of a whole seed, so it leaves out the cause, which changes from try to try.
+var errUnreadable = text.Reason("the request has failed, and the server's log says why")
+
+// covers reports whether there is no need to fetch that version. Hundreds of Shoots ask, so not each of them tries again.
+func (r *reading) covers(v version) bool {
+	const retryAfter = 5 * time.Second
+	return r.of.uid == v.uid && r.of.generation >= v.generation && (r.failed.IsZero() || time.Since(r.failed) < retryAfter)
 }
 
 // NewPreflights returns one that answers with an error until Watching is called.
@@ -60,28 +79,84 @@ func (p *Preflights) Of(ctx context.Context, seed string) (*preflight.Results, e
 	}
 	listed := &metav1.PartialObjectMetadata{}
 	listed.SetGroupVersionKind(kinds.SeedReport)
-	if err := p.cache.Get(ctx, lookup.ReportKey(seed), listed, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.cache.Get(ctx, lookup.ReportKey(seed), listed, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		p.Forget(seed)
-		return nil, client.IgnoreNotFound(err)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	r := p.read(seed, listed, func() (*preflight.Results, error) {
-		// Other callers wait for the same answer, so this one's deadline must not end the request.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer cancel()
-		return lookup.Cluster{Reader: p.direct}.Preflight(ctx, seed)
-	})
-	select {
-	case <-r.done:
-		return r.results, r.err
-	case <-ctx.Done():
+
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	r, wanted := p.readingOf(seed), versionOf(listed)
+	for !r.covers(wanted) && ctx.Err() == nil {
+		if r.fetching == nil {
+			r.fetching = make(chan struct{})
+			// Other callers wait for the same answer, so this one's deadline must not end the request.
+			go p.fetch(context.WithoutCancel(ctx), seed, r, wanted)
+		}
+		done := r.fetching
+		p.mutex.Unlock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		p.mutex.Lock()
+	}
+	switch {
+	case r.results != nil:
+		return r.results, nil // Those of an earlier version go stale by themselves.
+	case !r.covers(wanted):
 		return nil, ctx.Err()
+	case !r.failed.IsZero():
+		return nil, errUnreadable
+	default:
+		return nil, nil
+	}
+}
+
+func (p *Preflights) readingOf(seed string) *reading {
+	if p.seeds[seed] == nil {
+		p.seeds[seed] = &reading{of: version{generation: -1}}
+	}
+	return p.seeds[seed]
+}
+
+func (p *Preflights) fetch(ctx context.Context, seed string, r *reading, wanted version) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	results, err := lookup.Cluster{Reader: p.direct}.Preflight(ctx, seed)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Could not read the pre-flight results", "seed", seed)
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	close(r.fetching)
+	switch r.fetching = nil; {
+	case err == nil:
+		p.keep(seed, r, wanted, results)
+	case !r.covers(wanted):
+		r.of, r.failed = wanted, time.Now()
 	}
 }
 
 // Put takes a report that has been fetched anyway.
 func (p *Preflights) Put(seed string, report *releasesv1alpha1.SeedReport) {
 	results := preflight.ResultsIn(&report.Spec)
-	p.read(seed, report, func() (*preflight.Results, error) { return results, nil })
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.keep(seed, p.readingOf(seed), versionOf(report), results)
+}
+
+// keep takes the results of a version, unless those of the same or a later one are there.
+func (p *Preflights) keep(seed string, r *reading, v version, results *preflight.Results) {
+	if r.failed.IsZero() && r.covers(v) {
+		return
+	}
+	if !r.failed.IsZero() || !r.results.SaySame(results, time.Now()) {
+		p.announce(seed)
+	}
+	r.of, r.results, r.failed = v, results, time.Time{}
 }
 
 // Forget takes the news that a report is gone.
@@ -92,43 +167,6 @@ func (p *Preflights) Forget(seed string) {
 		delete(p.seeds, seed)
 		p.announce(seed)
 	}
-}
-
-// read starts a fetch, unless that generation or a later one is there or under way.
-func (p *Preflights) read(seed string, report metav1.Object, fetch func() (*preflight.Results, error)) *reading {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	last := p.seeds[seed]
-	if last != nil && last.uid == report.GetUID() && last.generation >= report.GetGeneration() {
-		return last
-	}
-	r := &reading{uid: report.GetUID(), generation: report.GetGeneration(), done: make(chan struct{})}
-	p.seeds[seed] = r
-	go func() {
-		var before *preflight.Results
-		if last != nil {
-			<-last.done
-			before = last.results
-		}
-		if r.results, r.err = fetch(); r.err != nil {
-			// Hundreds of Shoots ask, so not each of them tries again.
-			time.AfterFunc(5*time.Second, func() { p.retry(r) })
-			if before != nil {
-				r.results, r.err = before, nil // They go stale by themselves.
-			}
-		}
-		close(r.done)
-		if !before.SaySame(r.results, time.Now()) {
-			p.announce(seed)
-		}
-	}()
-	return r
-}
-
-func (p *Preflights) retry(failed *reading) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	failed.generation = -1
 }
 
 func (p *Preflights) announce(seed string) {

@@ -66,20 +66,30 @@ func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs, 
 
 // editStatus writes the policy's status if the edit changes it. After a conflict, the next round tries again.
 func editStatus(ctx context.Context, server *controller.Server, edit func(*v1alpha1.HealthGatePolicy)) error {
+	_, err := writeStatus(ctx, server, edit)
+	return err
+}
+
+// writeStatus is editStatus, and returns the policy as the API server has stored it, or nil if nothing was written.
+func writeStatus(ctx context.Context, server *controller.Server, edit func(*v1alpha1.HealthGatePolicy)) (*v1alpha1.HealthGatePolicy, error) {
 	stored := &v1alpha1.HealthGatePolicy{}
 	if err := server.Cache.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, stored, client.UnsafeDisableDeepCopy); err != nil {
-		return client.IgnoreNotFound(err)
+		return nil, client.IgnoreNotFound(err)
 	}
 	// This runs every second, so copy only what an edit may change, and not the summary of releases.
 	before := server.Policies.Remember(stored)
 	updated := *before
 	updated.Status.Conditions = slices.Clone(before.Status.Conditions)
 	if edit(&updated); equality.Semantic.DeepEqual(before.Status.Conditions, updated.Status.Conditions) && equality.Semantic.DeepEqual(before.Status.Garden, updated.Status.Garden) {
-		return nil
+		return nil, nil
 	}
-	err := server.Client.Status().Patch(ctx, updated.DeepCopy(), client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
-	if controller.IgnoreOutdated(err) != nil {
-		return fmt.Errorf("writing the policy's status: %w", err)
+	written := updated.DeepCopy()
+	switch err := server.Client.Status().Patch(ctx, written, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); {
+	case err == nil:
+		return written, nil
+	case controller.IgnoreOutdated(err) == nil:
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("writing the policy's status: %w", err)
 	}
-	return nil
 }

@@ -71,6 +71,8 @@ type world struct {
 	// outage is what every request of the seed gets, refusal what its writes get, and writes counts those.
 	outage, refusal atomic.Pointer[error]
 	writes          atomic.Int32
+	// pruning has the garden drop the pre-flight results from an update, as an older CRD does.
+	pruning atomic.Bool
 }
 
 func inWorld(t *testing.T, test func(*world)) {
@@ -118,7 +120,9 @@ func (w *world) dial(context.Context, context.CancelCauseFunc) (*connection, err
 			return unless(&w.outage, func() error { return c.Get(ctx, key, obj) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, obj client.Object, _ ...client.UpdateOption) error {
-			w.writes.Add(1)
+			if w.writes.Add(1); w.pruning.Load() {
+				obj.(*releasesv1alpha1.SeedReport).Spec.Preflight = nil
+			}
 			return unless(&w.refusal, func() error { return c.Update(ctx, obj) })
 		},
 	})

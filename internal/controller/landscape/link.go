@@ -67,6 +67,8 @@ type linkState struct {
 	answer *metav1.Condition
 	// waitingSince is when the garden was sent a report after its last answer, or zero.
 	waitingSince time.Time
+	// pruned is set if the garden has dropped the pre-flight results from the last write.
+	pruned bool
 	// inherited is the report as this leader has first found it, and empty if there was none. It is nil until then.
 	inherited *releasesv1alpha1.SeedReportSpec
 }
@@ -215,6 +217,7 @@ func (l *link) write(ctx context.Context, garden client.Client, spec *releasesv1
 		return nil
 	case err == nil:
 		l.stored, l.written = report, version{spec, report.UID, report.Generation}
+		l.update(func(s *linkState) { s.pruned = spec.Preflight != nil && report.Spec.Preflight == nil })
 	}
 	return err
 }

@@ -56,6 +56,8 @@ type seed struct {
 	// sent is the last report, and built when one was last compared with it.
 	sent  *releasesv1alpha1.SeedReportSpec
 	built time.Time
+	// prunedAt is when the API server last dropped status.garden.preflight from the policy. It is zero if it keeps that.
+	prunedAt time.Time
 	// reason is the last that was announced.
 	reason string
 }
@@ -88,9 +90,20 @@ func (s *seed) Receive(ctx context.Context, ledger *releases.Ledger, _ *policy.P
 	if s.read != nil && s.read.off && state.conn != nil {
 		connected, known = notConnected(reasonOff, "The garden's policy has the mode \"off\", which withdraws its verdicts, blocks and cap. This seed goes on alone."), true
 	}
-	return editStatus(ctx, s.Server, func(stored *v1alpha1.HealthGatePolicy) {
+	if state.pruned {
+		connected.Message += " The garden's CRD of SeedReports is older than this server, and drops the pre-flight results."
+	}
+	switchesOn := s.read != nil && s.read.settings != nil && s.read.settings.Preflight != nil
+	if switchesOn && !s.prunedAt.IsZero() {
+		connected.Message += " This seed's CRD of the policy is older than its server, so the garden cannot switch on the pre-flight checks."
+	}
+	// Each round would write the pruned field again.
+	mayTry := time.Since(s.prunedAt) >= renewEvery
+	written, err := writeStatus(ctx, s.Server, func(stored *v1alpha1.HealthGatePolicy) {
 		if s.read != nil && s.read.settings != nil {
-			stored.Status.Garden = *s.read.settings
+			if stored.Status.Garden = *s.read.settings; !mayTry {
+				stored.Status.Garden.Preflight = nil
+			}
 		}
 		if known {
 			connected.ObservedGeneration = stored.Generation
@@ -98,6 +111,12 @@ func (s *seed) Receive(ctx context.Context, ledger *releases.Ledger, _ *policy.P
 			meta.SetStatusCondition(&stored.Status.Conditions, connected)
 		}
 	})
+	if written != nil && switchesOn && mayTry {
+		if s.prunedAt = time.Now(); written.Status.Garden.Preflight != nil {
+			s.prunedAt = time.Time{}
+		}
+	}
+	return err
 }
 
 // follow gives the ledger the garden's verdicts.

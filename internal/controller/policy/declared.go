@@ -150,7 +150,7 @@ func (d Declared) patchFor(stored *v1alpha1.HealthGatePolicy) ([]byte, error) {
 // changedFields returns the merge patch between two specs. One that has lost a whole section removes only the fields
 // that it had there.
 func changedFields(before, after Declared) ([]byte, error) {
-	sections := []byte(`{"rules":{},"releases":{},"remediation":{}}`)
+	sections := []byte(`{"rules":{},"releases":{},"remediation":{},"preflight":{}}`)
 	from, errFrom := jsonpatch.MergePatch(sections, before.text())
 	to, errTo := jsonpatch.MergePatch(sections, after.text())
 	if err := errors.Join(errFrom, errTo); err != nil {

@@ -27,6 +27,7 @@ func TestOnlyWhatHasChangedInTheDeclaredSpecIsWritten(t *testing.T) {
 			`{"rules":{"object-invalid":"warn","unknown-kind":"off"},"releases":{"minBroken":4,"blocked":[` + a + `]}}`,
 			"", `{"rules":{"unknown-kind":"off"},"releases":{"blocked":[` + a + `]}}`,
 		},
+		"a dropped switch": {`{"preflight":{"enabled":true}}`, `{"preflight":{"enabled":true,"period":"1h"}}`, "", `{"preflight":{"period":"1h"}}`},
 		"entries that were blocked and unblocked by hand": {
 			`{"releases":{"blocked":[` + a + `]}}`, `{"releases":{"blocked":[` + b + `]}}`,
 			`{"releases":{"blocked":[` + a + `,` + c + `]}}`, `{"releases":{"blocked":[` + b + `,` + c + `]}}`,

@@ -37,7 +37,7 @@ func (c collector) Collect(values chan<- prometheus.Metric) {
 		states[stateOf(result)]++
 		counted := map[v1alpha1.RuleID]bool{}
 		for _, risk := range result.Risks {
-			if !risk.Unproven && !risk.Since.IsZero() && !counted[risk.Rule] {
+			if isProven(risk, result.To) && !counted[risk.Rule] {
 				byRule[risk.Rule], counted[risk.Rule] = byRule[risk.Rule]+1, true
 			}
 		}
@@ -54,7 +54,7 @@ func stateOf(result preflight.Result) string {
 	switch {
 	case result.Unknown == hibernated:
 		return "hibernated"
-	case result.Unknown != "", slices.ContainsFunc(result.Risks, func(r preflight.Risk) bool { return r.Unchecked }):
+	case result.Unknown != "", slices.ContainsFunc(result.Risks, isUnchecked):
 		return "unknown"
 	case result.Abridged:
 		return "abridged"

@@ -3,12 +3,15 @@ package preflight
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -30,6 +33,8 @@ const (
 	mostBytes = 32 << 20
 	// pageBytes is about what a page takes while it is decoded.
 	pageBytes = 6 << 20
+	// slow is how long a check may take before its shoot has to queue behind all others.
+	slow = 15 * time.Second
 )
 
 var errTooLarge = text.Reason("the cluster is too large for the seed's memory")
@@ -76,21 +81,33 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.store.skip(of)
 		return reconcile.Result{}, nil
 	}
-	if wait := r.store.untilDue(of, period, time.Now()); wait > 0 {
-		return reconcile.Result{RequeueAfter: wait}, nil
+	if wait, _ := r.store.untilDue(of, period, time.Now()); wait <= 0 {
+		defer r.limiter.Acquire(ctx)()
+		began := time.Now()
+		found, err := r.check(ctx, namespace, current)
+		if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+			log.FromContext(ctx).Info("Could not check all of a shoot", "cause", text.Cause(err))
+		}
+		r.store.put(of, outcome{found: found, whole: err == nil, took: time.Since(began)}, period, time.Now())
 	}
-
-	defer r.limiter.Acquire(ctx)()
-	found, err := r.check(ctx, namespace, current)
-	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		log.FromContext(ctx).Info("Could not check all of a shoot", "cause", text.Cause(err))
+	// Shoots that hang must not keep the few workers from the others. The first check of each has the low priority.
+	wait, took := r.store.untilDue(of, period, time.Now())
+	priority := handler.LowPriority
+	if took > slow {
+		priority--
 	}
-	r.store.put(of, found, err, period, time.Now())
-	return reconcile.Result{RequeueAfter: max(r.store.untilDue(of, period, time.Now()), time.Millisecond)}, nil
+	return reconcile.Result{RequeueAfter: max(wait, time.Millisecond), Priority: &priority}, nil
 }
 
 // check returns an error if another try may find more. It may then have a part of the result too.
-func (r *reconciler) check(ctx context.Context, namespace string, current *policy.Policy) (_ *outcome, err error) {
+func (r *reconciler) check(ctx context.Context, namespace string, current *policy.Policy) (_ *preflight.Result, err error) {
+	// Left to the controller, a panic would have the whole shoot read again every few seconds, and not show in its result.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+			log.FromContext(ctx).Error(err, "The check of a shoot has panicked", "stack", string(debug.Stack()))
+		}
+	}()
 	// The cache has no labels or taints of pools.
 	whole, err := r.Cluster.ShootOf(ctx, namespace)
 	if whole == nil {
@@ -127,7 +144,7 @@ func (r *reconciler) check(ctx context.Context, namespace string, current *polic
 		}
 	}
 	u := &preflight.Upgrade{Cluster: cluster, To: nextMinor(whole), Shoot: whole, Now: time.Now(), GracePeriod: current.GracePeriod.Duration}
-	return &outcome{Result: u.Result(ctx), to: u.To}, err
+	return new(u.Result(ctx)), err
 }
 
 func nextMinor(of *gardencorev1beta1.Shoot) int {

@@ -1,14 +1,12 @@
 package preflight
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
-	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/status"
 )
@@ -37,26 +35,30 @@ type subject struct {
 	generation      int64
 }
 
-// outcome is a result on the upgrade to Kubernetes 1.to.
+// outcome is what a check has brought.
 type outcome struct {
-	preflight.Result
-	to int
+	// found is nil if it could not begin, and lacks parts unless whole is set.
+	found *preflight.Result
+	whole bool
+	took  time.Duration
 }
 
 type entry struct {
-	// last was found at checked. That is zero if there is none.
+	// last was found at checked. That is zero if there is none. whole is set unless a request has failed in that check.
 	last    preflight.Result
 	checked time.Time
-	// since is when each rule began to have proven risks without a break. One date for the rule, and not for each
-	// risk, keeps objects that come and go from renewing a hold.
-	since map[v1alpha1.RuleID]time.Time
+	whole   bool
+	dates   dates
 
 	// tried is when a check last ended, and generation what it was of. Both are zero for an inherited entry.
 	tried      time.Time
+	took       time.Duration
 	generation int64
 	// failure is why that check has brought no result, or there was none.
 	failure string
 	urgent  bool
+	// inherited is when it was taken from the last leader's report. It is zero once a Cluster has claimed it.
+	inherited time.Time
 }
 
 // NewStore returns an empty one.
@@ -64,7 +66,7 @@ func NewStore() *Store { return &Store{entries: map[string]*entry{}, hashes: map
 
 func (s *Store) entryOf(hash string) *entry {
 	if s.report = nil; s.entries[hash] == nil {
-		s.entries[hash] = &entry{since: map[v1alpha1.RuleID]time.Time{}}
+		s.entries[hash] = &entry{dates: dates{}}
 	}
 	return s.entries[hash]
 }
@@ -75,7 +77,9 @@ func (s *Store) claim(of subject) *entry {
 		delete(s.entries, earlier)
 	}
 	s.hashes[of.namespace] = of.hash
-	return s.entryOf(of.hash)
+	e := s.entryOf(of.hash)
+	e.inherited = time.Time{}
+	return e
 }
 
 func (s *Store) forget(namespace string) {
@@ -93,46 +97,38 @@ func (s *Store) skip(of subject) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	e := s.claim(of)
-	*e = entry{since: e.since, failure: hibernated}
+	*e = entry{dates: e.dates, failure: hibernated}
 }
 
-func (s *Store) untilDue(of subject, period time.Duration, now time.Time) time.Duration {
+// untilDue also returns how long the last check took.
+func (s *Store) untilDue(of subject, period time.Duration, now time.Time) (wait, took time.Duration) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	e := s.entries[of.hash]
-	switch {
-	case e == nil || e.tried.IsZero():
-		return 0
-	// A new spec is not checked at once, since a tenant can change it as often as it likes.
-	case e.urgent, e.generation != of.generation:
-		return e.tried.Add(period / sooner).Sub(now)
-	default:
-		return e.tried.Add(period).Sub(now)
+	if e == nil || e.tried.IsZero() {
+		return 0, 0
 	}
+	// A new spec is not checked at once, since a tenant can change it as often as it likes. Nor does hurry give a shoot
+	// more than a tenth of a worker's time.
+	if e.urgent || e.generation != of.generation {
+		period = min(period, max(period/sooner, 10*e.took))
+	}
+	return e.tried.Add(period).Sub(now), e.took
 }
 
-// put takes what a check has returned. One that has failed leaves the last result until that goes stale.
-func (s *Store) put(of subject, found *outcome, err error, period time.Duration, now time.Time) {
+// put leaves the last result until that goes stale if the check has failed, or has seen less than the last.
+func (s *Store) put(of subject, o outcome, period time.Duration, now time.Time) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	e := s.claim(of)
-	e.tried, e.generation, e.failure, e.urgent = now, of.generation, "", err != nil
-	if err != nil && (found == nil || e.isFresh(period, now)) {
+	e.tried, e.took, e.generation, e.failure, e.urgent = now, o.took, of.generation, "", !o.whole
+	if o.found == nil || !o.whole && e.whole && e.isFresh(period, now) {
 		e.failure = "its seed cannot read it" // The log has the cause.
 		return
 	}
-	e.last, e.checked = found.Result, now
-	for _, id := range preflight.InsideRules() {
-		has := func(test func(preflight.Risk) bool) bool {
-			return slices.ContainsFunc(found.Risks, func(r preflight.Risk) bool { return r.Rule == id && int(r.Minor) <= found.to && test(r) })
-		}
-		if has(func(r preflight.Risk) bool { return !r.Unproven }) {
-			e.since[id] = status.Earliest(e.since[id], now)
-		} else if !has(func(r preflight.Risk) bool { return r.Unchecked }) {
-			delete(e.since, id)
-		}
-		e.urgent = e.urgent || has(func(r preflight.Risk) bool { return !r.Unchecked })
-	}
+	e.last, e.checked, e.whole = *o.found, now, o.whole
+	e.dates.see(e.last, now)
+	e.urgent = e.urgent || slices.ContainsFunc(e.last.Risks, func(r preflight.Risk) bool { return !r.Unchecked && r.Minor <= e.last.To })
 }
 
 func (e *entry) isFresh(period time.Duration, now time.Time) bool {
@@ -146,16 +142,18 @@ func (s *Store) Inherit(spec *releasesv1alpha1.SeedReportSpec) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	now := time.Now()
+	checked := status.Earliest(spec.RenewTime.Time, now).Add(-time.Duration(spec.Preflight.PeriodSeconds) * time.Second)
 	for _, result := range spec.Preflight.Shoots {
+		isNew := s.entries[result.Shoot] == nil
 		e := s.entryOf(result.Shoot)
-		isFirst := e.checked.IsZero()
-		if isFirst && result.Unknown == "" && e.failure != hibernated {
-			e.last, e.checked = result, spec.RenewTime.Add(-time.Duration(spec.Preflight.PeriodSeconds)*time.Second)
+		if isNew {
+			e.inherited, e.failure = now, result.Unknown
 		}
-		for _, risk := range result.Risks {
-			if own, lasts := e.since[risk.Rule]; !risk.Since.IsZero() && (lasts || isFirst) {
-				e.since[risk.Rule] = status.Earliest(own, risk.Since.Time)
-			}
+		if e.dates.inherit(result.Dates); !e.checked.IsZero() {
+			e.dates.see(e.last, e.checked)
+		} else if result.Unknown == "" && e.failure != hibernated {
+			e.last, e.checked, e.whole = result, checked, !slices.ContainsFunc(result.Risks, isUnchecked)
 		}
 	}
 }
@@ -173,28 +171,21 @@ func (s *Store) Report(period time.Duration, now time.Time) *releasesv1alpha1.Pr
 	var results []preflight.Result
 	s.expires = time.Time{}
 	for hash, e := range s.entries {
-		switch {
-		case e.isFresh(period, now):
-			results, s.expires = append(results, e.dated(hash)), status.Earliest(s.expires, e.checked.Add(preflight.StaleAfter*period))
-		case e.failure != "":
-			results = append(results, preflight.Result{Shoot: hash, Unknown: e.failure})
-		case !e.tried.IsZero():
-			results = append(results, preflight.Result{Shoot: hash, Unknown: "its last result is stale, and its seed is behind with the checks"})
-		default:
-			delete(s.entries, hash) // It was inherited, and no Cluster has claimed it.
+		if !e.inherited.IsZero() {
+			end := e.inherited.Add(preflight.StaleAfter * period)
+			if !now.Before(end) {
+				delete(s.entries, hash) // Its Cluster has gone under the last leader.
+				continue
+			}
+			s.expires = status.Earliest(s.expires, end)
 		}
+		result := preflight.Result{Unknown: cmp.Or(e.failure, "its last result is stale, and its seed is behind with the checks")}
+		if e.isFresh(period, now) {
+			result, s.expires = e.last, status.Earliest(s.expires, e.checked.Add(preflight.StaleAfter*period))
+		}
+		result.Shoot = hash
+		results = append(results, e.dates.addTo(result))
 	}
 	s.report, s.period = preflight.NewReport(results, period), period
 	return s.report
-}
-
-func (e *entry) dated(hash string) preflight.Result {
-	result := e.last
-	result.Shoot, result.Risks = hash, slices.Clone(result.Risks)
-	for i := range result.Risks {
-		if since, found := e.since[result.Risks[i].Rule]; found {
-			result.Risks[i].Since = metav1.NewTime(since).Rfc3339Copy()
-		}
-	}
-	return result
 }

@@ -3,9 +3,14 @@ package shoot
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,6 +29,26 @@ type inspection struct {
 	until time.Time
 	// err is why the seed's report could not be read.
 	err error
+}
+
+// knowsLess reports whether the one who has written the constraints may have read what this one has not: a replica that
+// has just started or has run out of time, or a user who may not read the reports.
+func (i inspection) knowsLess() bool {
+	return errors.Is(i.err, preflight.ErrNotYetRead) || errors.Is(i.err, context.DeadlineExceeded) || errors.Is(i.err, context.Canceled) || apierrors.IsForbidden(i.err)
+}
+
+// restsOnResults reports whether a constraint quotes a finding from inside the cluster.
+func restsOnResults(c gardencorev1beta1.Condition) bool {
+	return slices.ContainsFunc(preflight.InsideRules(), func(id v1alpha1.RuleID) bool { return strings.Contains(c.Message, string(id)+": ") })
+}
+
+// outdated says why the result does not cover an upgrade to Kubernetes 1.to, as just after the one before. What it has
+// found still counts.
+func (i inspection) outdated(to int) string {
+	if i.To == 0 || int(i.To) >= to {
+		return ""
+	}
+	return fmt.Sprintf("its seed has only checked the upgrade to Kubernetes 1.%d so far", i.To)
 }
 
 // seedOf names the only seed whose word on the Shoot counts.

@@ -1,14 +1,13 @@
 package shoot
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
@@ -23,8 +22,7 @@ import (
 // addUpgradeReady adds that constraint if the Shoot is among those that are checked.
 func addUpgradeReady(report *status.Report, env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspection) {
 	switch present := health.FindCondition(shoot.Status.Constraints, v1alpha1.ConstraintUpgradeReady); {
-	// A replica that has just started, and a user who may not read the reports, know no better.
-	case errors.Is(found.err, preflight.ErrNotYetRead) || apierrors.IsForbidden(found.err):
+	case found.knowsLess():
 		if present.Type != "" {
 			report.Conditions = append(report.Conditions, present)
 		}
@@ -40,7 +38,7 @@ func upgradeReady(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspecti
 	present := inventory.MinorOf(shoot.Spec.Kubernetes.Version)
 	failed, _ := preflight.OperationOf(shoot)
 	var proven, unchecked, others []string
-	for _, risk := range slices.Concat(preflight.ConstraintsOf(shoot), failed, found.Risks) {
+	for _, risk := range slices.Concat(constraintRisks(shoot), failed, found.Risks) {
 		isPast := risk.Minor > 0 && int(risk.Minor) <= present && !risk.OnNodes
 		switch f := preflight.FindingOf(risk, present+1); {
 		case isPast, env.Gate().ModeOf(risk.Rule) == v1alpha1.ModeOff:
@@ -55,10 +53,11 @@ func upgradeReady(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspecti
 	if found.err != nil {
 		found.Unknown = "its seed's report could not be read: " + text.Cause(found.err)
 	}
-	if found.Unknown != "" {
+	if found.Unknown = cmp.Or(found.Unknown, found.outdated(present+1)); found.Unknown != "" {
 		unchecked = append(unchecked, "What an upgrade would break inside the cluster is not known, since "+found.Unknown+".")
 	}
-	if found.Abridged {
+	// One that is abridged keeps a risk of each rule, so without any it lacks only placements.
+	if found.Abridged && len(found.Risks) > 0 {
 		others = append(others, `The seed's report has no room for all that it found. "kubectl healthgate preflight" on the shoot lists all.`)
 	}
 
@@ -87,7 +86,7 @@ func nextMinorOf(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.S
 		reasons = append(reasons, firstLine)
 	}
 	failed, running := preflight.OperationOf(shoot)
-	for _, risk := range slices.Concat(preflight.ConstraintsOf(shoot), failed, running) {
+	for _, risk := range slices.Concat(constraintRisks(shoot), failed, running) {
 		if env.Gate().ModeOf(risk.Rule) != v1alpha1.ModeOff {
 			reasons = append(reasons, preflight.FindingOf(risk, 0).String())
 		}

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"time"
 
+	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
+	"github.com/healthgate/healthgate/internal/stages"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
@@ -35,7 +38,7 @@ func preflightFindings(ctx context.Context, u *update) (findings []gate.Finding)
 		before, after = preflight.PoolsOf(u.Old), preflight.PoolsOf(u.New)
 	}
 
-	for _, risk := range slices.Concat(found.Risks, preflight.ConstraintsOf(u.Old), failed, running) {
+	for _, risk := range slices.Concat(found.Risks, constraintRisks(u.Old), failed, running) {
 		f, applies := d.findingOf(risk)
 		if !applies {
 			continue
@@ -43,15 +46,19 @@ func preflightFindings(ctx context.Context, u *update) (findings []gate.Finding)
 		// Where the rule only warns, a reason for not denying would mislead.
 		if u.Policy.Rules[risk.Rule] == v1alpha1.ModeEnforce {
 			f.Downgrade(pastMaxHold(u, risk.Since.Time))
-			f.Downgrade(mayBeTheCure(u, d, risk, before.Differ(after)))
+			f.Downgrade(otherWayOut(u, d, risk, before.Differ(after)))
 		}
 		findings = append(findings, f)
 	}
 	// These are defects of the update itself, which its author can mend at once. So maxHold does not apply.
 	for _, risk := range preflight.Displaced(found.Placements, before, after) {
-		findings = append(findings, preflight.FindingOf(risk, 0))
+		f := preflight.FindingOf(risk, 0)
+		if u.Policy.Rules[risk.Rule] == v1alpha1.ModeEnforce {
+			f.Downgrade(mayBeTheCure(u, d))
+		}
+		findings = append(findings, f)
 	}
-	return append(findings, gapsIn(u, found, len(findings) > 0 || before.Differ(after))...)
+	return append(findings, gapsIn(u, d, found, len(findings) > 0 || before.Differ(after))...)
 }
 
 // disruption is what an update does to a running cluster.
@@ -79,9 +86,12 @@ func disruptionOf(u *update) disruption {
 		}
 	}
 	for _, removed := range poolsOnlyIn(u.Old, u.New) {
-		d.drained = append(d.drained, removed.name)
-		// Its pods may go to any other pool, of which none is past the control plane.
-		d.nodes[removed.name] = rise{inventory.MinorOf(removed.spec.kubernetes), d.controlPlane.to}
+		// Its pods may go to any other pool, so only what breaks on the oldest is certain.
+		oldest := d.controlPlane.to
+		for _, p := range poolsOnlyIn(u.New, &gardencorev1beta1.Shoot{}) {
+			oldest = min(oldest, inventory.MinorOf(p.spec.kubernetes))
+		}
+		d.drained, d.nodes[removed.name] = append(d.drained, removed.name), rise{inventory.MinorOf(removed.spec.kubernetes), oldest}
 	}
 	return d
 }
@@ -123,13 +133,25 @@ func pastMaxHold(u *update, since time.Time) string {
 	}
 }
 
-// mayBeTheCure says why the update must pass although it runs the risk. A minor upgrade cures nothing.
-func mayBeTheCure(u *update, d disruption, risk preflight.Risk, poolsDiffer bool) string {
-	failed, running := preflight.OperationOf(u.Old)
-	switch {
+// otherWayOut says why the update must pass although it runs the risk.
+func otherWayOut(u *update, d disruption, risk preflight.Risk, poolsDiffer bool) string {
+	switch _, running := preflight.OperationOf(u.Old); {
 	case risk.Rule == v1alpha1.RulePodsUnplaceable && poolsDiffer:
 		return "the update changes the worker pools, which may make a place for them"
-	case d.upgrades(), risk.Minor > 0:
+	// Each operation has a new date, so maxHold would not help a Shoot that is reconciled in its maintenance window.
+	case len(running) > 0 && risk.Message == running[0].Message && stages.IsMaintenance(u.Policy, u.User):
+		return "Gardener's maintenance cannot wait for it"
+	case risk.Minor > 0:
+		return ""
+	default:
+		return mayBeTheCure(u, d)
+	}
+}
+
+// mayBeTheCure says why the update may be a repair. A minor upgrade is none.
+func mayBeTheCure(u *update, d disruption) string {
+	switch failed, running := preflight.OperationOf(u.Old); {
+	case d.upgrades():
 		return ""
 	case len(faultsIn(u.Env, u.Old.Status.Conditions, "")) > 0, len(failed) > 0, len(running) > 0 && len(u.Old.Status.LastErrors) > 0:
 		return "the Shoot has a fault, of which new nodes may be the cure"
@@ -149,7 +171,7 @@ func goesBack(u *update) bool {
 }
 
 // gapsIn says once, under the first rule that is on, what the findings do not cover. For a what-if, UpgradeReady does.
-func gapsIn(u *update, found inspection, abridgedMatters bool) []gate.Finding {
+func gapsIn(u *update, d disruption, found inspection, abridgedMatters bool) []gate.Finding {
 	const what = "what it would break inside the cluster"
 	inside := preflight.InsideRules()
 	first := slices.IndexFunc(inside, func(id v1alpha1.RuleID) bool { return u.Gate().ModeOf(id) != v1alpha1.ModeOff })
@@ -161,6 +183,8 @@ func gapsIn(u *update, found inspection, abridgedMatters bool) []gate.Finding {
 		gap = gate.NotChecked(what, found.err)
 	case found.Unknown != "":
 		gap = gate.NotChecked(what, text.Reason(found.Unknown))
+	case d.upgrades() && found.outdated(d.controlPlane.to) != "":
+		gap = gate.NotChecked(what, text.Reason(found.outdated(d.controlPlane.to)))
 	case found.Abridged && abridgedMatters:
 		gap = gate.Finding{Message: `there may be more than the seed's report has room for. "kubectl healthgate preflight" on the shoot lists all.`, Unproven: true}
 	default:

@@ -36,7 +36,12 @@ func reportOn(ctx context.Context, env *guard.Env, shoot *gardencorev1beta1.Shoo
 	}
 	found := inspectionOf(ctx, env, shoot)
 	report := status.Report{State: health.Shoot(shoot).State, Recheck: nextChange(env, shoot, found)}
-	report.Add(shoot.Status.Constraints, c, env.Now)
+	// Without the results that the stored constraints rest on, this may be missing a denial.
+	if present := health.FindCondition(shoot.Status.Constraints, c.Type); found.knowsLess() && verdict.Allowed() && !env.OtherPolicy && restsOnResults(present) {
+		report.Conditions = append(report.Conditions, present)
+	} else {
+		report.Add(shoot.Status.Constraints, c, env.Now)
+	}
 	addUpgradeReady(&report, env, shoot, found)
 	return report
 }
@@ -52,6 +57,7 @@ func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refr
 	report := reportOn(ctx, env, shoot)
 	annotations[v1alpha1.AnnotationHealth] = status.Annotation(report.State)
 	annotations[v1alpha1.AnnotationControlPlaneDownSince] = downSinceAnnotation(shoot)
+	annotations[v1alpha1.AnnotationConstrainedSince] = asAnnotation(constrainedSince(shoot))
 	annotations[v1alpha1.AnnotationWaitingSince] = asAnnotation(waitingSince(shoot, env.Now))
 	return guard.Refresh{Activity: activityOn(shoot), Recheck: report.Recheck, Patches: status.Patches{Status: slices.Concat(
 		status.PatchConditions("conditions", present, shoot.Status.Conditions),
@@ -82,6 +88,7 @@ func injectStatus(ctx context.Context, env *guard.Env, stored, request client.Ob
 		status.PatchAnnotations(submitted.Annotations, map[string]string{
 			v1alpha1.AnnotationHealth:                status.Annotation(report.State),
 			v1alpha1.AnnotationControlPlaneDownSince: downSinceAnnotation(shoot),
+			v1alpha1.AnnotationConstrainedSince:      asAnnotation(constrainedSince(shoot)),
 			v1alpha1.AnnotationRollout:               shoot.Annotations[v1alpha1.AnnotationRollout],
 		}),
 	)
@@ -96,7 +103,7 @@ func removeOwn(stored status.Stored) status.Patches {
 		status.PatchConditions("conditions", stored.Conditions, withoutSeed),
 		status.Report{}.Patch("constraints", stored.Constraints, true),
 		status.RemoveOwn(stored).Object,
-		status.PatchAnnotations(stored.Annotations, map[string]string{v1alpha1.AnnotationWaitingSince: "", v1alpha1.AnnotationRetried: ""}),
+		status.PatchAnnotations(stored.Annotations, map[string]string{v1alpha1.AnnotationWaitingSince: "", v1alpha1.AnnotationRetried: "", v1alpha1.AnnotationConstrainedSince: ""}),
 	)}
 }
 

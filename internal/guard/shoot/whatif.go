@@ -87,7 +87,7 @@ func nextChange(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspection
 	}
 	consider(controlPlaneDownSince(shoot).Add(env.Policy.MaxHold.Duration))
 	failed, running := preflight.OperationOf(shoot)
-	for _, risk := range slices.Concat(found.Risks, preflight.ConstraintsOf(shoot), failed, running) {
+	for _, risk := range slices.Concat(found.Risks, constraintRisks(shoot), failed, running) {
 		consider(risk.Since.Add(env.Policy.MaxHold.Duration))
 	}
 	for _, c := range shoot.Status.Conditions {

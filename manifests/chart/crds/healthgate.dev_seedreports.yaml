@@ -77,9 +77,34 @@ spec:
                         check.
                       properties:
                         abridged:
-                          description: Abridged is set if risks or placements are
-                            left out for lack of room.
+                          description: Abridged is set if something is left out for
+                            lack of room.
                           type: boolean
+                        dates:
+                          description: Dates are for the seed's next leader, so that
+                            it starts no hold anew.
+                          items:
+                            description: RuleDates says when a rule has had proven
+                              risks in a shoot.
+                            properties:
+                              rule:
+                                description: RuleID names a rule in the policy, in
+                                  findings and in metrics.
+                                type: string
+                              since:
+                                format: date-time
+                                type: string
+                              until:
+                                description: Until is when a check first found none.
+                                  If they return within a day, Since still counts.
+                                format: date-time
+                                type: string
+                            required:
+                            - rule
+                            - since
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                         placements:
                           description: Placements let the garden tell whether pods
                             would still fit once an update has changed the worker
@@ -177,8 +202,8 @@ spec:
                                   findings and in metrics.
                                 type: string
                               since:
-                                description: Since is when it was first found. maxHold
-                                  counts from then.
+                                description: Since is when its rule began to have
+                                  proven risks. maxHold counts from then.
                                 format: date-time
                                 type: string
                               unchecked:
@@ -198,6 +223,11 @@ spec:
                           description: Shoot is a hash of the Shoot's namespace and
                             name.
                           type: string
+                        to:
+                          description: To is the Kubernetes 1.x to which an upgrade
+                            was checked.
+                          format: int32
+                          type: integer
                         unknown:
                           description: Unknown says why there is no current result.
                           type: string
