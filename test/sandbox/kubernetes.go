@@ -147,6 +147,14 @@ func (s *Sandbox) RestartAPIServer(ctx context.Context) (err error) {
 	return s.awaitAPIServer(ctx)
 }
 
+// Serving restarts the API server with an API that is off by default, such as resource.k8s.io/v1beta1.
+func Serving(groupVersion string) Part {
+	return func(s *Sandbox, ctx context.Context) error {
+		s.apiServer.cmd.Args = append(s.apiServer.cmd.Args, "--runtime-config="+groupVersion+"=true")
+		return s.RestartAPIServer(ctx)
+	}
+}
+
 // controllers are those that workloads need. The rest would only take time, or miss a kubelet.
 var controllers = []string{
 	"clusterrole-aggregation", "cronjob", "daemonset", "deployment", "disruption", "endpointslice", "garbagecollector", "job",

@@ -6,47 +6,31 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // simulatePods stands in for the scheduler and the kubelet. It gives each pod its status once, unless the pod waits
-// for a key, so that a test may then set another. The one Node is there for DaemonSets.
+// for a key, so that a test may then set another. Where pods are not bound, the one Node is there for DaemonSets.
 func (s *Sandbox) simulatePods(ctx context.Context) error {
-	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: "sandbox", Labels: map[string]string{corev1.LabelOSStable: "linux"}},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}},
-	}
-	if err := s.Client.Create(ctx, node); err != nil {
-		return err
-	}
-	clientset, err := kubernetes.NewForConfig(s.Config)
-	if err != nil {
-		return err
-	}
-
-	ctx = s.untilStop(ctx)
-	start := func(obj any) {
-		if pod, ok := obj.(*corev1.Pod); ok && (len(pod.Status.ContainerStatuses) == 0 || waitsForKey(pod)) {
-			// If the write fails, the next resync tries again.
-			_ = s.setPodStatus(ctx, pod.DeepCopy(), func(c corev1.Container) string { return cmp.Or(s.missingKey(ctx, pod, c), faultOf(c)) })
+	if !s.bindsPods {
+		if err := s.Client.Create(ctx, readyNode("sandbox")); err != nil {
+			return err
 		}
 	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", "", fields.OneTermEqualSelector("status.phase", "Pending")),
-		ObjectType:    &corev1.Pod{},
-		ResyncPeriod:  5 * time.Second,
-		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: start, UpdateFunc: func(_, obj any) { start(obj) }},
+	return s.watchPods(ctx, fields.OneTermEqualSelector("status.phase", "Pending"), func(ctx context.Context, pod *corev1.Pod) {
+		// If a write fails, the next resync tries again.
+		switch {
+		case s.bindsPods && pod.Spec.NodeName == "":
+			_ = s.bind(ctx, pod)
+		case len(pod.Status.ContainerStatuses) == 0 || waitsForKey(pod):
+			_ = s.setPodStatus(ctx, pod, func(c corev1.Container) string { return cmp.Or(s.missingKey(ctx, pod, c), faultOf(c)) })
+		}
 	})
-	go informer.RunWithContext(ctx)
-	return nil
 }
 
 // The reasons for which a container waits.

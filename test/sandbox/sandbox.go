@@ -48,6 +48,8 @@ type Sandbox struct {
 	gardenControllers *server
 	// installer is nil unless gardenlet's code installs healthgate here.
 	installer *installer
+	// bindsPods is set by AddWorkers.
+	bindsPods bool
 
 	// restartResourceManager starts another in the place of one that has ended.
 	restartResourceManager func(context.Context) error

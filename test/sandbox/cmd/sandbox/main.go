@@ -22,7 +22,7 @@ import (
 var (
 	kubeconfigFlag = flag.String("write-kubeconfig", "", "Where to write the kubeconfig (default .sandbox/kubeconfig)")
 	name           = flag.String("name", "", "Name of the folder in .sandbox/logs (default sandbox, or landscape)")
-	asLandscape    = flag.Bool("landscape", false, "Run a garden and two seeds, whose kubeconfigs end in -garden, -seed-1 and -seed-2")
+	asLandscape    = flag.Bool("landscape", false, "Run a garden, two seeds and a shoot, whose kubeconfigs end in -garden, -seed-1, -seed-2 and -shoot")
 	withGardenlet  = flag.Bool("gardenlet", os.Getenv("GARDENLET") == "true", "Run the stand-in for gardenlet, as GARDENLET=true does")
 )
 
@@ -33,14 +33,15 @@ func main() {
 
 func run(ctx context.Context, programs sandbox.Programs) error {
 	kubeconfig := cmp.Or(*kubeconfigFlag, filepath.Join(programs.Root, ".sandbox", "kubeconfig"))
-	if *asLandscape {
-		return runLandscape(ctx, programs, kubeconfig)
-	}
-	release, err := claim("a sandbox", kubeconfig, kubeconfig+"-shoot")
+	// Both write the shoot's kubeconfig, so they cannot run side by side.
+	release, err := claim("a sandbox or a landscape", kubeconfig, kubeconfig+"-shoot")
 	if err != nil {
 		return err
 	}
 	defer release()
+	if *asLandscape {
+		return runLandscape(ctx, programs, kubeconfig)
+	}
 
 	s, err := sandbox.Start(ctx, programs, cmp.Or(*name, "sandbox"), os.Stdout, sandbox.Everything...)
 	if err != nil {
