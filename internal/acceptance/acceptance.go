@@ -1,4 +1,4 @@
-// Package acceptance reads the cases in testdata/admission, for the tests of the command line and of the server alike.
+// Package acceptance reads the cases in testdata, for the tests of the command line and of the server alike.
 package acceptance
 
 import (
@@ -29,6 +29,8 @@ type Case struct {
 	Hides    []string `json:"hides"`
 	Needs    string   `json:"needs"`
 	Quiet    bool     `json:"quiet"`
+	// To is the Kubernetes version of a pre-flight case, which has no update.
+	To string `json:"to"`
 }
 
 // Load reads every case in a folder. There must be some.

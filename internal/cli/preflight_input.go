@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,7 +10,10 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/cluster/files"
@@ -133,7 +137,7 @@ func (c *preflightCommand) readState(ctx context.Context, in *preflightInput) er
 	var doubts files.Doubts
 	doubts.Add(objects...)
 	c.note(slices.Concat(empty, doubts.Notes())...)
-	if err := checkPolicies(objects); err != nil {
+	if err := cmp.Or(checkPolicies(objects), checkBudgets(objects)); err != nil {
 		return err
 	}
 	snapshot := files.New(objects, c.fileNamespace(), nil)
@@ -155,7 +159,7 @@ func (c *preflightCommand) readState(ctx context.Context, in *preflightInput) er
 
 	in.objects, in.cluster = objects, inventory.Read(ctx, inventory.Source{Reader: snapshot, Namespace: *c.kube.Namespace})
 	for _, part := range slices.Sorted(maps.Keys(in.cluster.Unread)) {
-		return fmt.Errorf("reading %s in the state: %w", part, in.cluster.Unread[part])
+		return cmp.Or(misfitIn(objects), fmt.Errorf("reading %s in the state: %w", part, in.cluster.Unread[part]))
 	}
 	if len(in.cluster.Pods) == 0 {
 		c.notef("the state has no pods, so nothing shows what a drain would do")
@@ -166,6 +170,38 @@ func (c *preflightCommand) readState(ctx context.Context, in *preflightInput) er
 			in.cluster.Unread[inventory.Payloads] = fmt.Errorf("the payload of %q: %w", text.Shorten(guard.NameOf(mr)), err)
 		}
 	})
+}
+
+// checkBudgets refuses a number in quotes, as the API server does. It would count as zero.
+func checkBudgets(objects []files.Object) error {
+	for _, obj := range objects {
+		for _, bound := range []string{"minAvailable", "maxUnavailable"} {
+			value, isText, _ := unstructured.NestedString(obj.Object, "spec", bound)
+			if isText && kindOf(obj) == inventory.Budgets.Kind() && len(validation.IsValidPercent(value)) > 0 {
+				return obj.Errorf("spec."+bound, "%s %q: spec.%s must be a number without quotes, or a percentage", obj.GetKind(), text.Shorten(obj.GetName()), bound)
+			}
+		}
+	}
+	return nil
+}
+
+// misfitIn finds the object that a list has failed on. Reading a file checks only the versions that have a Go type, while
+// a list takes the others for v1.
+func misfitIn(objects []files.Object) error {
+	for _, obj := range objects {
+		decode := func(part *unstructured.Unstructured) error {
+			typed, known := kinds.New(kindOf(obj).WithVersion("v1"))
+			if !known {
+				typed = &metav1.PartialObjectMetadata{}
+			}
+			return kinds.Unmarshal(part, typed)
+		}
+		if decode(obj.Unstructured) != nil {
+			field := kinds.Misfit(obj.Unstructured, decode)
+			return obj.Errorf(field, "%s %q: %s has a value of the wrong type or form", obj.GetKind(), text.Shorten(obj.GetName()), text.OneLine(field))
+		}
+	}
+	return nil
 }
 
 // payloadIn lists what is in a ManagedResource's Secrets, or if the files lack one, what its status says.

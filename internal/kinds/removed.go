@@ -40,19 +40,30 @@ func LifecycleOf(gvk schema.GroupVersionKind) Lifecycle {
 		APILifecycleRemoved() (major, minor int)
 	})
 	if !ok {
-		return Lifecycle{Deprecated: removedWithoutType[gvk], Removed: removedWithoutType[gvk]}
+		if removed := removedWithoutType[gvk]; removed > 0 {
+			return Lifecycle{Deprecated: removed, Removed: removed, Replacement: stableVersion(gvk.GroupKind())}
+		}
+		return Lifecycle{}
 	}
-	var l Lifecycle
+	l := Lifecycle{Replacement: stableVersion(gvk.GroupKind())}
 	_, l.Deprecated = mortal.APILifecycleDeprecated()
 	_, l.Removed = mortal.APILifecycleRemoved()
-	if stable := gvk.GroupKind().WithVersion("v1"); builtIn.Recognizes(stable) {
-		l.Replacement = stable.GroupVersion()
-	} else if replaced, ok := obj.(interface {
+	if replaced, ok := obj.(interface {
 		APILifecycleReplacement() schema.GroupVersionKind
-	}); ok {
+	}); ok && l.Replacement.Empty() {
 		l.Replacement = replaced.APILifecycleReplacement().GroupVersion()
 	}
 	return l
+}
+
+// stableVersion returns the newest that the kind has in its own group, if any.
+func stableVersion(kind schema.GroupKind) schema.GroupVersion {
+	for _, version := range []string{"v2", "v1"} {
+		if gvk := kind.WithVersion(version); builtIn.Recognizes(gvk) {
+			return gvk.GroupVersion()
+		}
+	}
+	return schema.GroupVersion{}
 }
 
 // WithRemovals lists the kinds of stored objects of which a version has been or will be removed, in a fixed order.

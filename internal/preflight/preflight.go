@@ -4,6 +4,7 @@ package preflight
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ type rule struct {
 	description string
 	// needs are the parts without which it would be wrong. Without one of uses, it only finds less.
 	needs, uses []inventory.Part
-	check       func(context.Context, *Upgrade) []Risk
+	check       func(_ context.Context, _ *Upgrade, report func(Risk))
 }
 
 var inside = []rule{drainBlocked, webhookUnavailable, apiRemoved, featureRemoved, podsUnplaceable, downtimeExpected}
@@ -64,9 +65,8 @@ func (u *Upgrade) Assess(ctx context.Context) (all []Risk) {
 	for _, r := range inside {
 		var risks []Risk
 		if !slices.ContainsFunc(r.needs, u.lacks) {
-			risks = r.check(ctx, u)
+			risks = u.run(ctx, r)
 		}
-		slices.SortStableFunc(risks, func(a, b Risk) int { return weight(a, u.To) - weight(b, u.To) })
 		for _, part := range slices.Concat(r.needs, r.uses) {
 			if u.lacks(part) {
 				risks = append(risks, notChecked(string(part), u.Unread[part]))
@@ -80,11 +80,33 @@ func (u *Upgrade) Assess(ctx context.Context) (all []Risk) {
 	return all
 }
 
+// mostRisks is for each rule and weight. A risk takes more memory than the object that it is about.
+const mostRisks = 500
+
+func (u *Upgrade) run(ctx context.Context, r rule) []Risk {
+	var byWeight [weights][]Risk
+	more := 0
+	r.check(ctx, u, func(risk Risk) {
+		if alike := &byWeight[weight(risk, u.To)]; len(*alike) < mostRisks {
+			*alike = append(*alike, risk)
+		} else {
+			more++
+		}
+	})
+	risks := slices.Concat(byWeight[:]...)
+	if more > 0 {
+		risks = append(risks, Risk{Unproven: true, Message: fmt.Sprintf("and %d more. Fix these first, and check again.", more)})
+	}
+	return risks
+}
+
 func (u *Upgrade) lacks(part inventory.Part) bool { return u.Unread[part] != nil }
 
 func notChecked(what string, err error) Risk {
 	return Risk{Message: gate.NotChecked(what, err).Message, Unproven: true, Unchecked: true}
 }
+
+const weights = 4
 
 // weight sorts the risks that matter most to an upgrade to Kubernetes 1.to first.
 func weight(r Risk, to int) int {

@@ -19,33 +19,37 @@ type room struct {
 	free  map[*inventory.Node]inventory.Resources
 	// growing are the pools that the autoscaler can give another node.
 	growing []site
+	// lastFit is the index of the node on which a pod with that placement last fitted. The next search starts there,
+	// since in a full cluster each would otherwise pass all the full nodes again.
+	lastFit map[*inventory.Placement]int
 }
 
 // lackOfRoom finds the pools that drain a node before they add one, while its pods have nowhere to go. It reports only
 // what no packing could avoid: a pod for which no node has room, or more than all nodes together have.
-func lackOfRoom(ctx context.Context, u *Upgrade, pools Pools) (risks []Risk) {
+func lackOfRoom(ctx context.Context, u *Upgrade, pools Pools, report func(Risk)) {
 	if !slices.ContainsFunc(pools, func(p Pool) bool { return !p.surges }) {
-		return nil
+		return
 	}
 	r, reported := roomIn(u, pools), map[string]bool{}
 	for _, node := range u.Nodes {
-		if ctx.Err() != nil {
-			return append(risks, notChecked("the room on all nodes", ctx.Err()))
-		}
 		if pool := pools.find(node.Pool); pool == nil || pool.surges || reported[pool.Name] {
 			continue
 		}
-		if homeless := r.homelessOf(node); len(homeless) > 0 {
+		homeless := r.homelessOf(ctx, node)
+		if ctx.Err() != nil {
+			report(notChecked("the room on all nodes", ctx.Err()))
+			return
+		}
+		if len(homeless) > 0 {
 			reported[node.Pool] = true
-			risks = append(risks, Risk{Object: "Pool/" + text.Shorten(node.Pool), Field: "maxSurge", Pools: []string{node.Pool}, Message: fmt.Sprintf(
+			report(Risk{Object: "Pool/" + text.Shorten(node.Pool), Field: "maxSurge", Pools: []string{node.Pool}, Message: fmt.Sprintf(
 				"the pool %q has no surge, and while one of its nodes is drained, the others have no room for %s. Raise its maxSurge or its maximum.", text.Shorten(node.Pool), homeless)})
 		}
 	}
-	return risks
 }
 
 func roomIn(u *Upgrade, pools Pools) *room {
-	r := &room{nodes: u.Nodes, pods: map[*inventory.Node]pods{}, free: map[*inventory.Node]inventory.Resources{}}
+	r := &room{nodes: u.Nodes, pods: map[*inventory.Node]pods{}, free: map[*inventory.Node]inventory.Resources{}, lastFit: map[*inventory.Placement]int{}}
 	sizes := map[string]int{}
 	for _, node := range u.Nodes {
 		r.free[node] = maps.Clone(node.Allocatable)
@@ -67,20 +71,31 @@ func roomIn(u *Upgrade, pools Pools) *room {
 	return r
 }
 
-// homelessOf returns the pods of a node that cannot all run elsewhere.
-func (r *room) homelessOf(drained *inventory.Node) (homeless pods) {
+// homelessOf returns the pods of a node that cannot all run elsewhere. It means nothing once the context has ended.
+func (r *room) homelessOf(ctx context.Context, drained *inventory.Node) (homeless pods) {
 	moved := r.pods[drained].where(func(p *inventory.Pod) bool {
 		return p.IsEvicted() && !isBare(p.Workload) && p.Placement.Pinned == "" && !slices.ContainsFunc(r.growing, func(s site) bool { return s.takes(p.Placement) })
 	})
 	for _, pod := range moved {
-		if !slices.ContainsFunc(r.nodes, func(n *inventory.Node) bool { return n != drained && r.fits(pod, n) }) {
+		if ctx.Err() == nil && !r.fitsElsewhere(pod) {
 			homeless = append(homeless, pod)
 		}
 	}
-	if len(homeless) == 0 && !r.suffices(moved, drained) {
+	if len(homeless) == 0 && len(moved) > 0 && !r.suffices(ctx, moved, drained) {
 		return moved
 	}
 	return homeless
+}
+
+func (r *room) fitsElsewhere(pod *inventory.Pod) bool {
+	start := r.lastFit[pod.Placement]
+	for step := range r.nodes {
+		if i := (start + step) % len(r.nodes); r.nodes[i] != pod.Node && r.fits(pod, r.nodes[i]) {
+			r.lastFit[pod.Placement] = i
+			return true
+		}
+	}
+	return false
 }
 
 func (r *room) fits(pod *inventory.Pod, node *inventory.Node) bool {
@@ -94,17 +109,16 @@ func (r *room) fits(pod *inventory.Pod, node *inventory.Node) bool {
 }
 
 // suffices reports whether the nodes on which any of the pods fits have room for all of them in sum.
-func (r *room) suffices(moved pods, drained *inventory.Node) bool {
+func (r *room) suffices(ctx context.Context, moved pods, drained *inventory.Node) bool {
 	needed := map[corev1.ResourceName]int64{}
 	for _, pod := range moved {
 		for name, amount := range pod.Requests {
 			needed[name] += amount
 		}
 	}
-	for _, node := range r.nodes {
-		if len(needed) == 0 {
-			break
-		}
+	start := r.lastFit[moved[0].Placement]
+	for step := 0; step < len(r.nodes) && len(needed) > 0 && ctx.Err() == nil; step++ {
+		node := r.nodes[(start+step)%len(r.nodes)]
 		if node == drained || !slices.ContainsFunc(moved, func(p *inventory.Pod) bool { return r.fits(p, node) }) {
 			continue
 		}

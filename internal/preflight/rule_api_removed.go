@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
 	"github.com/healthgate/healthgate/internal/text"
@@ -25,31 +28,38 @@ const stillInUse = 30 * 24 * time.Hour
 // upgradedManagers are the field managers of programs that are upgraded with the cluster.
 var upgradedManagers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "api-priority-and-fairness-config-"}
 
-func checkAPIRemoved(_ context.Context, u *Upgrade) (risks []Risk) {
+func isUpgradedToo(manager string) bool {
+	return slices.ContainsFunc(upgradedManagers, func(own string) bool {
+		return manager == own || strings.HasSuffix(own, "-") && strings.HasPrefix(manager, own)
+	})
+}
+
+func checkAPIRemoved(_ context.Context, u *Upgrade, report func(Risk)) {
+	// explained are the APIs for whose series in the metrics a known client can account.
+	explained := sets.New[schema.GroupVersionKind]()
 	for _, use := range u.Uses {
 		life := kinds.LifecycleOf(use.API)
 		// What is gone already is not this upgrade's doing, unless a manifest still has it.
-		if life.Deprecated > u.To || life.Removed <= u.Minor && use.Manager != "" ||
-			slices.ContainsFunc(upgradedManagers, func(own string) bool {
-				return use.Manager == own || strings.HasSuffix(own, "-") && strings.HasPrefix(use.Manager, own)
-			}) {
+		if life.Deprecated > u.To || life.Removed <= u.Minor && use.Manager != "" {
 			continue
 		}
-		if risk, found := riskOfUse(u, use, life); found {
-			risks = append(risks, risk)
+		if isUpgradedToo(use.Manager) {
+			explained.Insert(use.API)
+		} else if risk, found := riskOfUse(u, use, life); found {
+			explained.Insert(use.API)
+			report(risk)
 		}
 	}
 	for _, requested := range u.Requested {
 		api := requested.Resource.GroupVersion().WithKind(requested.Kind)
-		if requested.Removed > u.Minor && !slices.ContainsFunc(u.Uses, func(use *inventory.Use) bool { return use.API == api }) {
+		if requested.Removed > u.Minor && !explained.Has(api) {
 			// No fix takes the series away, so it must not hold anything.
-			risks = append(risks, Risk{Minor: minor(requested.Removed), Unproven: true, Message: fmt.Sprintf(
+			report(Risk{Minor: minor(requested.Removed), Unproven: true, Message: fmt.Sprintf(
 				"%s %s is removed in Kubernetes 1.%d, and a client has asked for it since the API server started (%s). "+
 					"Find the client by the annotation k8s.io/removed-release in the audit log, and move it to %s.",
 				text.Word(api.GroupVersion().String()), text.Word(requested.Resource.Resource), requested.Removed, inventory.DeprecatedAPIsMetric, successor(kinds.LifecycleOf(api)))})
 		}
 	}
-	return risks
 }
 
 func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, found bool) {
@@ -67,9 +77,12 @@ func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, fo
 		return Risk{}, false
 	default:
 		risk.Field, user = "metadata.managedFields", fmt.Sprintf("the client %q has written %s through it", text.Shorten(use.Manager), objects)
-		if isOld {
+		switch {
+		case use.Last.IsZero():
+			doubt = " That write has no date."
+		case isOld:
 			doubt = " That was more than 30 days ago."
-		} else if movedOn {
+		case movedOn:
 			doubt = " It has since used a newer version for another object."
 		}
 	}

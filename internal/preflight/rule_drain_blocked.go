@@ -20,24 +20,23 @@ var drainBlocked = rule{
 	check:       checkDrainBlocked,
 }
 
-func checkDrainBlocked(_ context.Context, u *Upgrade) (risks []Risk) {
+func checkDrainBlocked(_ context.Context, u *Upgrade, report func(Risk)) {
 	for _, w := range u.Workloads {
 		if twice := guarded(w.Pods).where(func(p *inventory.Pod) bool { return len(p.Budgets) > 1 }); len(twice) > 0 {
 			var names []string
 			for _, b := range twice[0].Budgets {
 				names = append(names, fmt.Sprintf("%q", text.Shorten(b.Name)))
 			}
-			risks = append(risks, Risk{Object: w.Key(), Pools: twice.pools(), Message: fmt.Sprintf(
+			report(Risk{Object: w.Key(), Pools: twice.pools(), Message: fmt.Sprintf(
 				"the PodDisruptionBudgets %s cover %s, and the API server evicts no pod that has more than one budget. Delete all but one, or narrow their selectors.",
 				text.List(names), twice)})
 		}
 	}
 	for _, b := range u.Budgets {
 		if risk, found := blockBy(u, b); found {
-			risks = append(risks, risk)
+			report(risk)
 		}
 	}
-	return risks
 }
 
 // guarded returns the pods for whose eviction the API server looks at budgets.

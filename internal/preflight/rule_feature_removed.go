@@ -35,7 +35,7 @@ var RemovedVolumes = []RemovedVolume{
 	{Source: "glusterfs", Minor: 26, advice: "Move the data to other storage"},
 }
 
-func checkFeatureRemoved(_ context.Context, u *Upgrade) (risks []Risk) {
+func checkFeatureRemoved(_ context.Context, u *Upgrade, report func(Risk)) {
 	for _, w := range u.Workloads {
 		for _, volume := range w.Volumes {
 			from := oldestKubelet(u, w)
@@ -47,11 +47,10 @@ func checkFeatureRemoved(_ context.Context, u *Upgrade) (risks []Risk) {
 				risk := riskOfVolume(w, volume, RemovedVolumes[i])
 				// What is broken already is not this upgrade's doing.
 				risk.Unproven = risk.Unproven || from >= RemovedVolumes[i].Minor
-				risks = append(risks, risk)
+				report(risk)
 			}
 		}
 	}
-	return risks
 }
 
 // oldestKubelet may be behind the control plane, if a pool has a version of its own.

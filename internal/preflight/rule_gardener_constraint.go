@@ -37,7 +37,7 @@ func ConstraintsOf(shoot *gardencorev1beta1.Shoot) (risks []Risk) {
 			said := strings.TrimSuffix(text.Truncate(text.OneLine(cmp.Or(c.Message, c.Reason)), 300), ".")
 			risks = append(risks, Risk{
 				Rule: gardenerConstraint.id, Object: keyOf(shoot), Field: "status.constraints", Since: c.LastTransitionTime,
-				Message: fmt.Sprintf("Gardener's constraint %s is False (%s). %s first.", c.Type, said, constraint.advice),
+				Message: fmt.Sprintf("Gardener's constraint %s is False (%q). %s first.", c.Type, said, constraint.advice),
 			})
 		}
 	}

@@ -23,25 +23,26 @@ var podsUnplaceable = rule{
 	check:       checkPodsUnplaceable,
 }
 
-func checkPodsUnplaceable(ctx context.Context, u *Upgrade) (risks []Risk) {
+func checkPodsUnplaceable(ctx context.Context, u *Upgrade, report func(Risk)) {
 	pools := PoolsOf(u.Shoot)
 	future := futureOf(u, pools)
 	for _, w := range u.Workloads {
 		if ctx.Err() != nil {
-			return append(risks, notChecked("all workloads", ctx.Err()))
+			report(notChecked("all workloads", ctx.Err()))
+			return
 		}
 		// A pod that nothing re-creates needs no place.
 		if moved := pools.replace(pods(w.Pods).evicted()); len(moved) > 0 && !isBare(w) {
-			if risk, found := placeOf(u, future, w, moved); found {
+			if risk, found := placeOf(ctx, u, future, w, moved); found {
 				risk.Object, risk.Pools = w.Key(), moved.pools()
-				risks = append(risks, risk)
+				report(risk)
 			}
 		}
 	}
-	return append(risks, lackOfRoom(ctx, u, pools)...)
+	lackOfRoom(ctx, u, pools, report)
 }
 
-func placeOf(u *Upgrade, future *future, w *inventory.Workload, moved pods) (_ Risk, found bool) {
+func placeOf(ctx context.Context, u *Upgrade, future *future, w *inventory.Workload, moved pods) (_ Risk, found bool) {
 	say := func(field, what string) Risk {
 		return Risk{Field: field, Message: fmt.Sprintf("the pods of %s %s.", w.Ref, what)}
 	}
@@ -51,11 +52,16 @@ func placeOf(u *Upgrade, future *future, w *inventory.Workload, moved pods) (_ R
 	if w.NodeName != "" {
 		return pinned("nodeName", w.NodeName), true
 	}
-	if i := slices.IndexFunc(w.Volumes, func(v inventory.Volume) bool { return v.Local && v.Claim != "" && v.Source != "hostPath" }); i >= 0 {
+	if i := slices.IndexFunc(w.Volumes, func(v inventory.Volume) bool { return v.Pins }); i >= 0 {
 		return say("volumes", fmt.Sprintf("are pinned by the local volume %s, and would fit no node that replaces its own. Delete the claim once its node is gone, or move to network storage", nameOf(w.Volumes[i]))), true
 	}
 	for _, pod := range moved {
-		if pod.Placement.Pinned != "" {
+		switch {
+		case ctx.Err() != nil:
+			return notChecked("the pods of "+w.String(), ctx.Err()), true
+		case pod.Placement.TooLong:
+			return notChecked("the pods of "+w.String(), text.Reason("their node affinity and tolerations are too long")), true
+		case pod.Placement.Pinned != "":
 			return pinned("nodeSelector", pod.Placement.Pinned), true
 		}
 		if fit := future.fitOf(pod.Placement); fit.why != "" && !w.OfGardener {

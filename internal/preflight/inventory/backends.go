@@ -47,7 +47,7 @@ func (r *reader) backendsOf(ctx context.Context, to service) (Backends, error) {
 	} else if !others {
 		backends.Ready = ready
 	}
-	r.keep(8 * len(backends.Ready))
+	r.keep(16 * len(backends.Ready))
 	return backends, err
 }
 
@@ -55,7 +55,11 @@ func (r *reader) backendsOf(ctx context.Context, to service) (Backends, error) {
 func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []*Pod, others bool, _ error) {
 	selected := map[string]*Pod{}
 	if len(svc.Spec.Selector) > 0 {
-		for _, pod := range r.podsOf(svc.Namespace, labels.SelectorFromValidatedSet(svc.Spec.Selector)) {
+		pods, err := r.podsOf(ctx, svc.Namespace, labels.SelectorFromValidatedSet(svc.Spec.Selector))
+		if err != nil {
+			return nil, false, err
+		}
+		for _, pod := range pods {
 			if selected[pod.Name] = pod; pod.Ready && !pod.Terminating {
 				ready = append(ready, pod)
 			}
@@ -63,7 +67,7 @@ func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []
 	}
 	// Files may lack the slices. Where there are some, they are what the API server goes by.
 	var listed []*Pod
-	hasSlices := false
+	isListed, hasSlices := map[string]bool{}, false
 	err := each(ctx, r, &discoveryv1.EndpointSliceList{}, func(slice *discoveryv1.EndpointSlice) error {
 		hasSlices = true
 		for _, endpoint := range slice.Endpoints {
@@ -71,8 +75,8 @@ func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []
 			case !ptr.Deref(endpoint.Conditions.Ready, true):
 			case selected[name] == nil:
 				others = true
-			case !slices.Contains(listed, selected[name]): // A pod with two address families is in two slices.
-				listed = append(listed, selected[name])
+			case !isListed[name]: // A pod with two address families is in two slices.
+				listed, isListed[name] = append(listed, selected[name]), true
 			}
 		}
 		return nil

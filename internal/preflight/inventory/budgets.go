@@ -2,12 +2,14 @@ package inventory
 
 import (
 	"context"
+	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // Budget is a PodDisruptionBudget that selects at least one pod.
@@ -30,7 +32,8 @@ func (r *reader) readBudgets(ctx context.Context) error {
 		if err != nil {
 			return nil //nolint:nilerr // The API server passes over such a budget too.
 		}
-		if pods := r.podsOf(pdb.Namespace, selector); len(pods) > 0 {
+		pods, err := r.podsOf(ctx, pdb.Namespace, selector)
+		if len(pods) > 0 {
 			budget := newBudget(pdb, pods)
 			r.keep(len(pdb.Name) + 32*len(pods))
 			r.cluster.Budgets = append(r.cluster.Budgets, budget)
@@ -38,7 +41,7 @@ func (r *reader) readBudgets(ctx context.Context) error {
 				pod.Budgets = append(pod.Budgets, budget)
 			}
 		}
-		return ctx.Err()
+		return err
 	}, r.scope())
 }
 
@@ -59,60 +62,38 @@ func newBudget(pdb *policyv1.PodDisruptionBudget, pods []*Pod) *Budget {
 	hasStatus := b.Expected > 0 || b.Condition.Reason != ""
 	if !hasStatus || pdb.Status.ObservedGeneration < pdb.Generation && b.Condition.Reason != policyv1.SyncFailedReason {
 		b.estimate(pdb.Spec)
+	} else if countsPods(pdb.Spec) {
+		b.Expected = min(b.Expected, len(pods)) // The status also counts pods that have ended.
 	}
 	return b
 }
 
+// countsPods reports whether the budget expects the pods that exist. Any other asks their controllers for a scale.
+func countsPods(spec policyv1.PodDisruptionBudgetSpec) bool {
+	return spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.Int
+}
+
+var withoutScale = []string{kinds.Pod.Kind, kinds.Job.Kind, kinds.CronJob.Kind, kinds.DaemonSet.Kind}
+
 // estimate takes the pods that exist for all that are expected.
 func (b *Budget) estimate(spec policyv1.PodDisruptionBudgetSpec) {
 	var ready int
-	b.Expected, b.Condition = 0, metav1.Condition{}
+	b.Expected, b.Allowed, b.Condition = 0, 0, metav1.Condition{}
 	for _, pod := range b.Pods {
-		if !pod.Terminating {
+		if !pod.Terminating && (countsPods(spec) || !slices.Contains(withoutScale, pod.Workload.Kind)) {
 			if b.Expected++; pod.Ready {
 				ready++
 			}
 		}
 	}
-	// A value that is missing or not valid counts as zero.
+	if spec.MinAvailable == nil && spec.MaxUnavailable == nil {
+		b.Expected, b.Desired = 0, 0
+		return
+	}
+	// A value that is not valid counts as zero.
 	if b.Desired, _ = intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, b.Expected, true); spec.MaxUnavailable != nil {
 		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, b.Expected, true)
 		b.Desired = max(b.Expected-unavailable, 0)
 	}
 	b.Allowed = max(ready-b.Desired, 0)
-}
-
-// podIndex lists pods by each of their labels, and all of a namespace under the empty one.
-type podIndex map[podLabel][]*Pod
-
-type podLabel struct{ namespace, key, value string }
-
-// podsOf tries only the pods that have the selector's rarest label. A namespace may have thousands of pods and budgets.
-func (r *reader) podsOf(namespace string, selector labels.Selector) (selected []*Pod) {
-	if r.index == nil {
-		r.index = podIndex{}
-		for _, pod := range r.cluster.Pods {
-			all := podLabel{namespace: pod.Workload.Namespace}
-			r.index[all] = append(r.index[all], pod)
-			for key, value := range pod.Labels {
-				label := podLabel{pod.Workload.Namespace, key, value}
-				r.index[label] = append(r.index[label], pod)
-			}
-		}
-	}
-	candidates := r.index[podLabel{namespace: namespace}]
-	requirements, _ := selector.Requirements()
-	for _, requirement := range requirements {
-		if value, exact := selector.RequiresExactMatch(requirement.Key()); exact {
-			if fewer := r.index[podLabel{namespace, requirement.Key(), value}]; len(fewer) < len(candidates) {
-				candidates = fewer
-			}
-		}
-	}
-	for _, pod := range candidates {
-		if selector.Matches(labels.Set(pod.Labels)) {
-			selected = append(selected, pod)
-		}
-	}
-	return selected
 }

@@ -97,7 +97,7 @@ func (r *reader) addWebhook(ctx context.Context, config Ref, i int, w admissionr
 	if to == nil || ptr.Deref(w.FailurePolicy, admissionregistrationv1.Fail) != admissionregistrationv1.Fail || !admission.OnPods && !admission.OnNodes {
 		return nil
 	}
-	r.keep(3 * (w.NamespaceSelector.Size() + w.ObjectSelector.Size()))
+	r.keep(len(w.Name) + 6*(w.NamespaceSelector.Size()+w.ObjectSelector.Size()))
 	return r.addCaller(ctx, Caller{Ref: config, Field: fmt.Sprintf("webhooks[%d]", i), Admission: admission}, to.Namespace, to.Name, to.Port)
 }
 
@@ -141,6 +141,10 @@ func (r *reader) readAPIServices(ctx context.Context) error {
 func (r *reader) addCaller(ctx context.Context, caller Caller, namespace, name string, port *int32) error {
 	const https = 443
 	to := service{Ref{kinds.Service.Kind, namespace, name}, ptr.Deref(port, https)}
+	// One configuration can have thousands of webhooks.
+	if err := r.mayGoOn(ctx); err != nil {
+		return err
+	}
 	if _, known := r.backends[to]; !known {
 		backends, err := r.backendsOf(ctx, to)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -101,10 +102,13 @@ func (r Ref) String() string {
 
 // Read goes on past a part that it cannot read.
 func Read(ctx context.Context, from Source) *Cluster {
+	// client-go logs an error for each page that is too large, although a smaller one follows.
+	ctx = logr.NewContext(ctx, logr.Discard())
 	r := &reader{
 		Source: from, cluster: &Cluster{Namespaces: map[string]map[string]string{}, Unread: map[Part]error{}},
 		nodes: map[string]*Node{}, volumes: map[client.ObjectKey]Volume{}, workloads: map[Ref]*Workload{},
 		placements: map[string]*Placement{}, backends: map[service]Backends{},
+		inNamespace: map[string][]*Pod{}, byLabel: map[podLabel]map[string][]*Pod{},
 	}
 	if from.Server != nil {
 		r.cluster.Minor = from.Server.Minor()

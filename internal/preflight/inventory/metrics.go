@@ -17,6 +17,9 @@ import (
 // DeprecatedAPIsMetric has a series for each deprecated API that the API server has been asked for since it started.
 const DeprecatedAPIsMetric = "apiserver_requested_deprecated_apis"
 
+// mostSeriesBytes is enough for a series for each resource that Kubernetes has ever had.
+const mostSeriesBytes = 128 << 10
+
 // Requested is one of those series.
 type Requested struct {
 	Resource schema.GroupVersionResource
@@ -38,8 +41,12 @@ func (r *reader) readMetrics(ctx context.Context) error {
 	var ours bytes.Buffer
 	lines := bufio.NewScanner(all)
 	for lines.Scan() {
-		if bytes.HasPrefix(lines.Bytes(), []byte(DeprecatedAPIsMetric+"{")) {
+		// A deprecated version of a CRD has a series too, with no release. A tenant can make any number of those.
+		if bytes.HasPrefix(lines.Bytes(), []byte(DeprecatedAPIsMetric+"{")) && !bytes.Contains(lines.Bytes(), []byte(`removed_release=""`)) {
 			ours.WriteString(lines.Text() + "\n")
+		}
+		if ours.Len() > mostSeriesBytes {
+			return ErrPageTooLarge
 		}
 	}
 	if err := lines.Err(); err != nil {

@@ -30,6 +30,14 @@ type Node struct {
 // Resources are in thousandths.
 type Resources map[corev1.ResourceName]int64
 
+func (r Resources) size() int {
+	bytes := 256
+	for name := range r {
+		bytes += 32 + len(name)
+	}
+	return bytes
+}
+
 func resourcesOf(list corev1.ResourceList) Resources {
 	resources := make(Resources, len(list))
 	for name, quantity := range list {
@@ -56,7 +64,7 @@ func (r *reader) readNodes(ctx context.Context) error {
 			Name: node.Name, Pool: node.Labels[v1beta1constants.LabelWorkerPool], Labels: node.Labels, Setters: labelSetters(node.ManagedFields),
 			Taints: LastingTaints(node.Spec.Taints), Allocatable: resourcesOf(node.Status.Allocatable), Minor: MinorOf(node.Status.NodeInfo.KubeletVersion),
 		}
-		r.keep(sizeOf(kept.Labels) + sizeOf(kept.Setters) + node.Spec.Size() + 100*len(kept.Allocatable))
+		r.keep(sizeOf(kept.Labels) + sizeOf(kept.Setters) + len(kept.Name) + node.Spec.Size() + 100*len(kept.Taints) + kept.Allocatable.size())
 		r.cluster.Nodes, r.nodes[node.Name] = append(r.cluster.Nodes, kept), kept
 		if r.Server == nil {
 			r.cluster.Minor = max(r.cluster.Minor, kept.Minor) // No kubelet is newer than its control plane.
@@ -107,7 +115,7 @@ func LastingTaints(taints []corev1.Taint) (lasting []corev1.Taint) {
 
 func (r *reader) readNamespaces(ctx context.Context) error {
 	return r.eachMetadata(ctx, corev1.SchemeGroupVersion.WithKind("Namespace"), func(namespace *metav1.PartialObjectMetadata) {
-		r.keep(sizeOf(namespace.Labels))
+		r.keep(len(namespace.Name) + sizeOf(namespace.Labels))
 		r.cluster.Namespaces[namespace.Name] = namespace.Labels
 	})
 }

@@ -18,6 +18,27 @@ type Placement struct {
 	Tolerations []corev1.Toleration
 	// Pinned names a node if every term asks for nodes by name.
 	Pinned string
+	// TooLong is set if the pod asks for so much that it has not been read. Any node then meets it.
+	TooLong bool
+}
+
+var (
+	// anywhere is for pods that no drain moves. Each of a DaemonSet's would otherwise have a Placement of its own.
+	anywhere = &Placement{Terms: []labels.Requirements{nil}, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
+	tooLong  = &Placement{Terms: anywhere.Terms, Tolerations: anywhere.Tolerations, TooLong: true}
+)
+
+// mostDemands bounds the memory of one Placement, and the time that it takes to try it on one node.
+const mostDemands = 1000
+
+func demandsIn(selector []corev1.NodeSelectorRequirement, terms []corev1.NodeSelectorTerm) (count int) {
+	for _, term := range terms {
+		count += 1 + len(selector)
+		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			count += max(len(e.Values), 1)
+		}
+	}
+	return count
 }
 
 var operators = map[corev1.NodeSelectorOperator]selection.Operator{
@@ -44,9 +65,13 @@ func (r *reader) placementOf(spec *corev1.PodSpec) *Placement {
 		}
 	}
 
+	demands := demandsIn(selector, terms) + len(tolerations)
+	if demands > mostDemands {
+		return tooLong
+	}
 	key := fmt.Sprintf("%q %q %v", selector, terms, tolerations)
 	if r.placements[key] == nil {
-		r.keep(3 * len(key) * len(terms))
+		r.keep(2*len(key) + 100*demands)
 		r.placements[key] = newPlacement(selector, terms, tolerations)
 	}
 	return r.placements[key]

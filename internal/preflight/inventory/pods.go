@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,8 @@ type Workload struct {
 	NodeName string
 	// OfGardener is set for a system component, which Gardener fits to the worker pools.
 	OfGardener bool
+	// Batch is set if its pods are meant to end, and Single if it asks for one replica. It has two in a rollout.
+	Batch, Single bool
 }
 
 // StaysOnNode reports whether a drain leaves its pods alone. The owner of a static pod is its Node.
@@ -79,17 +82,22 @@ func (r *reader) readPods(ctx context.Context) error {
 			return err
 		}
 		kept := &Pod{
-			Name: pod.Name, Workload: r.workload(owner), Labels: pod.Labels, Node: r.node(pod.Spec.NodeName), Placement: r.placementOf(&pod.Spec),
+			Name: pod.Name, Workload: r.workload(owner), Labels: pod.Labels, Node: r.node(pod.Spec.NodeName), Placement: anywhere,
 			Requests: resourcesOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})), Yields: ptr.Deref(pod.Spec.Priority, 0) < 0,
 			Pending: pod.Status.Phase == corev1.PodPending, Terminating: pod.DeletionTimestamp != nil, Stuck: isStuck(pod),
+		}
+		if !kept.Workload.StaysOnNode() {
+			kept.Placement = r.placementOf(&pod.Spec)
 		}
 		kept.Requests[corev1.ResourcePods] = 1000
 		kept.Ready, kept.UnreadySince = readiness(pod)
 		// A list has the pods of one workload side by side.
-		kept.Labels, kept.Requests = shared(r, kept.Labels, previous.Labels, sizeOf(kept.Labels)), shared(r, kept.Requests, previous.Requests, 100*len(kept.Requests))
+		kept.Labels, kept.Requests = shared(r, kept.Labels, previous.Labels, sizeOf(kept.Labels)), shared(r, kept.Requests, previous.Requests, kept.Requests.size())
 		r.keep(len(pod.Name))
 		r.noteVolumes(kept.Workload, &pod.Spec, pod.Annotations)
 		kept.Workload.OfGardener = pod.Namespace == metav1.NamespaceSystem && pod.Labels[resourcesv1alpha1.ManagedBy] == resourcesv1alpha1.GardenerManager
+		kept.Workload.Batch = owner.Kind == kinds.Job.Kind || cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways
+		r.inNamespace[pod.Namespace] = append(r.inNamespace[pod.Namespace], kept)
 		kept.Workload.Pods, r.cluster.Pods, previous = append(kept.Workload.Pods, kept), append(r.cluster.Pods, kept), kept
 		return nil
 	}, r.scope())
@@ -132,14 +140,19 @@ func isStuck(pod *corev1.Pod) bool {
 	})
 }
 
-// ownerOf looks past a ReplicaSet, since a Deployment in the middle of a rollout is still one workload.
+// scheduledRun ends the name of a CronJob's Job. It counts minutes since 1970, and so does not start as a date does.
+var scheduledRun = regexp.MustCompile(`-(2[7-9]|[3-5]\d)\d{6}$`)
+
+// ownerOf looks past a ReplicaSet and a CronJob's Job, whose names change while the workload stays the same.
 func (r *reader) ownerOf(ctx context.Context, pod *corev1.Pod) (Ref, error) {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch _, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]; {
 	case isStatic:
-		return Ref{Kind: "Node", Name: pod.Spec.NodeName}, nil
+		return Ref{"Node", pod.Namespace, pod.Spec.NodeName}, nil
 	case owner == nil:
 		return Ref{kinds.Pod.Kind, pod.Namespace, pod.Name}, nil
+	case owner.Kind == kinds.Job.Kind && scheduledRun.MatchString(owner.Name):
+		return Ref{kinds.CronJob.Kind, pod.Namespace, scheduledRun.ReplaceAllString(owner.Name, "")}, nil
 	case owner.Kind != kinds.ReplicaSet.Kind:
 		return Ref{owner.Kind, pod.Namespace, owner.Name}, nil
 	}

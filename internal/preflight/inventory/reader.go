@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,8 +31,10 @@ type reader struct {
 	placements map[string]*Placement
 	// deployments are by their ReplicaSets. It is nil until one is needed.
 	deployments map[client.ObjectKey]Ref
-	index       podIndex
 	backends    map[service]Backends
+	inNamespace map[string][]*Pod
+	// byLabel lists pods by the values of those labels that a selector has asked for.
+	byLabel map[podLabel]map[string][]*Pod
 }
 
 // keep accounts for one record with that much text.
@@ -40,20 +43,24 @@ func (r *reader) keep(textBytes int) {
 	r.untold += record + textBytes
 }
 
-func (r *reader) mayGoOn() error {
+// mayGoOn fails once the time or the memory is used up.
+func (r *reader) mayGoOn(ctx context.Context) error {
 	const step = 256 << 10
 	if r.Keep == nil || r.untold < step {
-		return nil
+		return ctx.Err()
 	}
 	if err := r.Keep(r.untold); err != nil {
 		return err
 	}
 	r.untold = 0
-	return nil
+	return ctx.Err()
 }
 
 func sizeOf(labels map[string]string) (bytes int) {
-	const entry = 64
+	const header, entry = 256, 48
+	if len(labels) > 0 {
+		bytes = header
+	}
 	for key, value := range labels {
 		bytes += entry + len(key) + len(value)
 	}
@@ -69,13 +76,16 @@ func each[T any](ctx context.Context, r *reader, empty client.ObjectList, visit 
 		case errors.Is(err, ErrPageTooLarge) && size > 1:
 			size = max(size/5, 1)
 			continue
+		case resumption(err) != "" && resumption(err) != next:
+			next = resumption(err)
+			continue
 		case meta.IsNoMatchError(err):
 			return nil
 		case err != nil:
 			return err
 		}
 		err := meta.EachListItem(page, func(item runtime.Object) error {
-			if err := r.mayGoOn(); err != nil {
+			if err := r.mayGoOn(ctx); err != nil {
 				return err
 			}
 			return visit(any(item).(*T))
@@ -84,6 +94,15 @@ func each[T any](ctx context.Context, r *reader, empty client.ObjectList, visit 
 			return err
 		}
 	}
+}
+
+// resumption returns the token that the API server offers in place of an expired one. The rest of the list is then
+// newer than its start, which does no harm: the parts are not of one moment either.
+func resumption(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
+		return status.ErrStatus.Continue
+	}
+	return ""
 }
 
 // scope is for the lists of workloads and of what belongs to them.

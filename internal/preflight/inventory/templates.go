@@ -15,16 +15,16 @@ import (
 
 // readTemplates adds what pods do not show: a workload that has none now, and whether their node was its choice.
 func (r *reader) readTemplates(ctx context.Context) error {
-	add := func(kind schema.GroupKind, obj client.Object, template *corev1.PodTemplateSpec) error {
+	add := func(kind schema.GroupKind, obj client.Object, replicas *int32, template *corev1.PodTemplateSpec) error {
 		w := r.workload(Ref{kind.Kind, obj.GetNamespace(), obj.GetName()})
-		w.NodeName = template.Spec.NodeName
+		w.NodeName, w.Single = template.Spec.NodeName, replicas != nil && *replicas == 1
 		r.noteVolumes(w, &template.Spec, template.Annotations)
 		return nil
 	}
 	return cmp.Or(
-		each(ctx, r, &appsv1.DeploymentList{}, func(w *appsv1.Deployment) error { return add(kinds.Deployment, w, &w.Spec.Template) }, r.scope()),
-		each(ctx, r, &appsv1.StatefulSetList{}, func(w *appsv1.StatefulSet) error { return add(kinds.StatefulSet, w, &w.Spec.Template) }, r.scope()),
-		each(ctx, r, &appsv1.DaemonSetList{}, func(w *appsv1.DaemonSet) error { return add(kinds.DaemonSet, w, &w.Spec.Template) }, r.scope()),
-		each(ctx, r, &batchv1.CronJobList{}, func(w *batchv1.CronJob) error { return add(kinds.CronJob, w, &w.Spec.JobTemplate.Spec.Template) }, r.scope()),
+		each(ctx, r, &appsv1.DeploymentList{}, func(w *appsv1.Deployment) error { return add(kinds.Deployment, w, w.Spec.Replicas, &w.Spec.Template) }, r.scope()),
+		each(ctx, r, &appsv1.StatefulSetList{}, func(w *appsv1.StatefulSet) error { return add(kinds.StatefulSet, w, w.Spec.Replicas, &w.Spec.Template) }, r.scope()),
+		each(ctx, r, &appsv1.DaemonSetList{}, func(w *appsv1.DaemonSet) error { return add(kinds.DaemonSet, w, nil, &w.Spec.Template) }, r.scope()),
+		each(ctx, r, &batchv1.CronJobList{}, func(w *batchv1.CronJob) error { return add(kinds.CronJob, w, nil, &w.Spec.JobTemplate.Spec.Template) }, r.scope()),
 	)
 }

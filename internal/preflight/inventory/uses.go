@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
@@ -66,6 +67,10 @@ func (r *reader) readWritersOf(ctx context.Context, listed schema.GroupVersionKi
 		manager string
 		api     schema.GroupVersionKind
 	}
+	scope := r.scope()
+	if kinds.IsClusterScoped(listed.GroupKind()) {
+		scope = client.InNamespace("")
+	}
 	var all []*Use
 	uses := map[writer]*Use{}
 	err := r.eachMetadata(ctx, listed, func(obj *metav1.PartialObjectMetadata) {
@@ -78,8 +83,8 @@ func (r *reader) readWritersOf(ctx context.Context, listed schema.GroupVersionKi
 		for _, entry := range entries {
 			by := writer{entry.Manager, schema.FromAPIVersionAndKind(entry.APIVersion, listed.Kind)}
 			// An entry stays for as long as one of its fields keeps its value, also once its client has been fixed.
-			if slices.ContainsFunc(entries, func(later metav1.ManagedFieldsEntry) bool {
-				return later.Manager == entry.Manager && !later.Time.Before(entry.Time) && later.Time != nil && isMortal(by.api) &&
+			if isMortal(by.api) && slices.ContainsFunc(entries, func(later metav1.ManagedFieldsEntry) bool {
+				return later.Manager == entry.Manager && !later.Time.Before(entry.Time) && later.Time != nil &&
 					outlasts(schema.FromAPIVersionAndKind(later.APIVersion, listed.Kind), by.api)
 			}) {
 				continue
@@ -96,7 +101,7 @@ func (r *reader) readWritersOf(ctx context.Context, listed schema.GroupVersionKi
 				uses[by].Last = entry.Time.Time
 			}
 		}
-	}, r.scope())
+	}, scope)
 	byManager := map[string][]*Use{}
 	for _, use := range all {
 		byManager[use.Manager] = append(byManager[use.Manager], use)
