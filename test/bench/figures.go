@@ -17,6 +17,7 @@ import (
 var targets = map[string]float64{
 	"ungated_vs_bare": 1.05, "shoot_vs_empty": 1.05, "shoot_vs_gatekeeper": 0.999, "cpu_vs_gatekeeper": 0.25, "rollout_vs_floor": 1.25,
 	"burst_fail_open": 0, "freshness_p99_seconds": 1, "rss_mib": 150, "garden_rss_mib": 150, "growth_10x": 1.1, "idle_writes": 0,
+	"preflight_seconds": 10, "preflight_extra_rss_mib": 100, "preflight_growth_10x": 12, "preflight_estimate_mib": 32,
 }
 
 type figure struct {

@@ -21,13 +21,13 @@ var (
 	values      = flag.String("values", "{}", "More values for the chart, in YAML")
 	sampleCount = flag.Int("samples", 0, "How many requests to time per arm, instead of 600")
 	idle        = flag.Duration("idle", 0, "How long to watch the server at rest, instead of 5m")
-	only        = flag.String("only", "", "Run only these parts, with commas: shoot, rollout, seed, garden")
+	only        = flag.String("only", "", "Run only these parts, with commas: shoot, rollout, seed, garden, preflight")
 )
 
 // size is how much a run does.
 type size struct {
-	samples, namespaces, shoots, writers int
-	idle                                 time.Duration
+	samples, namespaces, shoots, writers, nodes int
+	idle                                        time.Duration
 }
 
 // bench is one run.
@@ -40,9 +40,9 @@ type bench struct {
 func main() {
 	flag.Parse()
 	sandbox.Main(func(ctx context.Context, programs sandbox.Programs) error {
-		b := &bench{programs: programs, size: size{samples: 600, namespaces: 250, shoots: 7000, writers: 50, idle: 5 * time.Minute}}
+		b := &bench{programs: programs, size: size{samples: 600, namespaces: 250, shoots: 7000, writers: 50, nodes: 500, idle: 5 * time.Minute}}
 		if *brief {
-			b.size = size{samples: 10, namespaces: 10, shoots: 20, writers: 5, idle: 2 * time.Second}
+			b.size = size{samples: 10, namespaces: 10, shoots: 20, writers: 5, nodes: 20, idle: 2 * time.Second}
 		}
 		b.samples, b.idle = cmp.Or(*sampleCount, b.samples), cmp.Or(*idle, b.idle)
 		if _, err := programs.BuildGuest(ctx, os.Stdout, emptyName, "./bench/empty", "test"); err != nil {
@@ -51,7 +51,7 @@ func main() {
 		for _, part := range []struct {
 			name string
 			run  func(context.Context) error
-		}{{"shoot", b.shootLatency}, {"rollout", b.rolloutLatency}, {"seed", b.fullSeed}, {"garden", b.fullGarden}} {
+		}{{"shoot", b.shootLatency}, {"rollout", b.rolloutLatency}, {"seed", b.fullSeed}, {"garden", b.fullGarden}, {"preflight", b.preflight}} {
 			if *only != "" && !slices.Contains(strings.Split(*only, ","), part.name) {
 				continue
 			}
