@@ -56,10 +56,11 @@ test-long: ## Run the end-to-end tests in files with the build tag "long"
 FUZZTIME ?= 5m
 
 .PHONY: fuzz
-fuzz: ## Fuzz the payload, the Brotli and the AdmissionReview paths
+fuzz: ## Fuzz the readers of payloads, Brotli streams, AdmissionReviews and SeedReports
 	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./managedresources -run '^$$' -fuzz FuzzBrotli -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/controller/landscape -run '^$$' -fuzz FuzzSeedReport -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 .PHONY: bench bench-releases
 bench: ## Measure what the gate costs, and write bin/bench.json

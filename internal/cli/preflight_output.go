@@ -15,6 +15,7 @@ import (
 	"github.com/healthgate/healthgate/internal/guard/shoot"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
+	"github.com/healthgate/healthgate/internal/text"
 	"github.com/healthgate/healthgate/internal/version"
 )
 
@@ -35,12 +36,18 @@ func (c *preflightCommand) print(outcome *preflightOutcome, failure error) error
 	if c.asJSON {
 		return cmp.Or(printJSON(c.options, resultOf(outcome.Verdict)), errorFor(outcome.Verdict))
 	}
+	// Several rules may lack the same part, which is listed once.
+	outcome.Findings = slices.DeleteFunc(outcome.Findings, func(f gate.Finding) bool {
+		return slices.ContainsFunc(parts, func(part inventory.Part) bool {
+			return f.Message == gate.NotChecked(string(part), outcome.unread[part]).Message
+		})
+	})
 	c.printFindings(fmt.Sprintf("Upgrade to Kubernetes 1.%d", outcome.to), outcome.Verdict, outcome.positions())
 	if len(parts) > 0 {
 		fmt.Fprintln(c.Out, "Not checked:")
 	}
 	for _, part := range parts {
-		fmt.Fprintln(c.Out, " ", part)
+		fmt.Fprintf(c.Out, "  %s: %s\n", part, text.Cause(outcome.unread[part]))
 	}
 	return errorFor(outcome.Verdict)
 }

@@ -139,7 +139,8 @@ func TestPreflightListsWhatItMayNotRead(t *testing.T) {
 	}))
 	defer server.Close()
 	args := []string{"preflight", "--to", "1.38", "--server", server.URL}
-	if got := call(t, "", args...); got.ExitCode != exitFine || !strings.HasSuffix(got.Stdout, "Not checked:\n  the API server's metrics\n  the pods\n") {
+	if got := call(t, "", args...); got.ExitCode != exitFine || !strings.HasSuffix(got.Stdout, "allowed\nNot checked:\n"+
+		"  the API server's metrics: the API server answered 403 Forbidden\n  the pods: the API server answered 403 Forbidden\n") {
 		t.Errorf("%+v", got)
 	}
 	var verdict checkResult

@@ -156,8 +156,8 @@ func expectRisks(t *testing.T, u *preflight.Upgrade, rule v1alpha1.RuleID, want 
 		}
 		return found
 	}
-	// The names of pods change, and the report is written again whenever a message does.
-	if !slices.EqualFunc(got, want, matches) || slices.ContainsFunc(got, func(s string) bool { return strings.Contains(s, "-pod-") && !strings.Contains(s, " Pod/") }) {
+	// The names of a controller's pods change, and the report is written again whenever a message does.
+	if !slices.EqualFunc(got, want, matches) || slices.ContainsFunc(got, func(s string) bool { return strings.Contains(s, "-pod-") && !strings.Contains(s, "nothing re-creates") }) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }

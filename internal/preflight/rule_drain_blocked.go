@@ -50,14 +50,14 @@ func blockBy(u *Upgrade, b *inventory.Budget) (_ Risk, found bool) {
 	unreadyGo := b.LetsUnreadyGo || ready >= b.Desired && b.Desired > 0
 	held := guarded(b.Pods).where(func(p *inventory.Pod) bool { return p.Ready || !unreadyGo })
 	if b.Allowed > 0 || len(held) == 0 {
-		return Risk{}, false
+		return blockByBarePods(b, held)
 	}
 
 	risk := Risk{Object: b.Key(), Field: b.Field, Pools: held.pools()}
 	var why string
 	switch ill, lasts := illness(u, b); {
 	case b.Condition.Reason == policyv1.SyncFailedReason || b.Expected == 0:
-		why = "it cannot tell how many pods there should be. Give it a number as spec.minAvailable, which needs no controller with a scale"
+		why = "it cannot tell how many pods there should be. Set one of its bounds, and select only pods whose controller has a scale"
 	case b.Desired >= b.Expected:
 		why = fmt.Sprintf("%s asks for %d of %d. Allow at least one to be unavailable, or add a replica", b.Field, b.Desired, b.Expected)
 	case ill:
@@ -67,6 +67,14 @@ func blockBy(u *Upgrade, b *inventory.Budget) (_ Risk, found bool) {
 	}
 	risk.Message = fmt.Sprintf("%s allows no eviction of %s, so a drain would hang: %s.", b.Ref, held, why)
 	return risk, true
+}
+
+// blockByBarePods finds a budget that allows an eviction now, but that the drains use up for good.
+func blockByBarePods(b *inventory.Budget, held pods) (_ Risk, found bool) {
+	bare := held.where(func(p *inventory.Pod) bool { return isBare(p.Workload) })
+	return Risk{Object: b.Key(), Field: b.Field, Pools: bare.pools(), Message: fmt.Sprintf(
+		"%s asks for %d to stay, and nothing re-creates %s, so a drain would hang once the first have gone. Run them from a controller, or delete the budget.",
+		b.Ref, b.Desired, bare)}, len(bare) > 0 && len(b.Pods)-len(bare) < b.Desired
 }
 
 // illness tells a budget that is used up by a fault from one that is used up for a moment, as by every rollout.

@@ -34,6 +34,7 @@ func TestDrainBlocked(t *testing.T) {
 		"a replica long missing":    finds(proof+"…too few", one, budget("web", "maxUnavailable: 1", usedUp, usedUpFor(time.Hour))),
 		"a replica newly crashing":  finds("doubt …too few", one, app("web", "a2", unreadyFor(time.Minute), crashing), budget("web", "maxUnavailable: 1")),
 		"an unready single replica": finds(proof+"…too few", app("web", "a1", unreadyFor(time.Hour)), budget("web", "maxUnavailable: 1")),
+		"bare pods that use it up":  finds("proof PodDisruptionBudget/default/web [a]: …asks for 1 to stay, and nothing re-creates Pod…Run them from a controller, or delete the budget.", app("web", "a1 a2", `metadata: {ownerReferences: null}`), budget("web", "minAvailable: 1")),
 		"two budgets":               finds(`proof Deployment/default/web [a]: …"web" and "all" cover…Delete all but one`, two, budget("web", "maxUnavailable: 1"), second),
 
 		"one may go":                       silent(two, budget("web", "minAvailable: 1")),
@@ -44,6 +45,7 @@ func TestDrainBlocked(t *testing.T) {
 		"a replica newly missing":          silent(one, budget("web", "maxUnavailable: 1", usedUp, usedUpFor(time.Minute))),
 		"unready pods may always go":       silent(app("web", "a1 a2", unreadyFor(time.Hour)), budget("web", "minAvailable: 2, unhealthyPodEvictionPolicy: AlwaysAllow")),
 		"pending pods":                     silent(app("web", "a1", "status: {phase: Pending}"), budget("web", "minAvailable: 1"), second),
+		"a bare pod beside enough others":  silent(two, app("web", "a3", `metadata: {ownerReferences: null}`), budget("web", "minAvailable: 1")),
 		"a DaemonSet":                      silent(app("web", "a1 a2", ownedBy("DaemonSet", "web")), budget("web", "minAvailable: 2"), second),
 		"static pods":                      silent(app("web", "a1", static), budget("web", "minAvailable: 1")),
 		"no pods":                          silent(budget("web", "maxUnavailable: 0")),

@@ -3,6 +3,7 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ func riskOfCaller(ctx context.Context, u *Upgrade, caller inventory.Caller) (_ R
 	refused := refusedBy(ctx, u, caller.Admission, ready)
 	risk.Message = fmt.Sprintf("the webhook %q of %s fails closed, and its %s %s. Without it, %s. %s, or set failurePolicy: Ignore.",
 		text.Shorten(caller.Admission.Name), caller.Ref, caller.Backends.Service, state, refused, cure)
-	if risk.Unproven = caller.Admission.Conditional || u.lacks(inventory.Namespaces); caller.Admission.Conditional {
+	if risk.Unproven = caller.Admission.Conditional || u.lacks(inventory.Namespaces) || refused == refusedIfAny; caller.Admission.Conditional {
 		risk.Message += " Its matchConditions may spare them."
 	}
 	return risk, refused != ""
@@ -71,18 +72,23 @@ var harms = map[string]string{
 	"CustomResourceDefinition": "its objects cannot be read in every version, which stalls the garbage collector after a restart",
 }
 
+// refusedIfAny is true, but a drain would not run into it.
+const refusedIfAny = "pods are refused in namespaces that have none yet"
+
 // refusedBy says what the webhook would refuse. It is empty if its selectors take in nothing that a roll touches.
 func refusedBy(ctx context.Context, u *Upgrade, webhook *inventory.Admission, backends pods) string {
 	takesNamespace := map[string]bool{}
-	takesPod := func(p *inventory.Pod) bool {
-		name := p.Workload.Namespace
+	takesPodsIn := func(name string) bool {
 		if !webhook.OnPods || ctx.Err() != nil {
 			return false
 		}
 		if _, known := takesNamespace[name]; !known {
 			takesNamespace[name] = u.lacks(inventory.Namespaces) || webhook.Namespaces.Matches(labels.Merge(u.Namespaces[name], labels.Set{corev1.LabelMetadataName: name}))
 		}
-		return takesNamespace[name] && webhook.Objects.Matches(labels.Set(p.Labels))
+		return takesNamespace[name]
+	}
+	takesPod := func(p *inventory.Pod) bool {
+		return takesPodsIn(p.Workload.Namespace) && webhook.Objects.Matches(labels.Set(p.Labels))
 	}
 	// The namespace selector does not apply to a node.
 	takesNode := func(n *inventory.Node) bool {
@@ -95,6 +101,8 @@ func refusedBy(ctx context.Context, u *Upgrade, webhook *inventory.Admission, ba
 		return "pods are refused"
 	case slices.ContainsFunc(u.Nodes, takesNode), webhook.OnNodes && webhook.Objects.Empty() && u.lacks(inventory.Nodes):
 		return "nodes are refused"
+	case len(backends) == 0 && webhook.Objects.Empty() && slices.ContainsFunc(slices.Collect(maps.Keys(u.Namespaces)), takesPodsIn):
+		return refusedIfAny
 	default:
 		return ""
 	}

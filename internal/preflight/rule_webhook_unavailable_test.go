@@ -57,6 +57,7 @@ func TestWebhookUnavailable(t *testing.T) {
 		"match conditions":                       finds("doubt …matchConditions may spare", onPodsWith(`matchConditions: [{name: a, expression: "true"}]`)),
 		"a conversion":                           finds("proof CustomResourceDefinition/things.example.com …cannot be read", crd("{name: v1, storage: true}, {name: v2, served: true}")),
 		"an APIService":                          finds("proof APIService/v1.example.com [a]: …last backend…discovery fails", apiService("v1.example.com", toHook), sole),
+		"a namespace without pods":               finds("doubt …pods are refused in namespaces that have none yet", onPodsWith(optedIn), object("v1", "Namespace", "new", `metadata: {labels: {inject: "yes"}}`)),
 		"metrics that are down":                  finds("proof APIService/v1beta1.metrics.k8s.io …no ready backend", apiService("v1beta1.metrics.k8s.io", toHook), hook),
 
 		"spread backends":               silent(onPods, spread),

@@ -71,6 +71,8 @@ var atEase = map[string]string{
 	`healthgate_policy_mode{mode="warn"}`:                                  "1x156",
 	`healthgate_policy_missing`:                                            "0x10 1x0 0x144",
 	`healthgate_garden_connected`:                                          "1x10 0x1 1x143",
+	`healthgate_preflight_shoots{state="checked"}`:                         "20x156",
+	`healthgate_preflight_shoots{state="unknown"}`:                         "2x10 30x3 2x141",
 	`healthgate_seed_reports{state="Merged"}`:                              "20x156",
 	`healthgate_seed_reports{state="Stale"}`:                               "0x10 1x1 0x143",
 }
@@ -101,6 +103,7 @@ func TestEachAlertFiresForItsOwnFaultAlone(t *testing.T) {
 		"HealthGatePolicyMissing":       {`healthgate_policy_missing`, "0x10 1x145"},
 		"HealthGateVersionStopped":      {`healthgate_staged_versions{state="stopped"}`, "1x156"},
 		"HealthGateSecretsUnguarded":    {`healthgate_payload_secrets{state="unlisted"}`, "1x156"},
+		"HealthGatePreflightBlind":      {`healthgate_preflight_shoots{state="unknown"}`, "30x156"},
 		"HealthGateGardenAway":          {`healthgate_garden_connected`, "1x10 0x145"},
 		"HealthGateSeedReportSetAside":  {`healthgate_seed_reports{state="Stale"}`, "1x156"},
 	}
@@ -148,7 +151,9 @@ func (e env) fired(load string, until time.Duration, alerts ...rulefmt.Rule) []s
 
 func TestTheMetricsCountAndTheDashboardAlertsAndManualMatchThem(t *testing.T) {
 	e := withAPIsOnly.takeTurn(t, (*sandbox.Sandbox).AddHealthgate)
-	e.remediating(nil)
+	policy := syncingEvery(time.Hour)
+	policy.Preflight.Enabled = true
+	e.must(e.SetPolicy(t.Context(), policy))
 	m := machines{e, clusterAPI{version: "v1beta2"}}
 	m.atRest()
 	m.start(e, 1)

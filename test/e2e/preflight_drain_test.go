@@ -34,6 +34,7 @@ func TestADrainHangsExactlyWhereDrainBlockedSaysSo(t *testing.T) {
 		{"minAvailable rounds up to all", replicas(2, "1"), []string{"minAvailable: 51%"}, "asks for 2 of 2", usedUp},
 		{"two sound budgets", replicas(2, "1"), []string{"minAvailable: 1", "maxUnavailable: 1"}, "more than one budget", twice},
 		{"maxUnavailable over bare pods", runBarePods, []string{"maxUnavailable: 1"}, "cannot tell how many", usedUp},
+		{"minAvailable over bare pods", runBarePods, []string{"minAvailable: 1"}, "nothing re-creates", usedUp},
 		{"a budget without a number", replicas(2, "1"), []string{""}, "allows no eviction", usedUp},
 		{"crash loops", replicas(2, "broken"), []string{"minAvailable: 1"}, "too few of them are ready", usedUp},
 		{"a crash loop that may be unavailable", replicas(1, "broken"), []string{"maxUnavailable: 1"}, "too few of them are ready", usedUp},

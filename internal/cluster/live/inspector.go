@@ -2,11 +2,9 @@ package live
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,13 +17,6 @@ import (
 
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
-)
-
-const (
-	// mostPageBytes is more than any one object. Decoded, a page takes several times as much.
-	mostPageBytes = 4 << 20
-	// mostMetricsBytes is for an answer of which one line at a time is held.
-	mostMetricsBytes = 256 << 20
 )
 
 // Inspect opens a cluster for the pre-flight checks, which only read. done closes its connections.
@@ -107,30 +98,4 @@ func listableIn(groups []*restmapper.APIGroupResources) map[schema.GroupKind][]*
 		})
 	}
 	return listable
-}
-
-// bounded fails the reading of an answer that is too large. A tenant decides how large its objects are.
-type bounded struct{ next http.RoundTripper }
-
-func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
-	response, err := b.next.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	limit := int64(mostPageBytes)
-	if strings.HasSuffix(req.URL.Path, metricsPath) {
-		limit = mostMetricsBytes
-	}
-	response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, limit)}
-	return response, nil
-}
-
-type boundedBody struct{ io.ReadCloser }
-
-func (b boundedBody) Read(into []byte) (int, error) {
-	n, err := b.ReadCloser.Read(into)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return n, inventory.ErrPageTooLarge
-	}
-	return n, err
 }

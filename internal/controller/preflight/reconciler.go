@@ -31,8 +31,8 @@ import (
 const (
 	// mostBytes is what the inventory of one shoot may take. That is enough for some 50,000 pods.
 	mostBytes = 32 << 20
-	// pageBytes is about what a page takes while it is decoded.
-	pageBytes = 6 << 20
+	// pageBytes is the most that a page takes as it is received.
+	pageBytes = 4 << 20
 	// slow is how long a check may take before its shoot has to queue behind all others.
 	slow = 15 * time.Second
 )
@@ -113,16 +113,17 @@ func (r *reconciler) check(ctx context.Context, namespace string, current *polic
 	if whole == nil {
 		return nil, errors.Join(err, text.Reason("its Cluster cannot be read"))
 	}
-	source, done, err := r.open(ctx, namespace)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
 	lease := load.Memory.Lease(load.Background, namespace)
 	defer lease.Close()
 	if err := lease.Run(ctx, func() error { return lease.Use(pageBytes) }); err != nil {
 		return nil, err
 	}
+	ctx = load.WithLease(ctx, lease) // The client makes room for each page before it decodes it.
+	source, done, err := r.open(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	kept := 0
 	source.Keep = func(bytes int) error {
 		if kept+bytes > mostBytes {

@@ -158,6 +158,13 @@ groups:
     annotations:
       summary: The garden sets aside reports of seeds that are {{ $labels.state }}.
       description: The other seeds learn nothing new from those. Run "kubectl get seedreports -A".
+  - alert: HealthGatePreflightBlind
+    expr: sum(healthgate_preflight_shoots{state=~"unknown|omitted"}) / sum(healthgate_preflight_shoots{state!="hibernated"}) > 0.5
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: Most shoots of this seed have had no pre-flight result for an hour.
+      description: Their upgrades pass with a warning. The leader's log says why it cannot read them.
   - alert: HealthGateVersionStopped
     expr: max(healthgate_staged_versions{state="stopped"}) > 0
     for: 15m
