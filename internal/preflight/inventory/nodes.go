@@ -55,7 +55,7 @@ func MinorOf(kubernetes string) int {
 	if err != nil || parsed.Major() != 1 || parsed.Minor() >= tooHigh {
 		return 0
 	}
-	return int(parsed.Minor()) //nolint:gosec // It is checked above.
+	return int(parsed.Minor())
 }
 
 func (r *reader) readNodes(ctx context.Context) error {

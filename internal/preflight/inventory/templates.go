@@ -15,6 +15,7 @@ import (
 
 // readTemplates adds what pods do not show: a workload that has none now, and whether their node was its choice.
 func (r *reader) readTemplates(ctx context.Context) error {
+	//nolint:unparam // Each caller is a visitor, which returns an error.
 	add := func(kind schema.GroupKind, obj client.Object, replicas *int32, template *corev1.PodTemplateSpec) error {
 		w := r.workload(Ref{kind.Kind, obj.GetNamespace(), obj.GetName()})
 		w.NodeName, w.Single = template.Spec.NodeName, replicas != nil && *replicas == 1
