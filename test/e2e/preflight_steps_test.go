@@ -89,16 +89,15 @@ func (e env) podsOf(app string) []corev1.Pod {
 }
 
 // awaitRunning takes a pod in a crash loop for running, as its phase does.
-func (e env) awaitRunning(app string, count int) (pods []corev1.Pod) {
+func (e env) awaitRunning(app string, count int) {
 	e.Helper()
 	e.eventually(func() error {
-		pods = e.podsOf(app)
+		pods := e.podsOf(app)
 		if len(pods) != count || slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || p.DeletionTimestamp != nil }) {
 			return fmt.Errorf("%q has %d pods, and not %d that run", app, len(pods), count)
 		}
 		return nil
 	})
-	return pods
 }
 
 // putBudget returns once the disruption controller has counted the pods of that app.
