@@ -24,12 +24,15 @@ func editsRecords(kind *guard.Kind) string {
 
 // recordsOf returns the stamp and the history that an update leaves. Either is nil if it stays as it is stored. With an
 // error, the history lacks what only the payloads could tell.
-func recordsOf(ctx context.Context, review *guard.Review) (*v1alpha1.Rollout, *history.Record, error) {
+func recordsOf(ctx context.Context, review *guard.Review, willJudge bool) (*v1alpha1.Rollout, *history.Record, error) {
 	type records struct {
 		stamp   *v1alpha1.Rollout
 		history *history.Record
 	}
 	made, err := isolate(ctx, func(ctx context.Context) records {
+		if willJudge {
+			review.ReadAhead(ctx)
+		}
 		stamp := review.Stamp(ctx)
 		return records{stamp, review.History(ctx, stamp)}
 	})

@@ -36,7 +36,8 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 	}
 	setter := recordSetter(r.env, old, updated)
 	review := kind.Review(r.env, old, updated)
-	record, revised, err := recordsOf(ctx, review)
+	mayPass := r.mayPass(old, updated)
+	record, revised, err := recordsOf(ctx, review, mayPass)
 	switch {
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Recording the rollout as unknown")
@@ -48,12 +49,7 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 		return admission.Patched("", append(setter, patch...)...), nil
 	case rollout.IsBlind(*record):
 		// The validating hook reports it, once it is known that the update is valid and allowed.
-	case r.failClosed, r.isDryRun():
-		// Failing closed, nothing may skip the validating hook. And a dry run's stamp goes back to the client, who could
-		// submit it with another spec.
-	case updated.GetResourceVersion() != "" && updated.GetResourceVersion() != old.GetResourceVersion():
-		// The API server has yet to notice the conflict. It will refuse the request, or try again with a newer object.
-	default:
+	case mayPass:
 		// After an error the validating webhook is called, and reports it if it meets the same.
 		if clean, _ := isolate(ctx, review.IsClean); clean {
 			record.Passed = old.GetResourceVersion()
@@ -77,6 +73,14 @@ func stamp(ctx context.Context, r request, kind *guard.Kind) (admission.Response
 		r.report(ctx, updated, gate.Verdict{Gaps: review.Gaps(ctx)})
 	}
 	return admission.Patched("", append(setter, patch...)...), nil
+}
+
+// mayPass reports whether the request may skip the validating hook if it is clean.
+func (r request) mayPass(old, updated client.Object) bool {
+	// The API server has yet to notice a conflict. It will refuse the request, or try again with a newer object.
+	conflicts := updated.GetResourceVersion() != "" && updated.GetResourceVersion() != old.GetResourceVersion()
+	// Failing closed, nothing may. And a dry run's stamp goes back to the client, who could submit it with another spec.
+	return !r.failClosed && !r.isDryRun() && !conflicts
 }
 
 // patchStamp sets the annotations if there is room for them. If not, it removes a stamp that the writer has put there,

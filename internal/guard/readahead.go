@@ -18,16 +18,9 @@ type readAhead struct {
 
 // start begins the reads for an object in that namespace. Only a namespace of a seed has a Shoot.
 func (c *readAhead) start(ctx context.Context, namespace string, inSeed bool) {
-	// The memo keeps an error, and raises a panic again, for whoever needs the answer.
-	inBackground := func(read func()) {
-		go func() {
-			defer func() { _ = recover() }()
-			read()
-		}()
-	}
-	inBackground(func() { _, _ = c.NamespaceLabels(ctx, namespace) })
+	parallel.Ahead(func() { _, _ = c.NamespaceLabels(ctx, namespace) })
 	if inSeed {
-		inBackground(func() { _, _ = c.ShootOf(ctx, namespace) })
+		parallel.Ahead(func() { _, _ = c.ShootOf(ctx, namespace) })
 	}
 }
 

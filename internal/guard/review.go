@@ -19,6 +19,8 @@ type Update interface {
 	HasFinding(context.Context) bool
 	// Stamp returns nil if the update rolls nothing out, or is a creation.
 	Stamp(context.Context) *v1alpha1.Rollout
+	// ReadAhead starts reads that HasFinding will need, and returns at once.
+	ReadAhead(context.Context)
 
 	ReleaseUpdate
 }
@@ -47,6 +49,15 @@ func (r *Review) read(ctx context.Context) Update {
 		}
 		return r.kind.Read(ctx, r.env, r.old, r.updated)
 	})
+}
+
+// ReadAhead is for a caller that will ask IsClean after Stamp, so that the two wait for their requests together.
+func (r *Review) ReadAhead(ctx context.Context) {
+	if u := r.read(ctx); u != nil {
+		rulesCtx, cancel := gate.LeaveTimeToDecide(ctx)
+		context.AfterFunc(ctx, cancel)
+		u.ReadAhead(rulesCtx)
+	}
 }
 
 // Stamp returns the record of the rollout that the update starts, or nil if it starts none.

@@ -63,11 +63,19 @@ func (m *Memo[K, V]) Get(key K, ask func() (V, error)) (V, error) {
 // Lazy is like sync.OnceValue, for a value that needs the context of its first caller. The zero value is ready to use.
 type Lazy[T any] struct {
 	once  sync.Once
-	value T
+	value func() T
 }
 
-// Get calls compute if this is the first call, and returns that call's result.
+// Get calls compute if this is the first call, and returns that call's result. It raises that call's panic each time.
 func (l *Lazy[T]) Get(compute func() T) T {
-	l.once.Do(func() { l.value = compute() })
-	return l.value
+	l.once.Do(func() { l.value = sync.OnceValue(compute) })
+	return l.value()
+}
+
+// Ahead starts to fill a Memo or a Lazy. Those keep an error, and raise a panic again, for whoever needs the answer.
+func Ahead(fill func()) {
+	go func() {
+		defer func() { _ = recover() }()
+		fill()
+	}()
 }

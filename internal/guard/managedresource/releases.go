@@ -21,8 +21,7 @@ func (u *update) Releases() []guard.Release {
 	if !u.Complete() {
 		return nil
 	}
-	images, _ := changedImages(u)
-	list := slices.Concat(images, u.configurations().brought)
+	list := slices.Concat(u.Images().brought, u.configurations().brought)
 	for i := range list {
 		r := &list[i]
 		r.ID, r.Object, r.Restores = releases.InManagedResource(componentOf(u.New), r.Release), r.To, u.restores()
@@ -33,8 +32,16 @@ func (u *update) Releases() []guard.Release {
 	return list
 }
 
-// changedImages returns the images that the update gives to workloads, and those that it takes from them.
-func changedImages(u *update) (brought []guard.Release, replaced []v1alpha1.Release) {
+// images are those that an update gives to workloads, and those that it takes from them.
+type images struct {
+	brought  []guard.Release
+	replaced []v1alpha1.Release
+}
+
+// Images returns lists that must not be changed.
+func (u *update) Images() images { return u.images.Get(func() images { return changedImages(u) }) }
+
+func changedImages(u *update) (found images) {
 	imagesOf := func(obj *managedresources.Object) []string {
 		if obj == nil {
 			return nil
@@ -46,16 +53,16 @@ func changedImages(u *update) (brought []guard.Release, replaced []v1alpha1.Rele
 		for _, image := range after {
 			if _, kept := slices.BinarySearch(before, image); !kept {
 				release := v1alpha1.Release{To: key(change.New.Ref()), Image: text.Shorten(image), As: aliasOf(u.New, change.New)}
-				brought = append(brought, guard.Release{Release: release, FullImage: image})
+				found.brought = append(found.brought, guard.Release{Release: release, FullImage: image})
 			}
 		}
 		for _, image := range before {
 			if _, kept := slices.BinarySearch(after, image); !kept {
-				replaced = append(replaced, v1alpha1.Release{To: key(change.Old.Ref()), Image: text.Shorten(image)})
+				found.replaced = append(found.replaced, v1alpha1.Release{To: key(change.Old.Ref()), Image: text.Shorten(image)})
 			}
 		}
 	}
-	return brought, replaced
+	return found
 }
 
 // configurations are the changes that an update makes to workloads, and those that would undo them.

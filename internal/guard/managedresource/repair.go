@@ -30,7 +30,7 @@ func isRollback(ctx context.Context, u *update) bool {
 		return true
 	}
 	history := u.History()
-	brought, _ := changedImages(u)
+	brought := u.Images().brought
 	wasLeft := func(image guard.Release) bool { return history.IsRollback(image.Release) }
 	return slices.ContainsFunc(brought, wasLeft) || slices.ContainsFunc(restartedWorkloads(ctx, u), func(ref managedresources.Ref) bool {
 		return history.Had(templateDigest(u.New, u.After.Find(ref)))

@@ -124,7 +124,7 @@ func changesOf(u *update) (changes history.Changes) {
 			changes.Changed = append(changes.Changed, name)
 		}
 	}
-	brought, replaced := changedImages(u)
+	brought, replaced := u.Images().brought, u.Images().replaced
 	for _, image := range brought[:min(len(brought), history.MostImages)] {
 		changes.Images = append(changes.Images, history.NewImage(releases.WorkloadOf(image.Release), predecessor(image.Release, brought, replaced), image.Image))
 	}

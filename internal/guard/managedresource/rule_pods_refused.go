@@ -19,19 +19,13 @@ var podsRefused = rule{
 }
 
 func checkPodsRefused(ctx context.Context, u *update) []gate.Finding {
-	d := u.Desired()
-	namespaces := d.Namespaces(append(slices.Clip(desired.WorkloadKinds), quotaKind)...)
-	for _, ref := range d.Changed(kinds.Namespace) {
-		namespaces = append(namespaces, ref.Name)
-	}
-	slices.Sort(namespaces)
 
 	type question struct {
 		namespace string
 		ask       func(context.Context, *update, string) ([]gate.Finding, error)
 	}
 	var questions []question
-	for _, namespace := range slices.Compact(namespaces) {
+	for _, namespace := range namespacesOfPods(u) {
 		questions = append(questions, question{namespace, refusedByPodSecurity}, question{namespace, refusedByQuota})
 	}
 	name := func(q question) string {
@@ -39,4 +33,15 @@ func checkPodsRefused(ctx context.Context, u *update) []gate.Finding {
 	}
 	findings, gap := checkEach(ctx, u, questions, name, inTime(ctx, func(q question) ([]gate.Finding, error) { return q.ask(ctx, u, q.namespace) }))
 	return slices.Concat(findings, refusedByOwnWebhook(ctx, u), gap)
+}
+
+// namespacesOfPods returns those in which the update changes a workload, or what admits pods.
+func namespacesOfPods(u *update) []string {
+	d := u.Desired()
+	namespaces := d.Namespaces(append(slices.Clip(desired.WorkloadKinds), quotaKind)...)
+	for _, ref := range d.Changed(kinds.Namespace) {
+		namespaces = append(namespaces, ref.Name)
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }

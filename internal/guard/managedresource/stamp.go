@@ -2,6 +2,7 @@ package managedresource
 
 import (
 	"context"
+	"slices"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
@@ -24,8 +25,7 @@ func (u *update) Stamp(ctx context.Context) *v1alpha1.Rollout {
 		change.Brought = append(change.Brought, release.Release)
 	}
 	change.Restores = u.restores()
-	_, change.Replaced = changedImages(u)
-	change.Replaced = append(change.Replaced, u.configurations().reverts...)
+	change.Replaced = slices.Concat(u.Images().replaced, u.configurations().reverts)
 	return rollout.NewStamp(u.Old, u.History(), change, u.Now)
 }
 

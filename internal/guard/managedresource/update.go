@@ -34,6 +34,7 @@ type update struct {
 	owners       parallel.Memo[client.ObjectKey, *resourcesv1alpha1.ManagedResource]
 	record       parallel.Lazy[*history.Record]
 	newPayload   parallel.Lazy[history.Payload]
+	images       parallel.Lazy[images]
 	// configurations may read the Shoot, and restores the workloads, within the time of the review that has made the update.
 	configurations func() configurations
 	restores       func() bool

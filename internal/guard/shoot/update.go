@@ -60,6 +60,9 @@ func (u *update) HasFinding(ctx context.Context) bool {
 	return gate.HasFinding(ctx, u.Gate(), u.rules(), u)
 }
 
+// ReadAhead implements guard.Update. A Shoot's stamp reads nothing, so there is no wait to share.
+func (u *update) ReadAhead(context.Context) {}
+
 // rules leaves out those on health for a new Shoot, which has none yet.
 func (u *update) rules() []rule {
 	if u.Creates {
