@@ -56,10 +56,12 @@ test-long: ## Run the end-to-end tests in files with the build tag "long"
 FUZZTIME ?= 5m
 
 .PHONY: fuzz
-fuzz: ## Fuzz the readers of payloads, Brotli streams, AdmissionReviews and SeedReports
+fuzz: ## Fuzz the readers of payloads, Brotli streams, AdmissionReviews, stamps and reports
 	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./managedresources -run '^$$' -fuzz FuzzBrotli -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./webhooks -run '^$$' -fuzz FuzzStoredRecords -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/report -run '^$$' -fuzz FuzzRecord -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./internal/controller/landscape -run '^$$' -fuzz FuzzSeedReport -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 .PHONY: bench bench-releases
