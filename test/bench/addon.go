@@ -108,7 +108,11 @@ func (a addon) deployment(i int) *appsv1.Deployment {
 func (a addon) create(ctx context.Context, seed, target client.Client, secret *corev1.Secret) error {
 	for i, document := range a.payload("1", "")[:a.workloads] {
 		deployment := a.deployment(i)
-		if err := errors.Join(yaml.Unmarshal([]byte(document), deployment), target.Create(ctx, deployment), setAvailable(ctx, target, deployment, true)); err != nil {
+		if err := yaml.Unmarshal([]byte(document), deployment); err != nil {
+			return err
+		}
+		deployment.Labels[resourcesv1alpha1.ManagedBy] = resourcesv1alpha1.GardenerManager
+		if err := errors.Join(target.Create(ctx, deployment), setAvailable(ctx, target, deployment, true)); err != nil {
 			return err
 		}
 	}

@@ -6,21 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/test/sandbox"
 )
 
 // arm is one way of making a request.
@@ -66,55 +62,12 @@ func (b *bench) reportTimes(prefix string, times map[string]samples) {
 }
 
 // addUngated makes namespaces that healthgate's webhooks leave out.
-func addUngated(ctx context.Context, s *sandbox.Sandbox, names ...string) (err error) {
+func addUngated(ctx context.Context, s *cluster, names ...string) (err error) {
 	for _, name := range names {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.LabelMode: string(v1alpha1.ModeOff)}}}
 		err = errors.Join(err, s.Client.Create(ctx, namespace))
 	}
 	return err
-}
-
-// register has updates in the namespace of that name sent to a validating webhook, and to a mutating one if it has a URL.
-// They fail closed, so an arm that works has been answered.
-func register(ctx context.Context, s *sandbox.Sandbox, name, url, mutatingURL string, resource schema.GroupVersionResource) error {
-	w := admissionregistrationv1.ValidatingWebhook{
-		Name: name + ".bench.example", ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: &url, CABundle: s.Config.CAData},
-		Rules: []admissionregistrationv1.RuleWithOperations{{
-			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Update},
-			Rule:       admissionregistrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource}},
-		}},
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}},
-		SideEffects:       new(admissionregistrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-	}
-	meta := metav1.ObjectMeta{Name: name}
-	err := s.Client.Create(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.ValidatingWebhook{w}})
-	if err != nil || mutatingURL == "" {
-		return err
-	}
-	w.ClientConfig.URL = &mutatingURL
-	return s.Client.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionregistrationv1.MutatingWebhook{{
-		Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, NamespaceSelector: w.NamespaceSelector, SideEffects: w.SideEffects, AdmissionReviewVersions: w.AdmissionReviewVersions,
-	}}})
-}
-
-const emptyName = "empty-webhook"
-
-// addEmptyWebhooks puts two that do nothing in front of the namespace "empty". In "annotated", the first sets an annotation.
-func addEmptyWebhooks(ctx context.Context, s *sandbox.Sandbox, resource schema.GroupVersionResource) error {
-	guest, err := s.StartGuest(ctx, emptyName, nil, nil, listens)
-	if err != nil {
-		return err
-	}
-	return errors.Join(addUngated(ctx, s, "empty", "annotated"),
-		register(ctx, s, "empty", guest.URL+"/", guest.URL+"/", resource), register(ctx, s, "annotated", guest.URL+"/", guest.URL+"/annotate", resource))
-}
-
-func listens(ctx context.Context, guest *sandbox.Guest) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(guest.URL, "https://"))
-	if err != nil {
-		return err
-	}
-	return conn.Close()
 }
 
 // patch takes a list for a JSON patch, and anything else for a merge patch.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -26,7 +27,7 @@ import (
 
 // reviewCPU sends both servers the same review, of a healthy Shoot's minor upgrade, in turns. healthgate gets it at
 // the mutating webhook, which is the only one that the API server calls for a clean update.
-func (b *bench) reviewCPU(ctx context.Context, s *sandbox.Sandbox, gatekeeper *sandbox.Guest) error {
+func (b *bench) reviewCPU(ctx context.Context, s *cluster, gatekeeper *rival) error {
 	var configuration admissionregistrationv1.MutatingWebhookConfiguration
 	review, err := upgradeReview(ctx, s.Client)
 	if err := errors.Join(err, s.Client.Get(ctx, client.ObjectKey{Name: v1alpha1.ConfigurationName}, &configuration)); err != nil {
@@ -41,7 +42,7 @@ func (b *bench) reviewCPU(ctx context.Context, s *sandbox.Sandbox, gatekeeper *s
 		url   string
 		usage func() (sandbox.Usage, error)
 		cpu   time.Duration
-	}{{url: *ours.URL, usage: s.Healthgate.Usage}, {url: gatekeeper.URL + "/v1/admit", usage: gatekeeper.Usage}}
+	}{{url: strings.Replace(*ours.URL, fmt.Sprint(s.front.Port), fmt.Sprint(s.leader.Port), 1), usage: s.leader.Usage}, {url: gatekeeper.URL + "/v1/admit", usage: gatekeeper.Usage}}
 	for turn := range turns * len(servers) {
 		server := &servers[turn%len(servers)]
 		before, err := server.usage()

@@ -15,8 +15,10 @@ import (
 
 // targets are the most that a figure should be. A miss is printed and is no error, since a run's noise is not known.
 var targets = map[string]float64{
-	"ungated_vs_bare": 1.05, "shoot_vs_empty": 1.05, "shoot_vs_gatekeeper": 0.999, "cpu_vs_gatekeeper": 0.25, "rollout_vs_floor": 1.25,
-	"burst_fail_open": 0, "freshness_p99_seconds": 1, "rss_mib": 150, "garden_rss_mib": 150, "growth_10x": 1.1, "idle_writes": 0,
+	"ungated_vs_bare": 1.05, "shoot_vs_one_patch": 1.08, "shoot_vs_gatekeeper": 0.95, "cpu_vs_gatekeeper": 0.25,
+	"rollout_vs_floor": 1.25, "shoot_rollout_vs_floor": 1.25, "large_payload_seconds": 1, "large_payload_unjudged": 0,
+	"rss_mib": 160, "garden_rss_mib": 160, "idle_cores": 0.1, "idle_writes": 0, "freshness_p99_seconds": 1, "growth_10x": 1.1,
+	"burst_fail_open": 0, "burst_peak_rss_mib": 350, "verdict_spread_seconds": 10,
 	"preflight_seconds": 10, "preflight_extra_rss_mib": 100, "preflight_growth_10x": 12, "preflight_estimate_mib": 32,
 }
 

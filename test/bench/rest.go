@@ -7,106 +7,108 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// metric sums the series that start with the prefix.
-func metric(ctx context.Context, s *sandbox.Sandbox, prefix string) (float64, error) {
-	page, err := s.Healthgate.Metrics(ctx)
-	return sumIn(page, prefix, ""), err
-}
-
-func sumIn(page, prefix, label string) (sum float64) {
-	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, prefix) && strings.Contains(line, label) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64) // The page is well formed.
-			sum += value
-		}
-	}
-	return sum
-}
-
-// awaitHealthy also waits until the server has reconciled that many times.
-func awaitHealthy(ctx context.Context, s *sandbox.Sandbox, kind string, count int) error {
-	return await(ctx, time.Minute+time.Duration(count)*time.Second/10, func() error {
-		page, err := s.Healthgate.Metrics(ctx)
-		healthy := sumIn(page, fmt.Sprintf(`healthgate_objects{kind=%q,state="healthy"}`, kind), "")
-		reconciled := sumIn(page, fmt.Sprintf(`controller_runtime_reconcile_total{controller="%ss"`, strings.ToLower(kind)), "")
-		if int(healthy) != count || int(reconciled) < count {
-			return errors.Join(fmt.Errorf("of %d, %g are healthy and %g reconciled", count, healthy, reconciled), err)
-		}
-		return nil
-	})
-}
-
-// writes counts the server's writes in the audit log, its Lease aside.
-func writes(s *sandbox.Sandbox) (int, error) {
-	log, err := os.ReadFile(s.LogFile("audit"))
+// writes counts the servers' writes in the audit log, their Lease aside.
+func writes(c *cluster) (int, error) {
+	log, err := os.ReadFile(c.LogFile("audit"))
 	return bytes.Count(log, []byte(`"user":{"username":"system:serviceaccount:`+sandbox.HealthgateNamespace)), err
 }
 
-// atRest restarts the server on a cluster whose objects are all healthy, and then watches it do nothing.
-func (b *bench) atRest(ctx context.Context, s *sandbox.Sandbox, prefix, kind string, count int, period time.Duration) error {
-	if err := errors.Join(awaitHealthy(ctx, s, kind, count), s.Healthgate.Stop()); err != nil {
+// restart times a start on a cluster whose objects are all healthy. It also sheds the memory that filling it has taken.
+func (b *bench) restart(ctx context.Context, c *cluster, prefix, kind string, count int) error {
+	if err := errors.Join(c.awaitHealthy(ctx, kind, count), c.stopReplicas()); err != nil {
 		return err
 	}
 	start := time.Now()
-	if err := s.StartHealthgate(ctx, s.Healthgate.Port, "--shutdown-delay=0"); err != nil {
+	ready, err := c.startReplicas(ctx)
+	if err != nil {
 		return err
 	}
-	b.figures.add(prefix+"ready_seconds", time.Since(start).Seconds())
-	if err := awaitHealthy(ctx, s, kind, count); err != nil {
+	if err := c.awaitHealthy(ctx, kind, count); err != nil {
 		return err
 	}
+	b.figures.add(prefix+"ready_seconds", ready.Seconds())
 	b.figures.add(prefix+"synced_seconds", time.Since(start).Seconds())
-	say("Resting for %s", period)
-	time.Sleep(period / 5)
+	return nil
+}
 
-	const looks = 60
-	var (
-		rss, sockets, toShoots []float64
-		pages                  []string
-	)
-	first, firstErr := s.Healthgate.Usage()
-	writesBefore, err := writes(s)
-	if err := errors.Join(firstErr, err); err != nil {
-		return err
-	}
-	last, start := first, time.Now()
-	for range looks + 1 {
-		page, pageErr := s.Healthgate.Metrics(ctx)
-		if last, err = s.Healthgate.Usage(); errors.Join(err, pageErr) != nil {
-			return errors.Join(err, pageErr)
+// look is the state of the leader and the follower at one moment.
+type look struct {
+	at    time.Time
+	usage [2]sandbox.Usage
+	pages [2]page
+}
+
+func (c *cluster) look(ctx context.Context) (l look, _ error) {
+	for i, replica := range []*sandbox.Healthgate{c.leader, c.follower} {
+		text, metricsErr := replica.Metrics(ctx)
+		usage, err := replica.Usage()
+		if err := errors.Join(metricsErr, err); err != nil {
+			return l, err
 		}
-		rss, sockets, pages = append(rss, last.RSSMiB), append(sockets, float64(last.Sockets)), append(pages, page)
-		time.Sleep(time.Until(start.Add(period * time.Duration(len(pages)) / looks)))
+		l.at, l.usage[i], l.pages[i] = time.Now(), usage, page(text)
 	}
-	writesAfter, err := writes(s)
+	return l, nil
+}
+
+// rise is that of a counter in both replicas since an earlier look.
+func (l look) rise(since look, prefix, label string) float64 {
+	return (l.pages[0]+l.pages[1]).sum(prefix, label) - (since.pages[0]+since.pages[1]).sum(prefix, label)
+}
+
+// atRest watches the replicas do nothing.
+func (b *bench) atRest(ctx context.Context, c *cluster, prefix string, period time.Duration) error {
+	say("Resting for %s", period)
+	time.Sleep(min(period/5, 30*time.Second))
+	writesBefore, err := writes(c)
 	if writesBefore == 0 {
-		return errors.Join(errors.New("the audit log does not show the server's writes"), err)
+		return errors.Join(errors.New("the audit log does not show the servers' writes"), err)
 	}
-	requests := func(host string, from, to int) float64 {
-		const total = "rest_client_requests_total"
-		label := fmt.Sprintf("host=%q", strings.TrimPrefix(host, "https://"))
-		return (sumIn(pages[to], total, label) - sumIn(pages[from], total, label)) / (period.Seconds() * float64(to-from) / looks)
-	}
-	b.figures.add(prefix+"rss_mib", slices.Max(rss))
-	b.figures.add(prefix+"peak_rss_mib", max(last.PeakMiB, slices.Max(rss))) // The kernel updates its peak late.
-	b.figures.add(prefix+"live_heap_mib", sumIn(pages[looks], "go_gc_heap_live_bytes", "")/(1<<20))
-	b.figures.add(prefix+"idle_cores", (last.CPU-first.CPU).Seconds()/time.Since(start).Seconds())
-	b.figures.add(prefix+"idle_sockets", slices.Max(sockets))
-	b.figures.add(prefix+"idle_writes", float64(writesAfter-writesBefore))
-	b.figures.add(prefix+"idle_requests_per_second", requests(s.Config.Host, 0, looks))
-	if s.Shoot != nil {
-		for i := range looks {
-			toShoots = append(toShoots, requests(s.Shoot.Config.Host, i, i+1))
+	// Each look costs the servers a scrape, which counts as their CPU at rest.
+	steps := max(int(period/(5*time.Second)), 4)
+	var looks []look
+	for start := time.Now(); len(looks) <= steps; {
+		time.Sleep(time.Until(start.Add(period * time.Duration(len(looks)) / time.Duration(steps))))
+		l, err := c.look(ctx)
+		if err != nil {
+			return err
 		}
-		b.figures.add("idle_shoot_requests_per_second", requests(s.Shoot.Config.Host, 0, looks))
-		b.figures.add("idle_shoot_requests_per_second_at_most", slices.Max(toShoots))
+		looks = append(looks, l)
+	}
+	writesAfter, err := writes(c)
+	first, last := looks[0], looks[steps]
+	for i, key := range []string{prefix, prefix + "follower_"} {
+		rss, sockets := 0.0, 0
+		for _, l := range looks {
+			rss, sockets = max(rss, l.usage[i].RSSMiB), max(sockets, l.usage[i].Sockets)
+		}
+		b.figures.add(key+"rss_mib", rss)
+		b.figures.add(key+"peak_rss_mib", max(last.usage[i].PeakMiB, rss)) // The kernel updates its peak late.
+		b.figures.add(key+"live_heap_mib", last.pages[i].sum("go_gc_heap_live_bytes", "")/(1<<20))
+		b.figures.add(key+"idle_cores", (last.usage[i].CPU-first.usage[i].CPU).Seconds()/last.at.Sub(first.at).Seconds())
+		b.figures.add(key+"idle_sockets", float64(sockets))
+	}
+	b.figures.add(prefix+"idle_writes", float64(writesAfter-writesBefore))
+
+	const requests = "rest_client_requests_total"
+	own := fmt.Sprintf("host=%q", strings.TrimPrefix(c.Config.Host, "https://"))
+	b.figures.add(prefix+"idle_requests_per_second", last.rise(first, requests, own)/last.at.Sub(first.at).Seconds())
+	if c.Shoot != nil {
+		toShoots := func(from, to look) float64 {
+			return (to.rise(from, requests, "") - to.rise(from, requests, own)) / to.at.Sub(from.at).Seconds()
+		}
+		var rates []float64
+		for i := range steps {
+			rates = append(rates, toShoots(looks[i], looks[i+1]))
+		}
+		b.figures.add("idle_shoot_requests_per_second", toShoots(first, last))
+		b.figures.add("idle_shoot_requests_per_second_at_most", slices.Max(rates))
+		b.figures.add("idle_preflight_checks", last.rise(first, `controller_runtime_reconcile_total{controller="preflight"`, ""))
 	}
 	return err
 }

@@ -63,7 +63,7 @@ spec:
   match: {kinds: [{apiGroups: [core.gardener.cloud], kinds: [Shoot]}]}
 `
 
-func apply(ctx context.Context, s *sandbox.Sandbox, manifests string) error {
+func apply(ctx context.Context, s *cluster, manifests string) error {
 	return await(ctx, time.Minute, func() error {
 		output, exitCode, err := s.Kubectl(ctx, manifests, "apply", "-f", "-")
 		if exitCode != 0 {
@@ -74,7 +74,7 @@ func apply(ctx context.Context, s *sandbox.Sandbox, manifests string) error {
 }
 
 // addGatekeeper puts it in front of the Shoots in the namespace "gatekeeper".
-func addGatekeeper(ctx context.Context, s *sandbox.Sandbox) (*sandbox.Guest, error) {
+func addGatekeeper(ctx context.Context, s *cluster) (*rival, error) {
 	const name, namespace = "gatekeeper", "gatekeeper-system"
 	source, err := s.BuildGuest(ctx, os.Stdout, name, "github.com/open-policy-agent/gatekeeper/v3", "test", "bench", name)
 	if err != nil {
@@ -86,13 +86,13 @@ func addGatekeeper(ctx context.Context, s *sandbox.Sandbox) (*sandbox.Guest, err
 	if err := errors.Join(crdErr, portErr, s.EnsureNamespace(ctx, namespace)); err != nil {
 		return nil, err
 	}
-	guest, err := s.StartGuest(ctx, name, []string{"POD_NAMESPACE=" + namespace}, []string{
+	r, err := startRival(ctx, s, name, []string{"POD_NAMESPACE=" + namespace}, []string{
 		"--operation=webhook", "--operation=generate", "--debug-use-fake-pod", "--disable-cert-rotation", "--health-addr=0",
 		// Its Prometheus exporter would listen on every interface. This one only sends, to nowhere.
 		"--metrics-backend=opentelemetry", fmt.Sprint("--otlp-endpoint=127.0.0.1:", unused), "--otlp-metric-interval=24h",
-	}, listens)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return guest, errors.Join(apply(ctx, s, constraintTemplate), apply(ctx, s, constraint), register(ctx, s, name, guest.URL+"/v1/admit", "", shoots))
+	return r, errors.Join(apply(ctx, s, constraintTemplate), apply(ctx, s, constraint), r.register(ctx, name, "", "/v1/admit", shoots))
 }

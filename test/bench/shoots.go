@@ -137,5 +137,8 @@ func (b *bench) fullGarden(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.atRest(ctx, s, "garden_", "Shoot", b.shoots, b.idle/4)
+	if err := b.restart(ctx, s, "garden_", "Shoot", b.shoots); err != nil {
+		return err
+	}
+	return b.atRest(ctx, s, "garden_", b.idle/8)
 }

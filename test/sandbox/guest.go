@@ -9,14 +9,21 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Guest is a webhook server that is no part of the sandbox, for comparison.
 type Guest struct {
 	*server
 	// URL is where it serves, with a certificate of the cluster's CA.
-	URL string
+	URL  string
+	Port int
 }
+
+// GuestService in kube-system leads to any port on loopback, under a name that every Guest's certificate has.
+const GuestService = "tls"
 
 // BuildGuest builds a package in a module of the checkout, and returns the folder of the package's source.
 func (p Programs) BuildGuest(ctx context.Context, progress io.Writer, name, pkg string, dir ...string) (source string, _ error) {
@@ -40,7 +47,10 @@ func (s *Sandbox) StartGuest(ctx context.Context, name string, env, flags []stri
 			return nil, err
 		}
 	}
-	g := &Guest{URL: "https://" + address(port)}
+	if err := s.exposeAsService(ctx, metav1.NamespaceSystem, GuestService); client.IgnoreAlreadyExists(err) != nil {
+		return nil, err
+	}
+	g := &Guest{URL: "https://" + address(port), Port: port}
 	g.server, err = s.launch(name, name, append(env, "KUBECONFIG="+s.Kubeconfig), append(flags, "--host="+loopback, fmt.Sprint("--port=", port), "--cert-dir="+s.dir)...)
 	if err != nil {
 		return nil, err
