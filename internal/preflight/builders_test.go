@@ -97,6 +97,19 @@ func deployment(name, spec string) manifests {
 	return object("apps/v1", "Deployment", name, "spec: {"+spec+"}")
 }
 
+// manifestOf is the Deployment of the app of its name.
+func manifestOf(name string, replicas int, patches ...string) manifests {
+	base := fmt.Sprintf(`spec: {replicas: %d, template: {metadata: {labels: {app: %s}}}}`, replicas, name)
+	return object("apps/v1", "Deployment", name, append([]string{base}, patches...)...)
+}
+
+// Patches for a budget that selects all pods, for an object that has been in a cluster, and for a pod that is stuck.
+const (
+	selectsAll = `spec: {selector: {matchLabels: null}}`
+	dumped     = `metadata: {uid: a}`
+	crashing   = `status: {containerStatuses: [{name: c, state: {waiting: {reason: CrashLoopBackOff}}}]}`
+)
+
 // budget selects the app of its name.
 func budget(name, spec string, patches ...string) manifests {
 	return object("policy/v1", "PodDisruptionBudget", name, append([]string{`spec: {selector: {matchLabels: {app: ` + name + `}}, ` + spec + `}`}, patches...)...)

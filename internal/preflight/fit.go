@@ -82,7 +82,19 @@ func misfit(p *inventory.Placement, sites []site) string {
 // platformDomains are those of the labels that the kubelet, a cloud provider, Gardener or a driver gives every new node.
 var platformDomains = []string{"kubernetes.io", "k8s.io", "gardener.cloud", "sapcloud.io", "nvidia.com", "gke.io", "google.com", "aws.com", "azure.com", "openstack.org", "alibabacloud.com"}
 
+// platformRoles are those that gardener-node-agent or kubeadm gives a node.
+var platformRoles = []string{"worker", "control-plane", "master"}
+
 func isOfPlatform(key string) bool {
-	domain, _, hasDomain := strings.Cut(key, "/")
-	return hasDomain && slices.ContainsFunc(platformDomains, func(own string) bool { return strings.HasSuffix("."+domain, "."+own) })
+	domain, name, hasDomain := strings.Cut(key, "/")
+	isIn := func(parent string) bool { return strings.HasSuffix("."+domain, "."+parent) }
+	switch {
+	// Kubernetes leaves these two to a cluster's administrators, and lets no kubelet set them.
+	case isIn("node-role.kubernetes.io"):
+		return slices.Contains(platformRoles, name)
+	case isIn(corev1.LabelNamespaceNodeRestriction):
+		return false
+	default:
+		return hasDomain && slices.ContainsFunc(platformDomains, isIn)
+	}
 }

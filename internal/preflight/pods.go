@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -43,9 +44,29 @@ func (p pods) onOneNode() bool {
 
 // areGuarded reports whether a budget makes a drain wait until one of them runs elsewhere.
 func (p pods) areGuarded() bool {
-	return slices.ContainsFunc(p, func(pod *inventory.Pod) bool {
-		return slices.ContainsFunc(pod.Budgets, func(b *inventory.Budget) bool { return b.Desired > 0 || b.Allowed == 0 })
-	})
+	readyAmong := map[*inventory.Budget]int{}
+	for _, pod := range p.where((*inventory.Pod).IsHealthy) {
+		for _, b := range pod.Budgets {
+			readyAmong[b]++
+		}
+	}
+	for b, ready := range readyAmong {
+		// Other pods can satisfy a budget that they share. One that cannot count its pods desires none, and allows nothing.
+		if b.Ready-ready < b.Desired || b.Desired == 0 && b.Allowed == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// looseBudget follows the advice to add a budget, for pods that are not guarded although they have one.
+func (p pods) looseBudget() string {
+	for _, pod := range p {
+		if len(pod.Budgets) > 0 {
+			return fmt.Sprintf(" %s lets them all go. Tighten it or narrow its selector, since a pod must not have two.", pod.Budgets[0].Ref)
+		}
+	}
+	return ""
 }
 
 // String names their workloads, and not the pods, whose names change.

@@ -39,9 +39,10 @@ func HashOf(shoot types.NamespacedName) string {
 	return fmt.Sprintf("%x", sum[:10])
 }
 
-// Result runs the rules. It lacks the Shoot's hash and the dates.
-func (u *Upgrade) Result(ctx context.Context) Result {
-	return details[0].abridge(Result{To: minor(u.To), Risks: u.Assess(ctx), Placements: u.Placements()})
+// Result runs the rules on the shoot with that technical ID. It lacks the Shoot's hash and the dates.
+func (u *Upgrade) Result(ctx context.Context, technicalID string) Result {
+	// Hiding comes first, since abridging may cut an ID in two.
+	return details[0].abridge(withoutTechnicalIDs(Result{To: minor(u.To), Risks: u.Assess(ctx), Placements: u.Placements()}, technicalID))
 }
 
 // abridge also mends each text. A tenant chooses much of it, and one that is odd would spoil the whole seed's report.
@@ -49,29 +50,73 @@ func (d detail) abridge(whole Result) Result {
 	const mostPlacementBytes = 1000
 	kept := Result{Shoot: whole.Shoot, To: whole.To, Abridged: whole.Abridged, Dates: whole.Dates}
 	line := func(s string, limit int) string {
-		if s = text.OneLine(strings.ToValidUTF8(s, "?")); len(s) > limit {
-			s, kept.Abridged = text.Truncate(s, limit-len("...")), true
-		}
-		return s
+		mended, isCut := lineOf(s, limit)
+		kept.Abridged = kept.Abridged || isCut
+		return mended
 	}
 	kept.Unknown = line(whole.Unknown, d.messageBytes)
-	counts := map[v1alpha1.RuleID]int{}
-	for _, risk := range whole.Risks {
-		if counts[risk.Rule]++; counts[risk.Rule] <= d.risksPerRule {
-			risk.Message, risk.Object, risk.Field = line(risk.Message, d.messageBytes), line(risk.Object, d.nameBytes), line(risk.Field, d.nameBytes)
-			if len(risk.Pools) > d.pools {
-				risk.Pools, kept.Abridged = risk.Pools[:d.pools], true
-			}
-			kept.Risks = append(kept.Risks, risk)
+	for _, risk := range sample(whole.Risks, d.risksPerRule) {
+		risk.Message, risk.Object, risk.Field = line(risk.Message, d.messageBytes), line(risk.Object, d.nameBytes), line(risk.Field, d.nameBytes)
+		if len(risk.Pools) > d.pools {
+			risk, kept.Abridged = onAnyPool(risk), true
 		}
+		kept.Risks = append(kept.Risks, risk)
 	}
 	for _, placement := range whole.Placements {
 		if len(kept.Placements) < d.placements && sizeOf(placement) <= mostPlacementBytes {
-			placement.Workload = line(placement.Workload, d.nameBytes)
+			placement.Workload, _ = lineOf(placement.Workload, d.nameBytes) // It is judged the same with a shorter name.
 			kept.Placements = append(kept.Placements, placement)
 		}
 	}
-	kept.Abridged = kept.Abridged || len(kept.Risks) < len(whole.Risks) || len(kept.Placements) < len(whole.Placements)
+	kept.Abridged = kept.Abridged || len(kept.Risks) < len(whole.Risks)
+	kept.PlacementsAbridged = whole.PlacementsAbridged || len(kept.Placements) < len(whole.Placements)
+	return kept
+}
+
+func lineOf(s string, limit int) (_ string, isCut bool) {
+	if s = text.OneLine(strings.ToValidUTF8(s, "?")); len(s) > limit {
+		return text.Truncate(s, limit-len("...")), true
+	}
+	return s, false
+}
+
+// onAnyPool is for a risk whose pools cannot be reported. The roll of any pool then gets it, and so it must deny none.
+func onAnyPool(risk Risk) Risk {
+	risk.Pools, risk.Unproven = nil, true
+	return risk
+}
+
+// sample keeps that many risks of each rule, in their order. An update gets only those on the pools that it drains, so
+// the first risk on each pool goes before the second on any.
+func sample(risks []Risk, perRule int) (kept []Risk) {
+	counts, picked := map[v1alpha1.RuleID]int{}, make([]bool, len(risks))
+	pick := func(i int) {
+		if rule := risks[i].Rule; !picked[i] && counts[rule] < perRule {
+			counts[rule], picked[i] = counts[rule]+1, true
+		}
+	}
+	type rulePool struct {
+		rule v1alpha1.RuleID
+		pool string
+	}
+	seen := map[rulePool]bool{}
+	for i, risk := range risks {
+		pools := risk.Pools
+		if len(pools) == 0 {
+			pools = []string{""}
+		}
+		for _, pool := range pools {
+			if key := (rulePool{risk.Rule, pool}); !seen[key] {
+				seen[key] = true
+				pick(i)
+			}
+		}
+	}
+	for i, risk := range risks {
+		if pick(i); picked[i] {
+			kept = append(kept, risk)
+		}
+	}
 	return kept
 }
 

@@ -52,11 +52,42 @@ func TestAReportedResultIsMendedAndBounded(t *testing.T) {
 		"control characters": {Risk{Message: "a\n\x1b[2Jb", Object: "c\u0085d", Field: "\x00e"}, Risk{Message: "a [2Jb", Object: "c d", Field: "e"}, false},
 		"invalid UTF-8":      {Risk{Message: "a" + strings.Repeat("\xff", 900)}, Risk{Message: "a?"}, false},
 		"a long object":      {Risk{Object: strings.Repeat("x", 5000)}, Risk{Object: strings.Repeat("x", 997) + "..."}, true},
-		"many pools":         {Risk{Pools: pools}, Risk{Pools: pools[:20]}, true},
+		"many pools":         {Risk{Pools: pools}, Risk{Unproven: true}, true},
 	} {
 		got := NewReport([]Result{{Risks: []Risk{c.risk}}}, time.Minute).Shoots
 		if diff := cmp.Diff([]Result{{Risks: []Risk{c.want}, Abridged: c.abridged}}, got); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestAnAbridgedResultKeepsARiskOnEachPool(t *testing.T) {
+	for pools, want := range map[string]string{
+		"a a a a a a b":   "0 1 2 3 6",
+		"a a a a a a,b ,": "0 1 2 5 6",
+		"a b c d e f":     "0 1 2 3 4",
+		"a a b":           "0 1 2",
+	} {
+		var whole Result
+		for i, names := range strings.Fields(pools) {
+			whole.Risks = append(whole.Risks, Risk{Message: fmt.Sprint(i), Pools: strings.FieldsFunc(names, func(r rune) bool { return r == ',' })})
+		}
+		var got []string
+		kept := details[0].abridge(whole)
+		for _, risk := range kept.Risks {
+			got = append(got, risk.Message)
+		}
+		if strings.Join(got, " ") != want || kept.Abridged != (len(got) < len(whole.Risks)) || kept.PlacementsAbridged {
+			t.Errorf("%s: got %+v", pools, kept)
+		}
+	}
+}
+
+func TestPlacementsThatAreLeftOutAreNoRisks(t *testing.T) {
+	for count, want := range map[int]bool{20: false, 21: true} {
+		whole := Result{Placements: slices.Repeat([]releasesv1alpha1.Placement{{Workload: strings.Repeat("x", 300)}}, count)}
+		if got := details[0].abridge(details[0].abridge(whole)); got.Abridged || got.PlacementsAbridged != want {
+			t.Errorf("%d placements: abridged %t, and in its placements %t", count, got.Abridged, got.PlacementsAbridged)
 		}
 	}
 }

@@ -30,22 +30,42 @@ func lackOfRoom(ctx context.Context, u *Upgrade, pools Pools, report func(Risk))
 	if !slices.ContainsFunc(pools, func(p Pool) bool { return !p.surges }) {
 		return
 	}
-	r, reported := roomIn(u, pools), map[string]bool{}
-	for _, node := range u.Nodes {
-		if pool := pools.find(node.Pool); pool == nil || pool.surges || reported[pool.Name] {
-			continue
-		}
-		homeless := r.homelessOf(ctx, node)
-		if ctx.Err() != nil {
-			report(notChecked("the room on all nodes", ctx.Err()))
-			return
-		}
-		if len(homeless) > 0 {
-			reported[node.Pool] = true
-			report(Risk{Object: "Pool/" + text.Shorten(node.Pool), Field: "maxSurge", Pools: []string{node.Pool}, Message: fmt.Sprintf(
-				"the pool %q has no surge, and while one of its nodes is drained, the others have no room for %s. Raise its maxSurge or its maximum.", text.Shorten(node.Pool), homeless)})
+	all, reported := roomIn(u, pools), map[string]bool{}
+	rooms := []*room{all}
+	// A node that is cordoned or not ready may be back by the time of the upgrade, so a proof must count its room.
+	if available := all.withoutUnavailable(); len(available.nodes) < len(all.nodes) {
+		rooms = append(rooms, available)
+	}
+	for _, r := range rooms {
+		for _, node := range u.Nodes {
+			if pool := pools.find(node.Pool); pool == nil || pool.surges || reported[pool.Name] {
+				continue
+			}
+			homeless := r.homelessOf(ctx, node)
+			if ctx.Err() != nil {
+				report(notChecked("the room on all nodes", ctx.Err()))
+				return
+			}
+			if len(homeless) > 0 {
+				reported[node.Pool] = true
+				report(riskOfNoRoom(node.Pool, homeless, r != all))
+			}
 		}
 	}
+}
+
+func riskOfNoRoom(pool string, homeless pods, unavailableHaveRoom bool) Risk {
+	lack := fmt.Sprintf("the others have no room for %s. Raise its maxSurge or its maximum", homeless)
+	if unavailableHaveRoom {
+		lack = fmt.Sprintf("there is room for %s only with nodes that are cordoned or not ready. Bring those back, or raise its maxSurge or its maximum", homeless)
+	}
+	return Risk{Object: "Pool/" + text.Shorten(pool), Field: "maxSurge", Pools: []string{pool}, Unproven: unavailableHaveRoom, Message: fmt.Sprintf(
+		"the pool %q has no surge, and while one of its nodes is drained, %s.", text.Shorten(pool), lack)}
+}
+
+func (r *room) withoutUnavailable() *room {
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(node *inventory.Node) bool { return node.Unavailable })
+	return &room{nodes: nodes, pods: r.pods, free: r.free, growing: r.growing, lastFit: map[*inventory.Placement]int{}}
 }
 
 func roomIn(u *Upgrade, pools Pools) *room {

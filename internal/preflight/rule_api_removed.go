@@ -68,7 +68,7 @@ func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, fo
 		objects += " and others"
 	}
 	risk := Risk{Object: use.First.Key(), Field: "apiVersion", Minor: minor(life.Removed)}
-	user, doubt := "a file has "+objects+" in it", ""
+	user, doubt, afterwards := "a file has "+objects+" in it", "", ""
 	switch isOld, movedOn := !use.Last.IsZero() && u.Now.Sub(use.Last) > stillInUse, use.MovedOn.After(use.Last); {
 	case use.Payload.Name != "":
 		risk.Object, user = use.Payload.Key(), fmt.Sprintf("the payload of %s has %s in it", use.Payload, objects)
@@ -77,6 +77,8 @@ func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, fo
 		return Risk{}, false
 	default:
 		risk.Field, user = "metadata.managedFields", fmt.Sprintf("the client %q has written %s through it", text.Shorten(use.Manager), objects)
+		// A write that changes nothing leaves the managed fields as they are.
+		afterwards = " Once it is moved, this clears when it changes something in each such object, if only an annotation."
 		switch {
 		case use.Last.IsZero():
 			doubt = " That write has no date."
@@ -90,7 +92,7 @@ func riskOfUse(u *Upgrade, use *inventory.Use, life kinds.Lifecycle) (_ Risk, fo
 		doubt = " Gardener may do that itself in the upgrade."
 	}
 	risk.Unproven = doubt != ""
-	risk.Message = fmt.Sprintf("%s %s is removed in Kubernetes 1.%d, and %s. Move it to %s.%s", use.API.GroupVersion(), use.API.Kind, life.Removed, user, successor(life), doubt)
+	risk.Message = fmt.Sprintf("%s %s is removed in Kubernetes 1.%d, and %s. Move it to %s.%s%s", use.API.GroupVersion(), use.API.Kind, life.Removed, user, successor(life), doubt, afterwards)
 	return risk, true
 }
 

@@ -34,7 +34,7 @@ func TestAPIRemoved(t *testing.T) {
 	recent := write("operator", "v1beta1", time.Hour)
 	gpu := deviceClass("gpu", recent)
 	expectOfRule(t, v1alpha1.RuleAPIRemoved, map[string]situation{
-		"a recent write":             finds(`proof DeviceClass/gpu []: resource.k8s.io/v1beta1 DeviceClass is removed in Kubernetes 1.38, and the client "operator"…Move it to resource.k8s.io/v1.`, gpu),
+		"a recent write":             finds(`proof DeviceClass/gpu []: resource.k8s.io/v1beta1 DeviceClass is removed in Kubernetes 1.38, and the client "operator"…Move it to resource.k8s.io/v1.…clears when it changes something`, gpu),
 		"many objects":               finds(`proof …DeviceClass "gpu" and others`, gpu, deviceClass("fpga", recent)),
 		"beside another client":      finds(`proof …"operator"`, deviceClass("gpu", recent, write("other", "v1", time.Minute))),
 		"a later removal":            finds("doubt …deprecated, but not yet affected", gpu).upTo(36),

@@ -33,7 +33,7 @@ func checkDowntimeExpected(_ context.Context, u *Upgrade, report func(Risk)) {
 			report(risk)
 		case len(ready) > 1 && ready.onOneNode() && !ready.areGuarded() && !w.Batch && !w.Single:
 			risk.Message = fmt.Sprintf("all replicas of %s are on one node, and no budget keeps a drain from evicting them at once. "+
-				"Add a PodDisruptionBudget, or spread them with topologySpreadConstraints.", w.Ref)
+				"Add a PodDisruptionBudget, or spread them with topologySpreadConstraints.%s", w.Ref, ready.looseBudget())
 			report(risk)
 		}
 		// Only a claim shows that the data is meant to last.

@@ -46,8 +46,10 @@ func guarded(all pods) pods {
 
 // blockBy follows the API server's handler of evictions.
 func blockBy(u *Upgrade, b *inventory.Budget) (_ Risk, found bool) {
-	ready := len(pods(b.Pods).where(func(p *inventory.Pod) bool { return p.Ready && !p.Terminating }))
-	unreadyGo := b.LetsUnreadyGo || ready >= b.Desired && b.Desired > 0
+	if len(b.Manifests) > 0 {
+		return blockOfManifests(b)
+	}
+	unreadyGo := b.LetsUnreadyGo || b.Ready >= b.Desired && b.Desired > 0
 	held := guarded(b.Pods).where(func(p *inventory.Pod) bool { return p.Ready || !unreadyGo })
 	if b.Allowed > 0 || len(held) == 0 {
 		return blockByBarePods(b, held)
@@ -61,12 +63,23 @@ func blockBy(u *Upgrade, b *inventory.Budget) (_ Risk, found bool) {
 	case b.Desired >= b.Expected:
 		why = fmt.Sprintf("%s asks for %d of %d. Allow at least one to be unavailable, or add a replica", b.Field, b.Desired, b.Expected)
 	case ill:
-		why, risk.Unproven = "too few of them are ready. Repair those that are not, or loosen "+b.Field, !lasts
+		why, risk.Unproven = "too few of them are ready. Repair those that are unready or missing, or loosen "+b.Field, !lasts
 	default:
 		return Risk{}, false
 	}
 	risk.Message = fmt.Sprintf("%s allows no eviction of %s, so a drain would hang: %s.", b.Ref, held, why)
 	return risk, true
+}
+
+// blockOfManifests goes by the replicas in files. That is no proof, since an autoscaler may run more.
+func blockOfManifests(b *inventory.Budget) (_ Risk, found bool) {
+	var names []string
+	for _, w := range b.Manifests {
+		names = append(names, w.String())
+	}
+	return Risk{Object: b.Key(), Field: b.Field, Unproven: true, Message: fmt.Sprintf(
+		"%s allows no eviction of the pods of %s with the replicas in the files, so a drain would hang: %s asks for %d of %d. Allow at least one to be unavailable, or add a replica.",
+		b.Ref, text.List(names), b.Field, b.Desired, b.Expected)}, b.Expected > 0 && b.Desired >= b.Expected
 }
 
 // blockByBarePods finds a budget that allows an eviction now, but that the drains use up for good.
@@ -85,5 +98,7 @@ func illness(u *Upgrade, b *inventory.Budget) (ill, lasts bool) {
 		lasts = u.Now.Sub(b.Condition.LastTransitionTime.Time) > u.GracePeriod
 	}
 	lasts = lasts || slices.ContainsFunc(unready, func(p *inventory.Pod) bool { return u.Now.Sub(p.UnreadySince) > u.GracePeriod })
-	return lasts || slices.ContainsFunc(unready, func(p *inventory.Pod) bool { return p.Stuck }), lasts
+	// Only the budget's status tells for how long a pod has been missing.
+	undated := b.Missing > 0 && b.Condition.Status == ""
+	return lasts || undated || slices.ContainsFunc(unready, func(p *inventory.Pod) bool { return p.Stuck }), lasts
 }

@@ -10,14 +10,14 @@ import (
 func TestDrainBlocked(t *testing.T) {
 	const (
 		proof    = "proof PodDisruptionBudget/default/web [a]: …allows no eviction of "
-		crashing = `status: {containerStatuses: [{name: c, state: {waiting: {reason: CrashLoopBackOff}}}]}`
+		twoOfTwo = `status: {expectedPods: 2, desiredHealthy: 2, disruptionsAllowed: 0}`
 		usedUp   = `status: {expectedPods: 2, desiredHealthy: 1, disruptionsAllowed: 0}`
 	)
 	two, one := app("web", "a1 a2"), app("web", "a1")
 	usedUpFor := func(d time.Duration) string {
 		return `status: {conditions: [{type: DisruptionAllowed, status: "False", reason: InsufficientPods, lastTransitionTime: "` + ago(d) + `"}]}`
 	}
-	second := budget("all", "maxUnavailable: 1", `spec: {selector: {matchLabels: null}}`)
+	second := budget("all", "maxUnavailable: 1", selectsAll)
 	expectOfRule(t, v1alpha1.RuleDrainBlocked, map[string]situation{
 		"none may be unavailable":    finds(proof+`the pods of Deployment "default/web"…spec.maxUnavailable asks for 2 of 2. Allow`, two, budget("web", "maxUnavailable: 0")),
 		"all must be available":      finds(proof+"…spec.minAvailable asks for 2 of 2", two, budget("web", "minAvailable: 100%")),
@@ -30,13 +30,22 @@ func TestDrainBlocked(t *testing.T) {
 		"pods without a scale": finds(proof+"…cannot tell how many", app("web", "a1 a2", ownedBy("Job", "web")), budget("web", "maxUnavailable: 1")),
 		"a failed sync": finds(proof+"…cannot tell how many", two,
 			budget("web", "maxUnavailable: 1", `metadata: {generation: 1}, status: {conditions: [{type: DisruptionAllowed, status: "False", reason: SyncFailed}]}`)),
-		"a replica long unready":    finds(proof+"…too few of them are ready", one, app("web", "a2", unreadyFor(time.Hour)), budget("web", "maxUnavailable: 1")),
-		"a replica long missing":    finds(proof+"…too few", one, budget("web", "maxUnavailable: 1", usedUp, usedUpFor(time.Hour))),
-		"a replica newly crashing":  finds("doubt …too few", one, app("web", "a2", unreadyFor(time.Minute), crashing), budget("web", "maxUnavailable: 1")),
-		"an unready single replica": finds(proof+"…too few", app("web", "a1", unreadyFor(time.Hour)), budget("web", "maxUnavailable: 1")),
-		"bare pods that use it up":  finds("proof PodDisruptionBudget/default/web [a]: …asks for 1 to stay, and nothing re-creates Pod…Run them from a controller, or delete the budget.", app("web", "a1 a2", `metadata: {ownerReferences: null}`), budget("web", "minAvailable: 1")),
-		"two budgets":               finds(`proof Deployment/default/web [a]: …"web" and "all" cover…Delete all but one`, two, budget("web", "maxUnavailable: 1"), second),
+		"a replica long unready":        finds(proof+"…too few of them are ready", one, app("web", "a2", unreadyFor(time.Hour)), budget("web", "maxUnavailable: 1")),
+		"a replica long missing":        finds(proof+"…too few", one, budget("web", "maxUnavailable: 1", usedUp, usedUpFor(time.Hour))),
+		"a replica newly crashing":      finds("doubt …too few", one, app("web", "a2", unreadyFor(time.Minute), crashing), budget("web", "maxUnavailable: 1")),
+		"an unready single replica":     finds(proof+"…too few", app("web", "a1", unreadyFor(time.Hour)), budget("web", "maxUnavailable: 1")),
+		"bare pods that use it up":      finds("proof PodDisruptionBudget/default/web [a]: …asks for 1 to stay, and nothing re-creates Pod…Run them from a controller, or delete the budget.", app("web", "a1 a2", `metadata: {ownerReferences: null}`), budget("web", "minAvailable: 1")),
+		"two budgets":                   finds(`proof Deployment/default/web [a]: …"web" and "all" cover…Delete all but one`, two, budget("web", "maxUnavailable: 1"), second),
+		"all replicas that it asks for": finds(proof+"…2 of 2", two, manifestOf("web", 2), budget("web", "minAvailable: 2", twoOfTwo, usedUpFor(time.Minute))),
+		"all, while one is re-created":  finds(proof+"…3 of 3", two, manifestOf("web", 3), budget("web", "maxUnavailable: 0")),
+		"all, while one terminates":     finds(proof+"…2 of 2", one, app("web", "a2", terminating), manifestOf("web", 2), budget("web", "minAvailable: 2", twoOfTwo)),
+		"a third replica long missing":  finds(proof+"…too few…missing", two, manifestOf("web", 3), budget("web", "minAvailable: 2", twoOfTwo, usedUpFor(time.Hour))),
+		"one missing without a date":    finds("doubt …too few", two, manifestOf("web", 3), budget("web", "minAvailable: 2")),
+		"manifests":                     finds(`doubt …Deployment "default/web" with the replicas in the files…2 of 2`, manifestOf("web", 2), budget("web", "minAvailable: 2")),
 
+		"a third replica is re-created":    silent(two, manifestOf("web", 3), budget("web", "minAvailable: 2", twoOfTwo, usedUpFor(time.Minute))),
+		"sound manifests":                  silent(manifestOf("web", 3), budget("web", "minAvailable: 2")),
+		"a manifest without replicas":      silent(manifestOf("web", 0), budget("web", "maxUnavailable: 0")),
 		"one may go":                       silent(two, budget("web", "minAvailable: 1")),
 		"a single replica may go":          silent(one, budget("web", "maxUnavailable: 1")),
 		"a share that rounds up to one":    silent(two, budget("web", "maxUnavailable: 1%")),

@@ -38,7 +38,12 @@ func TestPodsUnplaceable(t *testing.T) {
 		"a new taint":             finds(proof+`…do not tolerate the taint "gpu:NoSchedule"`, web).withPools(tainted),
 		"the old version":         finds(proof+"…kubernetes-version that no node would have", onVersion).withPools(pool),
 		"too many terms to judge": finds("doubt …could not check the pods of…too long", requires(strings.Repeat(noSSD+",", 600))).withPools(pool),
+		"a role the pool lacks":   finds(proof+"…node-role.kubernetes.io/db", app("web", "a1", selects("node-role.kubernetes.io/db: x"))).withPools(pool),
+		"a restricted label":      finds(proof+"…/pci", app("web", "a1", selects("node-restriction.kubernetes.io/pci: x"))).withPools(pool),
+		"one in a subdomain":      finds(proof+"…/pci", app("web", "a1", selects("example.node-restriction.kubernetes.io/pci: x"))).withPools(pool),
 
+		"the role that Gardener sets":    silent(app("web", "a1", selects(`node-role.kubernetes.io/worker: ""`))).withPools(pool),
+		"a role of the pool":             silent(app("web", "a1", selects("node-role.kubernetes.io/db: x"))).withPools("{name: a, maximum: 3, labels: {node-role.kubernetes.io/db: x}}"),
 		"no demands":                     silent(web).withPools(pool),
 		"a label of the pool":            silent(onSSD).withPools("{name: a, maximum: 3, labels: {disk: ssd}}"),
 		"a label of another pool":        silent(onSSD).withPools(pool + ", {name: b, maximum: 1, labels: {disk: ssd}}"),
@@ -64,6 +69,8 @@ func TestLackOfRoom(t *testing.T) {
 		noSurge = "{name: a, maximum: 2, maxSurge: 0}"
 		proof   = `proof Pool/a [a]: the pool "a" has no surge…no room for the pods of Deployment "default/web". Raise`
 	)
+	const doubt = "doubt Pool/a [a]: …only with nodes that are cordoned or not ready"
+	one := app("web", "a1", asksForCPUs("3"))
 	large := app("web", "a1 a2", asksForCPUs("3"))
 	expectOfRule(t, v1alpha1.RulePodsUnplaceable, map[string]situation{
 		"a pod that fits nowhere": finds(proof, large).withPools(noSurge),
@@ -72,13 +79,18 @@ func TestLackOfRoom(t *testing.T) {
 			withPools(noSurge + ", {name: b, maximum: 2, taints: [{key: gpu, effect: NoSchedule}]}"),
 		"room that a DaemonSet takes": finds(proof, app("web", "a1", asksForCPUs("3")), app("agent", "a1 a2", ownedBy("DaemonSet", "agent"), asksForCPUs("1001m"))).withPools(noSurge),
 		"an update in place":          finds(proof, large).withPools("{name: a, maximum: 2, updateStrategy: AutoInPlaceUpdate}"),
+		"room on a cordoned node":     finds(doubt, one, node("a2", "spec: {unschedulable: true}")).withPools(noSurge),
+		"room behind its taint":       finds(doubt, one, node("a2", cordoned)).withPools(noSurge),
+		"room on an unready node":     finds(doubt, one, node("a2", "status: {conditions: [{type: Ready, status: Unknown}]}")).withPools(noSurge),
+		"none even there":             finds(proof, large, node("a2", cordoned)).withPools(noSurge),
 
-		"just enough":            silent(app("web", "a1 a1 a2 a2", asksForCPUs("1"))).withPools(noSurge),
-		"a surge":                silent(large).withPools("{name: a, maximum: 2, maxSurge: 1%}"),
-		"the default surge":      silent(large).withPools("{name: a, maximum: 2}"),
-		"a pool that can grow":   silent(large).withPools("{name: a, maximum: 3, maxSurge: 0}"),
-		"room in another pool":   silent(large, node("b1")).withPools(noSurge + ", {name: b, maximum: 1}"),
-		"pods that reserve room": silent(app("web", "a1", asksForCPUs("3")), app("spare", "a2", asksForCPUs("3"), "spec: {priority: -10}")).withPools(noSurge),
-		"no Shoot":               silent(large),
+		"room beside a cordoned node": silent(one, node("a3", cordoned)).withPools(noSurge),
+		"just enough":                 silent(app("web", "a1 a1 a2 a2", asksForCPUs("1"))).withPools(noSurge),
+		"a surge":                     silent(large).withPools("{name: a, maximum: 2, maxSurge: 1%}"),
+		"the default surge":           silent(large).withPools("{name: a, maximum: 2}"),
+		"a pool that can grow":        silent(large).withPools("{name: a, maximum: 3, maxSurge: 0}"),
+		"room in another pool":        silent(large, node("b1")).withPools(noSurge + ", {name: b, maximum: 1}"),
+		"pods that reserve room":      silent(app("web", "a1", asksForCPUs("3")), app("spare", "a2", asksForCPUs("3"), "spec: {priority: -10}")).withPools(noSurge),
+		"no Shoot":                    silent(large),
 	})
 }

@@ -36,9 +36,12 @@ type PreflightResult struct {
 	// +optional
 	// +listType=atomic
 	Placements []Placement `json:"placements,omitempty"`
-	// Abridged is set if something is left out for lack of room.
+	// Abridged is set if risks are left out or shortened for lack of room.
 	// +optional
 	Abridged bool `json:"abridged,omitempty"`
+	// PlacementsAbridged is set if placements are left out. That matters only to an update that changes the worker pools.
+	// +optional
+	PlacementsAbridged bool `json:"placementsAbridged,omitempty"`
 	// Dates are for the seed's next leader, so that it starts no hold anew.
 	// +optional
 	// +listType=atomic

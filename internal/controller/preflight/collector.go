@@ -56,7 +56,7 @@ func stateOf(result preflight.Result) string {
 		return "hibernated"
 	case result.Unknown != "", slices.ContainsFunc(result.Risks, isUnchecked):
 		return "unknown"
-	case result.Abridged:
+	case result.Abridged, result.PlacementsAbridged:
 		return "abridged"
 	default:
 		return "checked"

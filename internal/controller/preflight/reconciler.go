@@ -145,7 +145,7 @@ func (r *reconciler) check(ctx context.Context, namespace string, current *polic
 		}
 	}
 	u := &preflight.Upgrade{Cluster: cluster, To: nextMinor(whole), Shoot: whole, Now: time.Now(), GracePeriod: current.GracePeriod.Duration}
-	return new(u.Result(ctx)), err
+	return new(u.Result(ctx, namespace)), err
 }
 
 func nextMinor(of *gardencorev1beta1.Shoot) int {

@@ -11,10 +11,12 @@ import (
 )
 
 // matchRollout compares pools by position, which is linear in their number. Adding or reordering pools matches too.
+// Of a maximum it compares only whether it is 0, which drains the pool, so that other scaling stays in the API server.
 var matchRollout = match.Any(
 	match.AnyDiffers("%s.spec.kubernetes.?version", "%s.spec.kubernetes.?kubelet", "%s.spec.?systemComponents.?nodeLocalDNS.?enabled",
 		"%s.spec.kubernetes.?kubeProxy.?enabled", "%s.spec.kubernetes.?kubeProxy.?mode",
-		"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes, pool.?providerConfig, pool.?dataVolumes])"),
+		"%s.spec.provider.?workers.orValue([]).map(pool, [pool.?name, pool.?machine, pool.?volume, pool.?cri, pool.?kubernetes, pool.?providerConfig, pool.?dataVolumes])",
+		"%s.spec.provider.?workers.orValue([]).map(pool, pool.?maximum.orValue(0) == 0)"),
 	fmt.Sprintf(`%s && %s.orValue("").matches(%q)`, match.AnyDiffers(operation), fmt.Sprintf(operation, "object"), strings.Join(rollingOperations, "|")),
 )
 

@@ -20,6 +20,8 @@ type poolUpdate struct {
 	old, new nodeSpec
 	// keepsNodes is set if the pool has no nodes, or updates them in place.
 	keepsNodes, hasNodes bool
+	// emptied is set if its maximum falls to 0, which drains its nodes as its removal would.
+	emptied bool
 	// providerDecides is set if a setting changes that some providers hash too.
 	providerDecides bool
 }
@@ -67,6 +69,7 @@ func poolUpdates(old, shoot *gardencorev1beta1.Shoot) []poolUpdate {
 			name: worker.Name, old: nodeSpecOf(old, previous), new: nodeSpecOf(shoot, worker),
 			keepsNodes:      previous.Maximum == 0 || worker.Maximum == 0 || strategy != gardencorev1beta1.AutoRollingUpdate,
 			hasNodes:        previous.Maximum > 0,
+			emptied:         previous.Maximum > 0 && worker.Maximum == 0,
 			providerDecides: providerSettingsDiffer(previous, worker),
 		}
 		update.new.fillFrom(update.old)

@@ -56,8 +56,7 @@ func upgradeReady(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspecti
 	if found.Unknown = cmp.Or(found.Unknown, found.outdated(present+1)); found.Unknown != "" {
 		unchecked = append(unchecked, "What an upgrade would break inside the cluster is not known, since "+found.Unknown+".")
 	}
-	// One that is abridged keeps a risk of each rule, so without any it lacks only placements.
-	if found.Abridged && len(found.Risks) > 0 {
+	if found.Abridged {
 		others = append(others, `The seed's report has no room for all that it found. "kubectl healthgate preflight" on the shoot lists all.`)
 	}
 

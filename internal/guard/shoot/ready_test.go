@@ -65,7 +65,7 @@ func TestWhatUpgradeReadySays(t *testing.T) {
 		"a later one":          {func(i *inspected) { i.risk.Minor = 36 }, "ReadyWithWarnings", "not yet affected"},
 		"one that is past":     {func(i *inspected) { i.risk.Minor = 34 }, "Ready", ""},
 		"a rule that is off":   {func(i *inspected) { i.Policy.Rules = map[v1alpha1.RuleID]v1alpha1.Mode{i.risk.Rule: v1alpha1.ModeOff} }, "Ready", ""},
-		"many placements":      {func(i *inspected) { sound(i); i.result.Abridged = true }, "Ready", ""},
+		"many placements":      {func(i *inspected) { sound(i); i.result.PlacementsAbridged = true }, "Ready", ""},
 		"many risks":           {func(i *inspected) { i.result.Abridged = true }, "AtRisk", "no room for all"},
 		"an unchecked part":    {func(i *inspected) { i.risk.Unchecked = true }, "NotChecked", "it hangs"},
 		"a stale report":       {func(i *inspected) { i.renewed = guardtest.Now.Add(-15 * time.Minute) }, "NotChecked", "stale"},

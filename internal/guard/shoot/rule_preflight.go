@@ -58,7 +58,7 @@ func preflightFindings(ctx context.Context, u *update) (findings []gate.Finding)
 		}
 		findings = append(findings, f)
 	}
-	return append(findings, gapsIn(u, d, found, len(findings) > 0 || before.Differ(after))...)
+	return append(findings, gapsIn(u, d, found, before.Differ(after))...)
 }
 
 // disruption is what an update does to a running cluster.
@@ -80,12 +80,15 @@ func disruptionOf(u *update) disruption {
 		controlPlane: rise{inventory.MinorOf(u.Old.Spec.Kubernetes.Version), inventory.MinorOf(u.New.Spec.Kubernetes.Version)},
 		nodes:        map[string]rise{}, perhaps: len(possibleRolls(u)) > 0 || rollingOperation(u) != "",
 	}
+	gone := poolsOnlyIn(u.Old, u.New)
 	for _, p := range u.Pools {
-		if p.drainsNodes() {
+		if p.emptied {
+			gone = append(gone, pool{p.name, p.old})
+		} else if p.drainsNodes() {
 			d.drained, d.nodes[p.name] = append(d.drained, p.name), rise{inventory.MinorOf(p.old.kubernetes), inventory.MinorOf(p.new.kubernetes)}
 		}
 	}
-	for _, removed := range poolsOnlyIn(u.Old, u.New) {
+	for _, removed := range gone {
 		// Its pods may go to any other pool, so only what breaks on the oldest is certain.
 		oldest := d.controlPlane.to
 		for _, p := range poolsOnlyIn(u.New, &gardencorev1beta1.Shoot{}) {
@@ -171,7 +174,7 @@ func goesBack(u *update) bool {
 }
 
 // gapsIn says once, under the first rule that is on, what the findings do not cover. For a what-if, UpgradeReady does.
-func gapsIn(u *update, d disruption, found inspection, abridgedMatters bool) []gate.Finding {
+func gapsIn(u *update, d disruption, found inspection, poolsDiffer bool) []gate.Finding {
 	const what = "what it would break inside the cluster"
 	inside := preflight.InsideRules()
 	first := slices.IndexFunc(inside, func(id v1alpha1.RuleID) bool { return u.Gate().ModeOf(id) != v1alpha1.ModeOff })
@@ -185,7 +188,7 @@ func gapsIn(u *update, d disruption, found inspection, abridgedMatters bool) []g
 		gap = gate.NotChecked(what, text.Reason(found.Unknown))
 	case d.upgrades() && found.outdated(d.controlPlane.to) != "":
 		gap = gate.NotChecked(what, text.Reason(found.outdated(d.controlPlane.to)))
-	case found.Abridged && abridgedMatters:
+	case found.Abridged, found.PlacementsAbridged && poolsDiffer:
 		gap = gate.Finding{Message: `there may be more than the seed's report has room for. "kubectl healthgate preflight" on the shoot lists all.`, Unproven: true}
 	default:
 		return nil

@@ -91,6 +91,7 @@ func TestWhichPreflightFindingsAnUpdateGets(t *testing.T) {
 		rollB   = func(s *spec) { s.Provider.Workers[1].Machine.Image.Version = new("2.0.0") }
 		resizeA = func(s *spec) { s.Provider.Workers[0].Machine.Type = "small" }
 		removeA = func(s *spec) { s.Provider.Workers = s.Provider.Workers[1:] }
+		emptyA  = func(s *spec) { s.Provider.Workers[0].Maximum = 0 }
 		asItIs  = func(*inspected) {}
 		sick    = func(i *inspected) {
 			i.shoot.Status.Conditions = append(i.shoot.Status.Conditions, guardtest.Condition("EveryNodeReady", "False", time.Hour))
@@ -136,6 +137,9 @@ func TestWhichPreflightFindingsAnUpdateGets(t *testing.T) {
 		"a roll of its pool":    {asItIs, rollA, denied},
 		"a roll of another":     {asItIs, rollB, ""},
 		"its pool is removed":   {asItIs, removeA, denied},
+		"its pool is emptied":   {asItIs, emptyA, denied},
+		"it was empty before":   {func(i *inspected) { emptyA(&i.shoot.Spec) }, emptyA, ""},
+		"it only shrinks":       {asItIs, func(s *spec) { s.Provider.Workers[0].Maximum = 1 }, ""},
 		"its pool stays behind": {pinned(0, "1.34.1"), minor, ""},
 		"an update in place": {func(i *inspected) {
 			i.shoot.Spec.Provider.Workers[0].UpdateStrategy = new(gardencorev1beta1.AutoInPlaceUpdate)
@@ -162,6 +166,7 @@ func TestWhichPreflightFindingsAnUpdateGets(t *testing.T) {
 		"they may move to ones as old too": {all(breaksIn(34, true), pinned(0, "1.33.0"), pinned(1, "1.33.0")), removeA, ""},
 
 		"pods lose their place":   {onTypeA, resizeA, "deny pods-unplaceable: instance-type"},
+		"their pool is emptied":   {onTypeA, emptyA, "deny pods-unplaceable: instance-type"},
 		"they lose it in a cure":  {all(onTypeA, sick), resizeA, "warn unhealthy-node-roll, warn pods-unplaceable: may be the cure"},
 		"they lose it going back": {all(onTypeA, wasSmall), resizeA, "warn pods-unplaceable: goes back"},
 		"they may get one":        {func(i *inspected) { i.risk.Rule = v1alpha1.RulePodsUnplaceable }, resizeA, "warn pods-unplaceable: may make a place"},
@@ -174,6 +179,9 @@ func TestWhichPreflightFindingsAnUpdateGets(t *testing.T) {
 			i.Policy.Preflight.Enabled, i.Unreadable = true, map[string]error{"healthgate": errors.New("refused")}
 		}, minor, warned + ": refused"},
 		"more than it had room for":  {func(i *inspected) { i.result.Abridged = true }, minor, denied + ", " + warned + ": lists all"},
+		"none left on this pool":     {func(i *inspected) { i.result.Abridged = true }, rollB, warned + ": lists all"},
+		"more placements, in a roll": {func(i *inspected) { i.result.PlacementsAbridged = true }, rollB, ""},
+		"more, and other pools":      {func(i *inspected) { sound(i); i.result.PlacementsAbridged = true }, resizeA, warned + ": lists all"},
 		"a running operation":        {running, minor, "deny gardener-constraint: still running"},
 		"maintenance meets it":       {all(running, func(i *inspected) { i.user = stages.MaintenanceUser }), rollA, "warn gardener-constraint: cannot wait"},
 		"a roll after a failure":     {func(i *inspected) { sound(i); i.operation(gardencorev1beta1.LastOperationStateFailed) }, rollA, "warn gardener-constraint: may be the cure"},

@@ -25,6 +25,10 @@ type Backends struct {
 	Lack string
 	// Ready are the pods that do. It is empty if something else answers too, such as a server outside the cluster.
 	Ready []*Pod
+	// Unready are the pods that may yet answer, if nothing does.
+	Unready []*Pod
+	// Manifest is set if files have this workload behind the Service, but nothing that shows whether it answers.
+	Manifest *Workload
 }
 
 func (r *reader) backendsOf(ctx context.Context, to service) (Backends, error) {
@@ -41,29 +45,44 @@ func (r *reader) backendsOf(ctx context.Context, to service) (Backends, error) {
 		return backends, nil
 	}
 
-	ready, others, err := r.endpointsOf(ctx, &svc)
-	if len(ready) == 0 && !others {
-		backends.Lack = "has no ready backend"
-	} else if !others {
-		backends.Ready = ready
+	found, err := r.endpointsOf(ctx, &svc)
+	switch {
+	case found.others:
+	case len(found.ready) > 0:
+		backends.Ready = found.ready
+	case len(found.manifests) > 0:
+		backends.Manifest = found.manifests[0]
+	default:
+		backends.Lack, backends.Unready = "has no ready backend", found.unready
 	}
-	r.keep(16 * len(backends.Ready))
+	r.keep(16 * (len(backends.Ready) + len(backends.Unready)))
 	return backends, err
 }
 
-// endpointsOf returns the pods that are ready behind a Service, and whether anything else is.
-func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []*Pod, others bool, _ error) {
+// endpoints is what is behind a Service.
+type endpoints struct {
+	ready, unready []*Pod
+	manifests      []*Workload
+	// others is set if anything but its pods is ready.
+	others bool
+}
+
+func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (found endpoints, _ error) {
 	selected := map[string]*Pod{}
 	if len(svc.Spec.Selector) > 0 {
-		pods, err := r.podsOf(ctx, svc.Namespace, labels.SelectorFromValidatedSet(svc.Spec.Selector))
+		selector := labels.SelectorFromValidatedSet(svc.Spec.Selector)
+		pods, err := r.podsOf(ctx, svc.Namespace, selector)
 		if err != nil {
-			return nil, false, err
+			return found, err
 		}
 		for _, pod := range pods {
-			if selected[pod.Name] = pod; pod.Ready && !pod.Terminating {
-				ready = append(ready, pod)
+			if selected[pod.Name] = pod; pod.IsHealthy() {
+				found.ready = append(found.ready, pod)
+			} else if !pod.Terminating {
+				found.unready = append(found.unready, pod)
 			}
 		}
+		found.manifests = r.manifestsOf(svc.Namespace, selector)
 	}
 	// Files may lack the slices. Where there are some, they are what the API server goes by.
 	var listed []*Pod
@@ -74,7 +93,7 @@ func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []
 			switch name := ptr.Deref(endpoint.TargetRef, corev1.ObjectReference{}).Name; {
 			case !ptr.Deref(endpoint.Conditions.Ready, true):
 			case selected[name] == nil:
-				others = true
+				found.others = true
 			case !isListed[name]: // A pod with two address families is in two slices.
 				listed, isListed[name] = append(listed, selected[name]), true
 			}
@@ -82,7 +101,9 @@ func (r *reader) endpointsOf(ctx context.Context, svc *corev1.Service) (ready []
 		return nil
 	}, client.InNamespace(svc.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: svc.Name})
 	if hasSlices {
-		return listed, others, err
+		found.ready, found.manifests = listed, nil
+	} else {
+		found.others = r.Namespace != "" && r.Namespace != svc.Namespace
 	}
-	return ready, r.Namespace != "" && r.Namespace != svc.Namespace, err
+	return found, err
 }

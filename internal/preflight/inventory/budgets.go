@@ -12,10 +12,14 @@ import (
 	"github.com/healthgate/healthgate/internal/kinds"
 )
 
-// Budget is a PodDisruptionBudget that selects at least one pod.
+// Budget is a PodDisruptionBudget that selects at least one pod, or in files a workload that would have some.
 type Budget struct {
 	Ref
 	Pods []*Pod
+	// Manifests are the workloads that it selects in files that lack their pods. It then has no Pods.
+	Manifests []*Workload
+	// Ready counts the healthy ones among Pods, and Missing those that their workloads have yet to create.
+	Ready, Missing int
 	// Field is spec.minAvailable or spec.maxUnavailable.
 	Field string
 	// Expected, Desired and Allowed are those of its status. If that is behind its spec, they are worked out from its pods.
@@ -33,8 +37,12 @@ func (r *reader) readBudgets(ctx context.Context) error {
 			return nil //nolint:nilerr // The API server passes over such a budget too.
 		}
 		pods, err := r.podsOf(ctx, pdb.Namespace, selector)
-		if len(pods) > 0 {
-			budget := newBudget(pdb, pods)
+		var manifests []*Workload
+		if len(pods) == 0 {
+			manifests = r.manifestsOf(pdb.Namespace, selector)
+		}
+		if len(pods)+len(manifests) > 0 {
+			budget := newBudget(pdb, pods, manifests)
 			r.keep(len(pdb.Name) + 32*len(pods))
 			r.cluster.Budgets = append(r.cluster.Budgets, budget)
 			for _, pod := range pods {
@@ -45,9 +53,9 @@ func (r *reader) readBudgets(ctx context.Context) error {
 	}, r.scope())
 }
 
-func newBudget(pdb *policyv1.PodDisruptionBudget, pods []*Pod) *Budget {
+func newBudget(pdb *policyv1.PodDisruptionBudget, pods []*Pod, manifests []*Workload) *Budget {
 	b := &Budget{
-		Ref: Ref{"PodDisruptionBudget", pdb.Namespace, pdb.Name}, Pods: pods, Field: "spec.minAvailable",
+		Ref: Ref{"PodDisruptionBudget", pdb.Namespace, pdb.Name}, Pods: pods, Manifests: manifests, Field: "spec.minAvailable",
 		Expected: int(pdb.Status.ExpectedPods), Desired: int(pdb.Status.DesiredHealthy), Allowed: int(pdb.Status.DisruptionsAllowed),
 		LetsUnreadyGo: ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 	}
@@ -59,13 +67,39 @@ func newBudget(pdb *policyv1.PodDisruptionBudget, pods []*Pod) *Budget {
 			b.Condition = metav1.Condition{Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
 		}
 	}
-	hasStatus := b.Expected > 0 || b.Condition.Reason != ""
+	staying := b.count()
+	hasStatus := len(pods) > 0 && (b.Expected > 0 || b.Condition.Reason != "")
 	if !hasStatus || pdb.Status.ObservedGeneration < pdb.Generation && b.Condition.Reason != policyv1.SyncFailedReason {
 		b.estimate(pdb.Spec)
 	} else if countsPods(pdb.Spec) {
-		b.Expected = min(b.Expected, len(pods)) // The status also counts pods that have ended.
+		// The status also counts pods that have ended, and not those that are about to be created.
+		b.Expected = max(min(b.Expected, len(pods)), staying+b.Missing)
 	}
 	return b
+}
+
+// count sets Ready and Missing, and returns the number of pods that are not terminating.
+func (b *Budget) count() (staying int) {
+	selected, stayingOf := map[*Workload]int{}, map[*Workload]int{}
+	for _, pod := range b.Pods {
+		if selected[pod.Workload]++; !pod.Terminating {
+			stayingOf[pod.Workload]++
+			staying++
+		}
+		if pod.IsHealthy() {
+			b.Ready++
+		}
+	}
+	for _, w := range b.Manifests {
+		b.Missing += w.Replicas
+	}
+	for w, count := range selected {
+		// A budget that selects only some of a workload's pods may not select the next.
+		if count == len(w.Pods) {
+			b.Missing += max(w.Replicas-stayingOf[w], 0)
+		}
+	}
+	return staying
 }
 
 // countsPods reports whether the budget expects the pods that exist. Any other asks their controllers for a scale.
@@ -75,10 +109,10 @@ func countsPods(spec policyv1.PodDisruptionBudgetSpec) bool {
 
 var withoutScale = []string{kinds.Pod.Kind, kinds.Job.Kind, kinds.CronJob.Kind, kinds.DaemonSet.Kind}
 
-// estimate takes the pods that exist for all that are expected.
+// estimate takes the pods that exist or are missing for all that are expected.
 func (b *Budget) estimate(spec policyv1.PodDisruptionBudgetSpec) {
 	var ready int
-	b.Expected, b.Allowed, b.Condition = 0, 0, metav1.Condition{}
+	b.Expected, b.Allowed, b.Condition = b.Missing, 0, metav1.Condition{}
 	for _, pod := range b.Pods {
 		if !pod.Terminating && (countsPods(spec) || !slices.Contains(withoutScale, pod.Workload.Kind)) {
 			if b.Expected++; pod.Ready {

@@ -107,7 +107,7 @@ func Read(ctx context.Context, from Source) *Cluster {
 	r := &reader{
 		Source: from, cluster: &Cluster{Namespaces: map[string]map[string]string{}, Unread: map[Part]error{}},
 		nodes: map[string]*Node{}, volumes: map[client.ObjectKey]Volume{}, workloads: map[Ref]*Workload{},
-		placements: map[string]*Placement{}, backends: map[service]Backends{},
+		placements: map[string]*Placement{}, backends: map[service]Backends{}, manifests: map[string][]manifest{},
 		inNamespace: map[string][]*Pod{}, byLabel: map[podLabel]map[string][]*Pod{},
 	}
 	if from.Server != nil {

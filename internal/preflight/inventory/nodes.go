@@ -25,6 +25,8 @@ type Node struct {
 	Allocatable Resources
 	// Minor is the kubelet's Kubernetes 1.x, or 0.
 	Minor int
+	// Unavailable is set while it is cordoned or not ready, and so takes no new pods.
+	Unavailable bool
 }
 
 // Resources are in thousandths.
@@ -63,6 +65,7 @@ func (r *reader) readNodes(ctx context.Context) error {
 		kept := &Node{
 			Name: node.Name, Pool: node.Labels[v1beta1constants.LabelWorkerPool], Labels: node.Labels, Setters: labelSetters(node.ManagedFields),
 			Taints: LastingTaints(node.Spec.Taints), Allocatable: resourcesOf(node.Status.Allocatable), Minor: MinorOf(node.Status.NodeInfo.KubeletVersion),
+			Unavailable: isUnavailable(node),
 		}
 		r.keep(sizeOf(kept.Labels) + sizeOf(kept.Setters) + len(kept.Name) + node.Spec.Size() + 100*len(kept.Taints) + kept.Allocatable.size())
 		r.cluster.Nodes, r.nodes[node.Name] = append(r.cluster.Nodes, kept), kept
@@ -71,6 +74,16 @@ func (r *reader) readNodes(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+func isUnavailable(node *corev1.Node) bool {
+	return node.Spec.Unschedulable ||
+		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
+		}) ||
+		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+			return t.Key == corev1.TaintNodeUnschedulable || t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
+		})
 }
 
 func labelSetters(entries []metav1.ManagedFieldsEntry) map[string]string {

@@ -45,6 +45,9 @@ type Pod struct {
 // IsEvicted reports whether the drain of its node would evict it.
 func (p *Pod) IsEvicted() bool { return p.Node != nil && !p.Terminating && !p.Workload.StaysOnNode() }
 
+// IsHealthy reports whether it counts for a budget, and as the backend of a Service.
+func (p *Pod) IsHealthy() bool { return p.Ready && !p.Terminating }
+
 // Workload is what makes pods: a controller, or for a pod without one that pod.
 type Workload struct {
 	Ref
@@ -53,6 +56,8 @@ type Workload struct {
 	Volumes []Volume
 	// NodeName is that of its template.
 	NodeName string
+	// Replicas is what a Deployment or a StatefulSet asks for. It is 0 for any other, and if its spec has not been read.
+	Replicas int
 	// OfGardener is set for a system component, which Gardener fits to the worker pools.
 	OfGardener bool
 	// Batch is set if its pods are meant to end, and Single if it asks for one replica. It has two in a rollout.

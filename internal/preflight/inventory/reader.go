@@ -33,6 +33,8 @@ type reader struct {
 	deployments map[client.ObjectKey]Ref
 	backends    map[service]Backends
 	inNamespace map[string][]*Pod
+	// manifests are by their namespace.
+	manifests map[string][]manifest
 	// byLabel lists pods by the values of those labels that a selector has asked for.
 	byLabel map[podLabel]map[string][]*Pod
 }

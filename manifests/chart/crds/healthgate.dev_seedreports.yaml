@@ -77,8 +77,8 @@ spec:
                         check.
                       properties:
                         abridged:
-                          description: Abridged is set if something is left out for
-                            lack of room.
+                          description: Abridged is set if risks are left out or shortened
+                            for lack of room.
                           type: boolean
                         dates:
                           description: Dates are for the seed's next leader, so that
@@ -168,6 +168,11 @@ spec:
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
+                        placementsAbridged:
+                          description: PlacementsAbridged is set if placements are
+                            left out. That matters only to an update that changes
+                            the worker pools.
+                          type: boolean
                         risks:
                           items:
                             description: UpgradeRisk is one thing that an upgrade
