@@ -52,6 +52,7 @@ func TestPodsUnplaceable(t *testing.T) {
 		"a second term":                  silent(requires(noSSD + ", {matchExpressions: [{key: disk, operator: DoesNotExist}]}")).withPools(pool),
 		"a node to avoid":                silent(requires("{matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [a2]}]}")),
 		"a toleration":                   silent(app("web", "a1", "spec: {tolerations: [{key: gpu, operator: Exists}]}")).withPools(tainted),
+		"a driver's startup taint":       silent(web).withPools("{name: a, maximum: 3, taints: [{key: ebs.csi.aws.com/agent-not-ready, effect: NoExecute}]}"),
 		"a soft taint":                   silent(web).withPools("{name: a, maximum: 3, taints: [{key: gpu, effect: PreferNoSchedule}]}"),
 		"cordoned nodes":                 silent(web, node("a1", cordoned), node("a2", cordoned)),
 		"a pool with a version":          silent(onVersion).withPools(`{name: a, maximum: 3, kubernetes: {version: "1.37.2"}}`),

@@ -109,11 +109,12 @@ func labelSetters(entries []metav1.ManagedFieldsEntry) map[string]string {
 // passingTaints start the keys of the taints by which controllers mark a node that is new, ill, cordoned or about to go.
 var passingTaints = []string{
 	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.gardener.cloud/", "node.cluster.x-k8s.io/", "node.cilium.io/",
-	"karpenter.sh/", "ToBeDeletedByClusterAutoscaler", "startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/",
+	"karpenter.sh/", "readiness.k8s.io/", "ToBeDeletedByClusterAutoscaler", "startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/",
 }
 
 func isPassing(taintKey string) bool {
-	return slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taintKey, prefix) })
+	// A driver or an agent takes such a taint off once it runs.
+	return strings.HasSuffix(taintKey, "not-ready") || slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taintKey, prefix) })
 }
 
 // LastingTaints returns those that keep a pod off a node for good.
