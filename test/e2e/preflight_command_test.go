@@ -17,11 +17,13 @@ import (
 )
 
 // betaAPI is removed in comingKubernetes.
-const betaAPI = "resource.k8s.io/v1beta1"
+// Kubernetes serves both from 1.33 on, and removes newerAPI after comingKubernetes.
+const betaAPI, newerAPI = "resource.k8s.io/v1beta1", "resource.k8s.io/v1beta2"
 
 // The cluster has no CRD of Gardener or healthgate. Each step builds on those before it.
 func TestPreflightOnAPlainCluster(t *testing.T) {
-	cluster := onOwn(t, sandbox.Serving(betaAPI), (*sandbox.Sandbox).AddWorkers)
+	betas := sandbox.WithAPIServerFlags("--runtime-config="+betaAPI+"=true,"+newerAPI+"=true", "--feature-gates=DynamicResourceAllocation=true")
+	cluster := onOwn(t, betas, (*sandbox.Sandbox).AddWorkers)
 	cluster.addNode("only")
 	for _, step := range []struct {
 		name string
@@ -88,8 +90,8 @@ func namesTheWriter(e env) {
 	e.expectText(e.kubectl(1, "", "healthgate", "preflight", "--to", comingKubernetes, "--policy", enforcing), "deny  api-removed: "+finding)
 
 	e.Log("Once the client has moved, only the metrics remember it, and they deny nothing.")
-	apply("resource.k8s.io/v1", "{name: gpu, exactly: {deviceClassName: gpu}}")
-	if found := e.preflight("--policy", enforcing).of(v1alpha1.RuleAPIRemoved); strings.Contains(found, manager) || !strings.Contains(found, "resourceclaimtemplates") {
+	apply(newerAPI, "{name: gpu, exactly: {deviceClassName: gpu}}")
+	if found := e.preflight("--policy", enforcing).of(v1alpha1.RuleAPIRemoved); strings.Contains(found, finding) || !strings.Contains(found, "resourceclaimtemplates") {
 		e.Errorf("got %s", found)
 	}
 }

@@ -147,10 +147,10 @@ func (s *Sandbox) RestartAPIServer(ctx context.Context) (err error) {
 	return s.awaitAPIServer(ctx)
 }
 
-// Serving restarts the API server with an API that is off by default, such as resource.k8s.io/v1beta1.
-func Serving(groupVersion string) Part {
+// WithAPIServerFlags restarts the API server with more flags.
+func WithAPIServerFlags(flags ...string) Part {
 	return func(s *Sandbox, ctx context.Context) error {
-		s.apiServer.cmd.Args = append(s.apiServer.cmd.Args, "--runtime-config="+groupVersion+"=true")
+		s.apiServer.cmd.Args = append(s.apiServer.cmd.Args, flags...)
 		return s.RestartAPIServer(ctx)
 	}
 }
