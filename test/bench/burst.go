@@ -69,6 +69,7 @@ func (b *bench) burst(ctx context.Context, s *cluster) error {
 	// The metrics do not say which rollouts they mean, so these three may be of the same ones.
 	b.figures.add("burst_fail_open", max(float64(unjudged.Load()), uncounted, unrecorded))
 	b.figures.add("burst_unrecorded", unrecorded)
+	b.figures.add("burst_incomplete_checks", after.rise(before, "healthgate_incomplete_checks_total", ""))
 	b.figures.add("burst_leader_share", (after.pages[0].sum(judged, "")-before.pages[0].sum(judged, ""))/max(after.rise(before, judged, ""), 1))
 	b.figures.add("burst_rollouts_per_second", float64(len(times))/took.Seconds())
 	b.figures.add("burst_p99_ms", times.quantile(0.99))

@@ -1,96 +1,103 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"time"
 
-	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	admissionv1 "k8s.io/api/admission/v1"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/healthgate/healthgate/api/v1alpha1"
-	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/test/fixture"
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// reviewCPU sends both servers the same review, of a healthy Shoot's minor upgrade, in turns. healthgate gets it at
-// the mutating webhook, which is the only one that the API server calls for a clean update.
-func (b *bench) reviewCPU(ctx context.Context, s *cluster, gatekeeper *rival) error {
-	var configuration admissionregistrationv1.MutatingWebhookConfiguration
-	review, err := upgradeReview(ctx, s.Client)
-	if err := errors.Join(err, s.Client.Get(ctx, client.ObjectKey{Name: v1alpha1.ConfigurationName}, &configuration)); err != nil {
-		return err
-	}
-	ours, roots := configuration.Webhooks[0].ClientConfig, x509.NewCertPool()
-	roots.AppendCertsFromPEM(append(ours.CABundle, s.Config.CAData...))
-	caller := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
+// cpuShoots take the updates in turn, since the reconciliations of a single one would merge.
+const cpuShoots = 20
 
-	const turns = 5
-	servers := []struct {
-		url   string
-		usage func() (sandbox.Usage, error)
-		cpu   time.Duration
-	}{{url: strings.Replace(*ours.URL, fmt.Sprint(s.front.Port), fmt.Sprint(s.leader.Port), 1), usage: s.leader.Usage}, {url: gatekeeper.URL + "/v1/admit", usage: gatekeeper.Usage}}
-	for turn := range turns * len(servers) {
-		server := &servers[turn%len(servers)]
-		before, err := server.usage()
-		for i := 0; i < b.samples && err == nil; i++ {
-			err = expectAllowed(caller, server.url, review)
+func cpuShoot(i int) string { return fmt.Sprint("cpu-", i%cpuShoots) }
+
+// The processes whose CPU is read.
+const (
+	ofLeader = iota
+	ofFollower
+	ofGatekeeper
+)
+
+// spent is the CPU of each of them over some time.
+type spent struct {
+	cpu  [3]time.Duration
+	took time.Duration
+}
+
+// over returns the milliseconds that a process has used beyond what it would have at rest.
+func (s spent) over(rest spent, process int) float64 {
+	return (s.cpu[process].Seconds() - rest.cpu[process].Seconds()*s.took.Seconds()/rest.took.Seconds()) * 1000
+}
+
+// add includes a pause, in which what the work has set off ends.
+func (s *spent) add(processes [3]func() (sandbox.Usage, error), pause time.Duration, work func() error) error {
+	var errs []error
+	read := func(sign time.Duration) {
+		for i, process := range processes {
+			usage, err := process()
+			s.cpu[i], errs = s.cpu[i]+sign*usage.CPU, append(errs, err)
 		}
-		after, usageErr := server.usage()
-		if err := errors.Join(err, usageErr); err != nil {
+	}
+	start := time.Now()
+	read(-1)
+	errs = append(errs, work())
+	time.Sleep(pause)
+	read(1)
+	s.took += time.Since(start)
+	return errors.Join(errs...)
+}
+
+// updateCPU makes real updates, in turns in front of healthgate and of Gatekeeper. All reviews go to the follower, which
+// reconciles nothing, so that they can be told from the work in the background. The follower also watches every Shoot.
+// What that takes shows while Gatekeeper has its turn, and counts as background.
+func (b *bench) updateCPU(ctx context.Context, s *cluster, c client.Client, gatekeeper *rival) error {
+	const pause = 2 * time.Second
+	// The kernel counts in hundredths of a second, so fewer updates would show nothing.
+	each, rounds := max(b.samples/cpuShoots, 5)*cpuShoots, 0
+	update := func(namespace string) func() error {
+		return func() (err error) {
+			for i := 0; i < each && err == nil; i++ {
+				err = c.Patch(ctx, fixture.Shoot(namespace, cpuShoot(i)), patch(fmt.Sprintf(roll, 7+(rounds+i/cpuShoots)%2)))
+			}
 			return err
 		}
-		server.cpu += after.CPU - before.CPU
 	}
-	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / float64(turns*b.samples) }
-	b.figures.add("review_cpu_ms", each(servers[0].cpu))
-	b.figures.add("gatekeeper_cpu_ms", each(servers[1].cpu))
-	b.figures.add("cpu_vs_gatekeeper", each(servers[0].cpu)/each(max(servers[1].cpu, time.Millisecond)))
-	return nil
-}
-
-func upgradeReview(ctx context.Context, c client.Client) ([]byte, error) {
-	var old gardencorev1beta1.Shoot
-	if err := c.Get(ctx, client.ObjectKey{Namespace: "gated", Name: "gated"}, &old); err != nil {
-		return nil, err
+	s.front.RouteTo(s.follower.Port)
+	time.Sleep(pause)
+	before, err := s.look(ctx)
+	var rest, ours, theirs spent
+	processes := [3]func() (sandbox.Usage, error){ofLeader: s.leader.Usage, ofFollower: s.follower.Usage, ofGatekeeper: gatekeeper.Usage}
+	for turn := 0; turn < b.tries && err == nil; turn++ {
+		err = errors.Join(rest.add(processes, 2*pause, func() error { return nil }),
+			ours.add(processes, pause, update("gated")), theirs.add(processes, pause, update("gatekeeper")))
+		rounds += each / cpuShoots
 	}
-	old.SetGroupVersionKind(kinds.Shoot)
-	upgraded := old.DeepCopy()
-	upgraded.Spec.Kubernetes.Version = fixture.NextMinor
-	return json.Marshal(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
-		Request: &admissionv1.AdmissionRequest{
-			UID: "bench", Kind: metav1.GroupVersionKind(kinds.Shoot), Resource: metav1.GroupVersionResource(shoots), Operation: admissionv1.Update,
-			Namespace: old.Namespace, Name: old.Name, Object: runtime.RawExtension{Object: upgraded}, OldObject: runtime.RawExtension{Object: &old},
-		},
-	})
-}
-
-func expectAllowed(caller *http.Client, url string, review []byte) error {
-	response, err := caller.Post(url, "application/json", bytes.NewReader(review))
-	if err != nil {
+	after, lookErr := s.look(ctx)
+	if err := errors.Join(err, lookErr); err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	var answer admissionv1.AdmissionReview
-	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
-		return err
+	updates := float64(b.tries * each)
+	const judged = `healthgate_reviews_total{allowed="true",dry_run="false",kind="Shoot"}`
+	if got := after.pages[ofFollower].sum(judged, "") - before.pages[ofFollower].sum(judged, ""); got < updates {
+		return fmt.Errorf("the follower has judged %g of %g updates", got, updates)
 	}
-	if r := answer.Response; r == nil || !r.Allowed || len(r.Warnings) > 0 {
-		return fmt.Errorf("%s answers %+v", url, r)
+	total := (ours.over(rest, ofLeader) + ours.over(rest, ofFollower)) / updates
+	reviews := (ours.over(rest, ofFollower) - max(theirs.over(rest, ofFollower), 0)) / updates
+	gatekeepers := theirs.over(rest, ofGatekeeper) / updates
+	if gatekeepers <= 0 {
+		return errors.New("the updates have cost Gatekeeper nothing")
 	}
+	b.figures.add("reviews_per_update", after.rise(before, "healthgate_review_duration_seconds_count", "")/updates)
+	b.figures.add("review_cpu_ms", reviews)
+	b.figures.add("background_cpu_ms", total-reviews)
+	b.figures.add("gatekeeper_cpu_ms", gatekeepers)
+	b.figures.add("cpu_vs_gatekeeper", reviews/gatekeepers)
+	b.figures.add("total_cpu_vs_gatekeeper", total/gatekeepers)
 	return nil
 }

@@ -20,8 +20,8 @@ var parts = []struct {
 	name string
 	run  func(*bench, context.Context) error
 }{
-	{"shoot", (*bench).shootLatency}, {"rollout", (*bench).rolloutLatency}, {"seed", (*bench).fullSeed},
-	{"garden", (*bench).fullGarden}, {"preflight", (*bench).preflight},
+	{"shoot", (*bench).shootUpdates}, {"rollout", (*bench).rolloutLatency}, {"seed", (*bench).fullSeed},
+	{"large", (*bench).largePayload}, {"garden", (*bench).fullGarden}, {"spread", (*bench).verdictSpread}, {"preflight", (*bench).preflight},
 }
 
 func partNames() (names []string) {
@@ -40,6 +40,7 @@ var (
 	sampleCount    = flag.Uint("samples", 0, "How many requests to time per arm, instead of 600")
 	namespaceCount = flag.Uint("namespaces", 0, "How many namespaces the full seed has, instead of 250")
 	shootCount     = flag.Uint("shoots", 0, "How many Shoots the full garden has, instead of 7000")
+	tryCount       = flag.Uint("tries", 0, "How often to time a large payload, a verdict's way and the CPU for updates, instead of 3")
 	idle           = flag.Duration("idle", 0, "How long to watch the seed at rest, instead of 10m, which is one period of the pre-flight checks")
 	only           = flag.String("only", "", "Run only these parts, with commas: "+strings.Join(partNames(), ", "))
 	skip           = flag.String("skip", "", "Leave out these steps of the parts shoot and seed, with commas: "+strings.Join(steps, ", "))
@@ -88,12 +89,12 @@ func main() {
 }
 
 func sizeByFlags() size {
-	s := size{samples: 600, namespaces: 250, shoots: 7000, seeds: 50, writers: 50, nodes: 500, tries: 3, idle: 10 * time.Minute}
+	s := size{samples: 600, namespaces: 250, shoots: 7000, seeds: 50, writers: 50, nodes: 500, tries: 3, idle: preflightPeriod}
 	if *brief {
 		s = size{samples: 10, namespaces: 4, shoots: 20, seeds: 2, writers: 5, nodes: 20, tries: 1, idle: 2 * time.Second}
 	}
 	s.samples, s.namespaces = cmp.Or(int(*sampleCount), s.samples), cmp.Or(int(*namespaceCount), s.namespaces)
-	s.shoots, s.idle = cmp.Or(int(*shootCount), s.shoots), cmp.Or(*idle, s.idle)
+	s.shoots, s.tries, s.idle = cmp.Or(int(*shootCount), s.shoots), cmp.Or(int(*tryCount), s.tries), cmp.Or(*idle, s.idle)
 	return s
 }
 

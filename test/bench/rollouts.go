@@ -10,7 +10,6 @@ import (
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -68,11 +67,8 @@ func connectDistantShoot(ctx context.Context, s *cluster, warned *warnings) (cli
 	if err := errors.Join(err, s.EnsureNamespace(ctx, gatedShoot), s.Shoot.EnsureNamespace(ctx, gatedShoot)); err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	if err := errors.Join(err, addCluster(ctx, s, gatedShoot, "garden-bench"), s.SetShootKubeconfig(ctx, gatedShoot, kubeconfig)); err != nil {
-		return nil, err
-	}
-	return warned.client(config)
+	shoot, err := warned.clientFor(kubeconfig)
+	return shoot, errors.Join(err, addCluster(ctx, s, gatedShoot, "garden-bench"), s.SetShootKubeconfig(ctx, gatedShoot, kubeconfig))
 }
 
 // awaitRolloutDenials also shows that the dry run reaches the shoot, which alone knows that the selector was another.

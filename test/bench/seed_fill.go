@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -92,5 +93,19 @@ func (f *filler) fill(ctx context.Context, to int) error {
 	}
 	f.filled = to
 	_, err := f.startReplicas(ctx)
-	return err
+	return errors.Join(err, f.checkPartition(ctx))
+}
+
+// checkPartition fails unless a shoot lists exactly its own workloads.
+func (f *filler) checkPartition(ctx context.Context) error {
+	kubeconfig, kubeconfigErr := f.kubeconfigOf(addonAt(0, 0).namespace)
+	shoot, err := new(warnings).clientFor(kubeconfig)
+	if err := errors.Join(kubeconfigErr, err); err != nil {
+		return err
+	}
+	var list appsv1.DeploymentList
+	if err := shoot.List(ctx, &list); err != nil || len(list.Items) != shootWorkloads {
+		return errors.Join(fmt.Errorf("a shoot lists %d Deployments, and has %d", len(list.Items), shootWorkloads), err)
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/test/sandbox"
@@ -47,4 +48,12 @@ func (w *warnings) client(config *rest.Config) (client.Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler, config.WarningHandlerWithContext = -1, nil, w
 	return client.New(config, client.Options{Scheme: sandbox.Scheme})
+}
+
+func (w *warnings) clientFor(kubeconfig []byte) (client.Client, error) {
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return w.client(config)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
@@ -31,6 +32,11 @@ func (s *Sandbox) AddGardenerCRDs(names ...string) error {
 		paths = append(paths, s.inModule(gardenerModule, "example", "seed-crds", "10-crd-"+name+".yaml"))
 	}
 	return s.installCRDs(paths...)
+}
+
+// SeedCRDFiles returns the files of all CRDs that Gardener puts into a seed.
+func (p Programs) SeedCRDFiles() ([]string, error) {
+	return filepath.Glob(p.inModule(gardenerModule, "example", "seed-crds", "*.yaml"))
 }
 
 // AddIstioCRDs installs those that Gardener ships for Istio.
