@@ -58,6 +58,7 @@ FUZZTIME ?= 5m
 .PHONY: fuzz
 fuzz: ## Fuzz the readers of payloads, Brotli streams, AdmissionReviews, stamps and reports
 	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/documents -run '^$$' -fuzz FuzzWithout -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./managedresources -run '^$$' -fuzz FuzzBrotli -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzReview -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./webhooks -run '^$$' -fuzz FuzzStoredRecords -fuzztime $(FUZZTIME) -fuzzminimizetime 10x

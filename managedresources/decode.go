@@ -28,6 +28,9 @@ type DecodeOptions struct {
 	// ShareWith is another result of Decode, or nil. A document that it has too is neither parsed nor stored again, so
 	// the objects of neither payload may be changed.
 	ShareWith *Payload
+	// OmitSchemas lets Decode put null for the openAPIV3Schema of CRDs in a payload of over 1 MiB, and so skip most of
+	// the parsing. The defects and all other fields stay the same. Call RestoreSchemas before Diff.
+	OmitSchemas bool
 }
 
 // Decode reads a payload from its Secrets, given in the order of spec.secretRefs. Broken documents are no error: they
@@ -48,6 +51,8 @@ type decoder struct {
 	// outlines is set if only the outline of each object is kept. dropped then counts the bytes of all the rest.
 	outlines bool
 	dropped  int64
+	// omits is set if CRDs are read without their schemas.
+	omits bool
 }
 
 // parsed is what becomes of a document that parses.
@@ -59,6 +64,7 @@ type parsed struct {
 	// defines is the kind that the object defines, if it is a CRD.
 	defines       schema.GroupKind
 	clusterScoped bool
+	lacksSchemas  bool
 	// misfit is set in an outline if a field has a value of the wrong type.
 	misfit *string
 	// keys are set in an outline.
@@ -78,7 +84,8 @@ func (d *decoder) decode(ctx context.Context, secrets []*corev1.Secret) (_ *Payl
 		return nil, err
 	}
 
-	payload := &Payload{Defects: d.defects, parsed: make(map[documents.Identity]parsed, len(d.docs))}
+	d.omits = d.omitsSchemas()
+	payload := &Payload{Defects: d.defects, parsed: make(map[documents.Identity]parsed, len(d.docs)), omitted: map[*Object]documents.Document{}}
 	clusterScoped := map[schema.GroupKind]bool{}
 	for _, doc := range d.docs {
 		if err := ctx.Err(); err != nil {
@@ -95,7 +102,7 @@ func (d *decoder) decode(ctx context.Context, secrets []*corev1.Secret) (_ *Payl
 			continue
 		}
 		payload.parsed[identity] = entry
-		if payload.add(entry, doc.source); !entry.defines.Empty() {
+		if payload.add(entry, doc); !entry.defines.Empty() {
 			clusterScoped[entry.defines] = entry.clusterScoped
 		}
 	}
@@ -107,8 +114,13 @@ func (d *decoder) decode(ctx context.Context, secrets []*corev1.Secret) (_ *Payl
 // read parses a document only if neither the other payload nor the cache has it.
 func (d *decoder) read(doc sourcedDocument, identity documents.Identity, sound bool) (entry parsed, defect *documents.Error, err error) {
 	if sound && d.ShareWith != nil {
-		if shared, ok := d.ShareWith.parsed[identity]; ok {
+		if shared, ok := d.ShareWith.parsed[identity]; ok && (d.OmitSchemas || !shared.lacksSchemas) {
 			return shared, nil, nil
+		}
+	}
+	if d.omits {
+		if entry, err = d.parseWithoutSchemas(doc); err != nil || entry.obj != nil {
+			return entry, nil, err
 		}
 	}
 	entry, shelved := d.shelf.get(identity)
@@ -154,17 +166,19 @@ func (d *decoder) parse(doc sourcedDocument) (entry parsed, defect *documents.Er
 	return entry, nil, nil
 }
 
-func (p *Payload) add(entry parsed, source Source) {
+func (p *Payload) add(entry parsed, doc sourcedDocument) {
 	switch {
 	case entry.obj == nil:
 	case entry.problem == "":
-		obj := &Object{Unstructured: entry.obj, Source: source}
+		obj := &Object{Unstructured: entry.obj, Source: doc.source}
 		if p.Objects = append(p.Objects, obj); entry.misfit != nil {
 			p.noteMisfit(obj, *entry.misfit)
 		}
-		p.noteKeys(obj, entry.keys)
+		if p.noteKeys(obj, entry.keys); entry.lacksSchemas {
+			p.omitted[obj] = doc.Document
+		}
 	case entry.obj.GetAnnotations()[resourcesv1alpha1.Mode] != resourcesv1alpha1.ModeIgnore:
-		p.Defects = append(p.Defects, Defect{Source: source, Problem: entry.problem})
+		p.Defects = append(p.Defects, Defect{Source: doc.source, Problem: entry.problem})
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 
 // Outline is Decode for a caller that needs to know only what a payload has and what is wrong with it. It holds one
 // whole object at a time. Each object of the result has just its kind, name, namespace, and annotations for the
-// resource manager, and no Source has Bytes. ShareWith is ignored.
+// resource manager, and no Source has Bytes. ShareWith and OmitSchemas are ignored.
 func Outline(ctx context.Context, secrets []*corev1.Secret, opts DecodeOptions) (*Payload, error) {
-	opts.ShareWith = nil
+	opts.ShareWith, opts.OmitSchemas = nil, false
 	d := &decoder{DecodeOptions: opts, outlines: true}
 	if opts.Cache != nil {
 		d.shelf = &opts.Cache.outlines

@@ -27,6 +27,8 @@ type Payload struct {
 	parsed  map[documents.Identity]parsed
 	misfits map[*Object]string
 	keys    map[*Object]keyUse
+	// omitted holds the documents of the objects that lack their schemas.
+	omitted map[*Object]documents.Document
 }
 
 // Object is a manifest of a payload. Its namespace is the one that the resource manager would use.

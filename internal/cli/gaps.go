@@ -20,6 +20,7 @@ func gapNotes(gaps []gate.Gap) (notes []string) {
 		{plan.NoDryRun, "there was no dry run for"},
 		{plan.NotReadable, "there is no right to read"},
 		{plan.NotListable, "there is no right to list"},
+		{plan.UnchangedSchema, "the payload is large, so types were not checked in the schemas of each unchanged"},
 	} {
 		counts := map[string]int{}
 		for _, gap := range gaps {

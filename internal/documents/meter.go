@@ -106,12 +106,20 @@ func mayUseAliases(text []byte) bool {
 	}
 	// The names may be as long as the text, so only their hashes are kept.
 	anchors, seed := map[uint64]bool{}, maphash.MakeSeed()
-	for i := 0; i < len(text); i++ {
-		mark := text[i]
-		if mark != '&' && mark != '*' {
-			continue
+	next := func(mark byte, from int) int {
+		if i := bytes.IndexByte(text[from:], mark); i >= 0 {
+			return from + i
 		}
-		start := i + 1
+		return len(text)
+	}
+	for anchor, alias := next('&', 0), next('*', 0); alias < len(text); {
+		i := min(anchor, alias)
+		mark, start := text[i], i+1
+		if mark == '&' {
+			anchor = next(mark, start)
+		} else {
+			alias = next(mark, start)
+		}
 		for i+1 < len(text) && isAnchorByte(text[i+1]) {
 			i++
 		}

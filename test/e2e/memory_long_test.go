@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/healthgate/healthgate/test/fixture"
 )
@@ -57,6 +58,32 @@ func TestSixteenCopiesOfTheSeedCRDsFitIntoTheServer(t *testing.T) {
 	if e.metric(`healthgate_payload_waits_total{priority="background"}`) == 0 {
 		t.Error("waiting does not show in the metric")
 	}
+}
+
+func TestAnUpdateOfOneOfTheSeedCRDsIsJudged(t *testing.T) {
+	e := onOwnForMemory(t)
+	crds := e.seedCRDs("first")
+	if o := e.createWith(e.store(e.compressedSecret("first", crds))); o.denial != "" {
+		t.Fatal(o.denial)
+	}
+	// The reconciler has then parsed the payload, and takes no more time from the reviews.
+	e.awaitCondition("ConfigurationValid", "True")
+	update := func(name, crd, storage string) *outcome {
+		t.Helper()
+		at := strings.Index(crds, "\n  name: "+crd+"\n")
+		secret := e.store(e.compressedSecret(name, crds[:at]+strings.Replace(crds[at:], "\n    storage: true", "\n"+storage, 1)))
+		start := time.Now()
+		defer func() { t.Logf("the update %q took %v", name, time.Since(start)) }()
+		return e.patch(fixture.ManagedResource(e.ns, addon), pointTo(secret))
+	}
+	const largest, large = "vmclusters.operator.victoriametrics.com", "prometheuses.monitoring.coreos.com"
+	e.expect(update("typo", largest, "     storage: true"), "payload-undecodable", "")
+	e.expect(update("invalid", large, "    storage: false"), "object-invalid", "")
+	e.expectAdmitted(update("sound", large, "    storage: true\n    deprecated: true"))
+	if stamp := e.kubectl(0, "", "get", "mr/addon", "-o", `jsonpath={.metadata.annotations.healthgate\.dev/rollout}`); !strings.Contains(stamp, `"passed"`) {
+		t.Errorf("the stamp does not say that the update has passed: %s", stamp)
+	}
+	e.expectServerWithinMemory("with updates of one CRD")
 }
 
 func TestTheCommandLineJudgesTheSeedCRDsWithinItsMemory(t *testing.T) {

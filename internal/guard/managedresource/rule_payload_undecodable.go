@@ -18,7 +18,11 @@ var payloadUndecodable = rule{
 
 func checkPayloadUndecodable(ctx context.Context, u *update) []gate.Finding {
 	if err := u.After.Err; err != nil && !errors.Is(err, managedresources.ErrTooLarge) {
-		return []gate.Finding{gate.NotChecked("the payload", err)}
+		var findings []gate.Finding
+		for _, defect := range u.NewDefects {
+			findings = append(findings, undecodable(u, defect))
+		}
+		return append(findings, gate.NotChecked("the payload", err))
 	}
 	if len(u.After.Defects) == 0 {
 		return nil
@@ -32,12 +36,7 @@ func checkPayloadUndecodable(ctx context.Context, u *update) []gate.Finding {
 
 	var findings []gate.Finding
 	for _, defect := range u.After.Defects {
-		finding := gate.Finding{
-			Object:  "Secret/" + u.New.Namespace + "/" + defect.Source.Secret,
-			Field:   "data[" + defect.Source.Key + "]",
-			Message: fmt.Sprintf("%s: %s.", defect.Source, defect.Problem),
-		}
-		stored := u.Before.HasDocument(defect.Source)
+		finding, stored := undecodable(u, defect), u.Before.HasDocument(defect.Source)
 		if !stored {
 			finding.Message, outcome = finding.Message+outcome, ""
 		}
@@ -45,4 +44,12 @@ func checkPayloadUndecodable(ctx context.Context, u *update) []gate.Finding {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+func undecodable(u *update, defect managedresources.Defect) gate.Finding {
+	return gate.Finding{
+		Object:  "Secret/" + u.New.Namespace + "/" + defect.Source.Secret,
+		Field:   "data[" + defect.Source.Key + "]",
+		Message: fmt.Sprintf("%s: %s.", defect.Source, defect.Problem),
+	}
 }

@@ -29,6 +29,8 @@ const (
 	NotListable GapReason = "not-listable"
 	// NoTarget means that the target is unknown or hibernated.
 	NoTarget GapReason = "no-target"
+	// UnchangedSchema means that the schemas of a CRD were not parsed, and are not known to have been applied.
+	UnchangedSchema GapReason = "unchanged-schema"
 )
 
 // gapLog gathers the gaps of one plan. It grows with the kinds in the payloads, and no further.

@@ -23,12 +23,16 @@ type Plan struct {
 	*Reader
 	// Old is the stored ManagedResource. For a creation it is empty but for the class.
 	Old, New *resourcesv1alpha1.ManagedResource
-	// Before and After are their payloads. If After cannot be read, Before is not read and has the same error.
+	// Before and After are their payloads. If After cannot be read, Before is not read and has the same error. In a
+	// large payload, a CRD that the update leaves alone or drops may lack its schemas.
 	Before, After *Payload
 	Changes       []managedresources.Change
 	// StoredLimits is set only if After is past the limits. It wraps ErrTooLarge if the stored payload is too, and any
 	// other error says why that is not known.
 	StoredLimits error
+	// NewDefects are those of the new payload whose documents the stored one lacks, without their bytes. They stay
+	// known if time or memory runs out later, which leaves both payloads unread.
+	NewDefects []managedresources.Defect
 
 	// listed holds the entry in status.resources of each object of After that has one.
 	listed  map[*managedresources.Object]resourcesv1alpha1.ObjectReference
@@ -41,14 +45,18 @@ func New(ctx context.Context, reader *Reader, old, mr *resourcesv1alpha1.Managed
 		old = &resourcesv1alpha1.ManagedResource{Spec: resourcesv1alpha1.ManagedResourceSpec{Class: mr.Spec.Class}}
 	}
 	var (
-		p     *Plan
-		spare int64
+		p          *Plan
+		spare      int64
+		newDefects []managedresources.Defect
 	)
 	// Both payloads are read under one grant, so no review holds one while it waits for room for the other.
 	err := reader.withMemory(ctx, func(ctx context.Context) (err error) {
 		p = &Plan{Reader: reader, Old: old, New: mr}
 		if err = p.readPayloads(ctx); err == nil {
 			spare, err = p.makeRoomForRules()
+		}
+		if p.NewDefects != nil {
+			newDefects = p.NewDefects
 		}
 		if err != nil && !errors.Is(p.StoredLimits, load.ErrNoRoom) {
 			p = nil
@@ -58,10 +66,12 @@ func New(ctx context.Context, reader *Reader, old, mr *resourcesv1alpha1.Managed
 	switch {
 	case p == nil:
 		p, spare = &Plan{Reader: reader, Old: old, New: mr, Before: unreadPayload(nil, err), After: unreadPayload(nil, err)}, 0
+		p.NewDefects = newDefects
 	case err != nil:
 		p.StoredLimits = err
 	}
 	reader.lease.Trim(spare)
+	p.noteUnreadSchemas()
 	return p
 }
 
@@ -73,7 +83,7 @@ func (p *Plan) readPayloads(ctx context.Context) error {
 			return err
 		}
 	}
-	opts := managedresources.DecodeOptions{Equivalences: p.New.Spec.Equivalences}
+	opts := managedresources.DecodeOptions{Equivalences: p.New.Spec.Equivalences, OmitSchemas: !p.resendsAll()}
 	if p.After = p.payload(ctx, p.New, nil, managedresources.Decode, opts); p.After.Err != nil {
 		if p.Before = unreadPayload(nil, p.After.Err); errors.Is(p.After.Err, managedresources.ErrTooLarge) {
 			p.StoredLimits = p.checkLimits(ctx, p.Old)
@@ -86,12 +96,33 @@ func (p *Plan) readPayloads(ctx context.Context) error {
 	if err := onlyNoRoom(p.Before.Err); err != nil {
 		return err
 	}
+	for _, defect := range p.After.Defects {
+		if p.Before.Err == nil && !p.Before.HasDocument(defect.Source) {
+			defect.Source.Bytes = nil
+			p.NewDefects = append(p.NewDefects, defect)
+		}
+	}
+	if err := managedresources.RestoreSchemas(ctx, p.Before.Payload, p.After.Payload, p.documents); err != nil {
+		p.Before, p.After = unreadPayload(nil, err), unreadPayload(p.After.Missing, err)
+		return onlyNoRoom(err)
+	}
 	p.Changes = managedresources.Diff(p.Before.Payload, p.After.Payload)
 	p.listed = make(map[*managedresources.Object]resourcesv1alpha1.ObjectReference, len(p.Old.Status.Resources))
 	for _, entry := range p.Old.Status.Resources {
 		p.listed[p.After.Find(RefOf(entry))] = entry
 	}
 	return nil
+}
+
+// noteUnreadSchemas counts the unchanged CRDs that are not known to be valid. A value of the wrong type in a schema of
+// theirs would have been a warning.
+func (p *Plan) noteUnreadSchemas() {
+	applied := resourcemanager.IsApplied(p.Old)
+	for _, obj := range p.After.Objects {
+		if _, listed := p.listed[obj]; p.After.LacksSchemas(obj) && resourcemanager.Reconciles(obj) && (!listed || !applied) {
+			p.gaps.add(obj.Ref().GroupKind(), UnchangedSchema)
+		}
+	}
 }
 
 func onlyNoRoom(err error) error {
@@ -112,7 +143,7 @@ func (p *Plan) makeRoomForRules() (spare int64, _ error) {
 	for _, change := range p.Changes {
 		isSent[change.New] = true
 	}
-	sendsAll := p.Relabels() || p.MovesTarget()
+	sendsAll := p.resendsAll()
 	for _, obj := range p.After.Objects {
 		cost := resourcemanager.CostOf(obj.Unstructured)
 		if largest.Making = max(largest.Making, cost.Making); sendsAll || isSent[obj] {
@@ -150,6 +181,9 @@ func (p *Plan) MovesTarget() bool {
 func (p *Plan) Relabels() bool {
 	return !maps.Equal(p.Old.Spec.InjectLabels, p.New.Spec.InjectLabels)
 }
+
+// resendsAll reports whether even the objects that are in both payloads get another request.
+func (p *Plan) resendsAll() bool { return p.Relabels() || p.MovesTarget() }
 
 // Apply gathers the resource manager's input for one object of the new payload. live is nil for a new object.
 func (p *Plan) Apply(obj *managedresources.Object, live *unstructured.Unstructured) resourcemanager.Apply {
