@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
@@ -55,7 +57,7 @@ func (c Collector) Collect(values chan<- prometheus.Metric) {
 }
 
 func (c Collector) countObjects(ctx context.Context, values chan<- prometheus.Metric, kind *guard.Kind) {
-	objects, err := guard.List(ctx, c.Cache, kind.NewList())
+	objects, err := c.list(ctx, kind)
 	if err != nil {
 		return
 	}
@@ -74,6 +76,26 @@ func (c Collector) countObjects(ctx context.Context, values chan<- prometheus.Me
 	}
 	values <- metrics.Objects.Gauge(rest, kind.GVK.Kind, status.Annotation(health.Unknown))
 	values <- metrics.Overrides.Gauge(overridden, kind.GVK.Kind)
+}
+
+// list takes the objects straight from the watch's store if it can. A list of the cache would copy each of them, which
+// is megabytes of garbage for each scrape of a full seed.
+func (c Collector) list(ctx context.Context, kind *guard.Kind) ([]client.Object, error) {
+	if informers, ok := c.Cache.(cache.Informers); ok {
+		informer, err := informers.GetInformer(ctx, kind.New())
+		if err != nil {
+			return nil, err
+		}
+		if informer, ok := informer.(toolscache.SharedInformer); ok {
+			stored := informer.GetStore().List()
+			objects := make([]client.Object, len(stored))
+			for i, obj := range stored {
+				objects[i] = obj.(client.Object)
+			}
+			return objects, nil
+		}
+	}
+	return guard.List(ctx, c.Cache, kind.NewList())
 }
 
 func (c Collector) countPauses(ctx context.Context, values chan<- prometheus.Metric) {

@@ -59,7 +59,7 @@ type Refresh struct {
 	Activity Activity
 	// Recheck is when time alone will change the result, or zero.
 	Recheck time.Time
-	// Idle is set if only an event can change the result, so that the object needs no resync.
+	// Idle is set if only an event or Recheck can change the result, so that the object needs no resync in each period.
 	Idle bool
 }
 

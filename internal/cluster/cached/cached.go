@@ -54,15 +54,21 @@ func (r Reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 		}
 		// Asking the cache for an unstructured object would start a second watch of the kind.
 		typed := lookup.New(gvk)
-		err := r.Cache.Get(ctx, key, typed, client.UnsafeDisableDeepCopy)
-		if err == nil {
-			into.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-			into.SetGroupVersionKind(gvk)
+		if err := r.Cache.Get(ctx, key, typed, client.UnsafeDisableDeepCopy); err != nil {
+			return err
 		}
-		return err
+		return convert(typed, into)
 	default:
 		return r.Cache.Get(ctx, key, into, opts...)
 	}
+}
+
+// convert keeps the kind that into has, since a Go type may not name its own.
+func convert(typed client.Object, into *unstructured.Unstructured) (err error) {
+	gvk := into.GroupVersionKind()
+	into.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	into.SetGroupVersionKind(gvk)
+	return err
 }
 
 // List implements client.Reader.

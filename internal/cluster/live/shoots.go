@@ -61,10 +61,18 @@ type shootClient struct {
 	*Target
 	breaker    *breaker
 	kubeconfig []byte
-	// expires is when the kubeconfig must be read again, as a Unix time in nanoseconds.
+	// expires is when the kubeconfig must be read again, as a Unix time in nanoseconds, or zero for at once.
 	expires atomic.Int64
 	// unused drops the client. Each renewal puts it off.
 	unused *time.Timer
+}
+
+// claimRenewal reports whether the caller must read the kubeconfig again. A namespace's objects are refreshed together, so
+// the others go on with the old one meanwhile, unless it has been refused.
+func (c *shootClient) claimRenewal() bool {
+	const readTakes = time.Second
+	now, expires := time.Now(), c.expires.Load()
+	return expires == 0 || now.UnixNano() >= expires && c.expires.CompareAndSwap(expires, now.Add(readTakes).UnixNano())
 }
 
 // NewShoots takes a reader for the seed's Secrets, which should have no cache.
@@ -80,9 +88,12 @@ func NewShoots(seed client.Reader, options ShootOptions) *Shoots {
 // Connect returns the namespace's shoot. It makes no request to it.
 func (s *Shoots) Connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
 	shoot := s.pooled(namespace)
-	if shoot == nil || time.Now().UnixNano() >= shoot.expires.Load() {
+	if shoot == nil || shoot.claimRenewal() {
 		kubeconfig, secret, err := s.kubeconfig(ctx, namespace)
 		if err != nil {
+			if shoot != nil {
+				shoot.expires.Store(0) // Later callers must get the same error, or conditions would flap.
+			}
 			return nil, nil, err
 		}
 		if shoot, err = s.renew(namespace, kubeconfig); err != nil {
@@ -178,7 +189,7 @@ func (s *Shoots) newClient(namespace string, config *rest.Config) (*shootClient,
 	}
 	shoot := &shootClient{}
 	shoot.breaker = &breaker{
-		next: transport, timeout: s.options.Timeout, probeURL: server.JoinPath(probePath).String(),
+		next: cutting{transport}, timeout: s.options.Timeout, probeURL: server.JoinPath(probePath).String(),
 		unauthorized: func() { shoot.expires.Store(0) }, log: log.Log.WithName("shoots").WithValues("namespace", namespace),
 	}
 	shoot.Target, err = newTarget(config, &http.Client{Transport: shoot.breaker})

@@ -10,6 +10,7 @@ import (
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
+	"github.com/go-json-experiment/json"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,8 +41,7 @@ func (c Cluster) Target(ctx context.Context, mr *resourcesv1alpha1.ManagedResour
 }
 
 func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, client.Reader, error) {
-	// If the Cluster cannot be read, try the shoot anyway. If it is hibernated, the request just fails.
-	if shoot, _ := c.ShootOf(ctx, namespace); shoot != nil && IsHibernating(shoot) {
+	if c.hibernates(ctx, namespace) {
 		if c.Shoots != nil {
 			c.Shoots.Disconnect(namespace)
 		}
@@ -51,6 +51,20 @@ func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, cl
 		return nil, nil, plan.ErrUnknownTarget
 	}
 	return c.Shoots.Connect(ctx, namespace)
+}
+
+// hibernates decodes one field of the namespace's Shoot, since it runs before every read of a shoot. If the Cluster cannot
+// be read, the shoot is tried anyway. If it is hibernated, the request just fails.
+func (c Cluster) hibernates(ctx context.Context, namespace string) bool {
+	var shoot struct {
+		Spec struct {
+			Hibernation struct {
+				Enabled bool `json:"enabled"`
+			} `json:"hibernation"`
+		} `json:"spec"`
+	}
+	cluster, _ := Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
+	return cluster != nil && json.Unmarshal(cluster.Spec.Shoot.Raw, &shoot) == nil && shoot.Spec.Hibernation.Enabled
 }
 
 // IsHibernating goes by the spec, and so includes a Shoot whose API server is only about to go.

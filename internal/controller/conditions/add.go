@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/cluster/cached"
 	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
@@ -24,10 +25,10 @@ import (
 
 // Add starts a controller for each observed kind of the server's roles, once the cluster serves it.
 func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs) {
-	limiter := server.Load.NewLimiter()
+	limiter, sharedShoots := server.Load.NewLimiter(), cached.NewShoots(server.Cluster.Shoots)
 	for _, kind := range registry.Observed() {
 		if server.Roles.Has(kind.Role) {
-			r := &reconciler{Server: server, kind: kind, limiter: limiter}
+			r := &reconciler{Server: server, kind: kind, limiter: limiter, sharedShoots: sharedShoots}
 			apis.When(kind.GVK, func(ctx context.Context) error { return r.add(ctx, mgr, apis) })
 		}
 	}

@@ -3,7 +3,6 @@ package conditions
 
 import (
 	"context"
-	"hash/maphash"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/internal/cluster/cached"
+	"github.com/healthgate/healthgate/internal/cluster/lookup"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/load"
@@ -24,10 +24,12 @@ type reconciler struct {
 	kind    *guard.Observed
 	limiter load.Limiter
 	waits   waits
+	// sharedShoots stands in for the server's shoots in the pass that reads from the cache.
+	sharedShoots lookup.Shoots
 }
 
 // Reconcile computes from the cache, and if that calls for a write, once more from the current state. So an object at
-// rest costs no request, and a cache that lags never undoes what a webhook has just written.
+// rest costs no request of its own, and a cache that lags never undoes what a webhook has just written.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	current, err := r.Policies.Current(ctx)
 	if err != nil {
@@ -85,7 +87,7 @@ func (r *reconciler) get(ctx context.Context, reader client.Reader, key client.O
 
 func (r *reconciler) cachedEnv(current *policy.Policy) *guard.Env {
 	env, cluster := r.Env(current), r.Cluster
-	cluster.Reader = cached.Reader{Cache: r.Cache, Direct: r.Cluster.Reader}
+	cluster.Reader, cluster.Shoots = cached.Reader{Cache: r.Cache, Direct: r.Cluster.Reader}, r.sharedShoots
 	env.Cluster = cluster
 	return env
 }
@@ -94,10 +96,10 @@ func (r *reconciler) cachedEnv(current *policy.Policy) *guard.Env {
 // events are handled first.
 func (r *reconciler) next(request reconcile.Request, current *policy.Policy, refresh guard.Refresh, err error) (reconcile.Result, error) {
 	r.waits.forget(request.NamespacedName)
-	if err != nil || refresh.Idle {
+	if err != nil {
 		return reconcile.Result{}, err
 	}
-	after, priority := untilResync(request.String(), current.SyncPeriod.Duration, time.Now()), handler.LowPriority
+	after, priority := r.nextResync(request.NamespacedName, current.SyncPeriod.Duration, refresh.Idle, time.Now()), handler.LowPriority
 	if due := max(time.Until(refresh.Recheck), 0) + 10*time.Millisecond; !refresh.Recheck.IsZero() && due < after {
 		after, priority = due, 0
 	}
@@ -106,12 +108,4 @@ func (r *reconciler) next(request reconcile.Request, current *policy.Policy, ref
 
 func requeueAfter(delay time.Duration, priority int) reconcile.Result {
 	return reconcile.Result{RequeueAfter: delay, Priority: &priority}
-}
-
-var resyncSeed = maphash.MakeSeed()
-
-// untilResync gives each object a fixed moment in the period, so that objects that were queued together spread evenly.
-func untilResync(name string, period time.Duration, now time.Time) time.Duration {
-	offset := time.Duration(maphash.String(resyncSeed, name)>>1) % period
-	return period - (time.Duration(now.UnixNano())+offset)%period
 }

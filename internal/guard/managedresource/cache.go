@@ -6,6 +6,7 @@ import (
 
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/health"
@@ -22,6 +23,10 @@ func strip(obj client.Object) {
 	labels := mr.Labels // The policy's checks select by them.
 	guard.StripMetadata(&mr.ObjectMeta)
 	mr.Labels, mr.Spec.InjectLabels, mr.Status.SecretsDataChecksum = intern.Labels(labels), intern.Labels(mr.Spec.InjectLabels), nil
+	// Until its first rollout an object has only the annotation on health. With a stamp, no two are alike.
+	if len(mr.Annotations) == 1 {
+		mr.Annotations = intern.Labels(mr.Annotations)
+	}
 
 	var kept []resourcesv1alpha1.ObjectReference
 	for i, entry := range mr.Status.Resources {
@@ -45,11 +50,15 @@ const byWorkload = "workload"
 
 func indexKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
 
+func isWatched(target health.Target, gvk schema.GroupVersionKind) bool {
+	return target == health.TargetSeed && slices.Contains(guard.WatchedKinds, gvk)
+}
+
 var indexes = map[string]client.IndexerFunc{byWorkload: func(obj client.Object) (keys []string) {
 	mr := fromObject(obj)
 	target, _ := resourcemanager.TargetOf(mr)
 	for _, entry := range mr.Status.Resources {
-		if target == health.TargetSeed && slices.Contains(guard.WatchedKinds, entry.GroupVersionKind()) {
+		if isWatched(target, entry.GroupVersionKind()) {
 			keys = append(keys, indexKey(entry.Kind, entry.Namespace, entry.Name))
 		}
 	}

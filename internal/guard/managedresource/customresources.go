@@ -95,7 +95,6 @@ func pickCustomResources(ctx context.Context, env *guard.Env, mr *resourcesv1alp
 	if err != nil {
 		target = plan.Unreachable(err)
 	}
-	managerFindsNoFault := health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesHealthy).Status == gardencorev1beta1.ConditionTrue
 	access := map[schema.GroupVersionKind]plan.StatusAccess{}
 	// Under the cap, the kinds with an assessment of their own come first.
 	for _, assessed := range []bool{true, false} {
@@ -103,7 +102,7 @@ func pickCustomResources(ctx context.Context, env *guard.Env, mr *resourcesv1alp
 			if health.IsBuiltIn(obj.GroupKind()) != assessed {
 				continue
 			}
-			if managerFindsNoFault && slices.Contains(checkedByManager, obj.GroupVersionKind) {
+			if isLeftToManager(mr, obj.GroupVersionKind) {
 				picked.leftToManager = true
 				continue
 			}
@@ -131,6 +130,12 @@ var checkedByManager = []schema.GroupVersionKind{
 	{Group: "autoscaling.k8s.io", Version: "v1", Kind: "VerticalPodAutoscaler"},
 	{Group: "cert.gardener.cloud", Version: "v1alpha1", Kind: "Certificate"},
 	{Group: "cert.gardener.cloud", Version: "v1alpha1", Kind: "Issuer"},
+}
+
+// isLeftToManager reports whether the resource manager's word does for objects of the kind, so that they are not read.
+func isLeftToManager(mr *resourcesv1alpha1.ManagedResource, gvk schema.GroupVersionKind) bool {
+	return slices.Contains(checkedByManager, gvk) &&
+		health.FindCondition(mr.Status.Conditions, resourcesv1alpha1.ResourcesHealthy).Status == gardencorev1beta1.ConditionTrue
 }
 
 // gaps says what was not checked.

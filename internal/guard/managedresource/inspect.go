@@ -31,6 +31,8 @@ type inspection struct {
 	defects []string
 	// unread says why it is not known whether the payload has a defect, if so.
 	unread string
+	// fromSecrets is set if the status did not suffice, and the payload was asked for.
+	fromSecrets bool
 }
 
 type ownedWorkload struct {
@@ -43,7 +45,7 @@ type ownedWorkload struct {
 // found valid, since the status then lists its objects.
 func inspect(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) (found inspection) {
 	applied, payload := resourcemanager.IsApplied(mr), &plan.Payload{Payload: &managedresources.Payload{}}
-	if !applied || len(mr.Status.Resources) == 0 || wasInDoubt(mr) {
+	if found.fromSecrets = !applied || len(mr.Status.Resources) == 0 || wasInDoubt(mr); found.fromSecrets {
 		lease := load.LeaseOf(ctx)
 		if lease == nil {
 			lease = load.Memory.Lease(load.Background, mr.Namespace)

@@ -14,8 +14,8 @@ import (
 // refresh needs two writes, because a CRD's status subresource drops annotations.
 func refresh(ctx context.Context, env *guard.Env, obj client.Object) (guard.Refresh, error) {
 	mr := fromObject(obj)
-	report := reportOn(ctx, env, mr)
-	return guard.Refresh{Activity: activityOn(mr, report.State), Recheck: report.Recheck, Patches: status.Patches{
+	report, idle := reportAndIdleness(ctx, env, mr)
+	return guard.Refresh{Activity: activityOn(mr, report.State), Recheck: report.Recheck, Idle: idle, Patches: status.Patches{
 		Status: report.Patch("conditions", mr.Status.Conditions, !reflect.ValueOf(mr.Status).IsZero()),
 		Object: status.PatchAnnotations(mr.Annotations, map[string]string{v1alpha1.AnnotationHealth: status.Annotation(report.State)}),
 	}}, nil

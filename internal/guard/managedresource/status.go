@@ -26,13 +26,18 @@ import (
 
 // reportOn computes healthgate's own conditions and the policy's checks. An ignored ManagedResource gets none.
 func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) status.Report {
+	report, _ := reportAndIdleness(ctx, env, mr)
+	return report
+}
+
+// reportAndIdleness also tells whether only a watch event can change the report.
+func reportAndIdleness(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.ManagedResource) (report status.Report, idle bool) {
 	if resourcemanager.Ignores(mr) {
-		return status.Report{State: health.Suspended}
+		return status.Report{State: health.Suspended}, true
 	}
 	present := status.OwnConditions(mr.Status.Conditions)
 	found := inspect(ctx, env, mr)
 
-	var report status.Report
 	checks := slices.Concat(workloadChecks(env, mr, found), policy.Checks(env.Policy.ChecksOf(kinds.ManagedResource.Kind, mr)))
 	results := env.Cluster.RunChecks(ctx, health.Subject{Object: mr, Conditions: present}, checks, env.Now)
 	if len(found.workloads) == 0 {
@@ -47,7 +52,20 @@ func reportOn(ctx context.Context, env *guard.Env, mr *resourcesv1alpha1.Managed
 		report.AddResult(present, result, env.Now)
 	}
 	report.State = stateOf(mr, found, results)
-	return report
+	return report, isIdle(mr, found, results)
+}
+
+// isIdle reports whether the results rest only on objects that workloadWatches cover. Secrets, custom resources and all
+// in a shoot are not watched. Nor are pods, which are read for a workload that is progressing or unhealthy.
+func isIdle(mr *resourcesv1alpha1.ManagedResource, found inspection, results []health.Result) bool {
+	target, _ := resourcemanager.TargetOf(mr)
+	return !found.fromSecrets &&
+		!slices.ContainsFunc(found.customResources, func(c ownedWorkload) bool { return !isLeftToManager(mr, c.GroupVersionKind) }) &&
+		!slices.ContainsFunc(found.workloads, func(w ownedWorkload) bool { return !isWatched(target, w.GroupVersionKind) }) &&
+		// A result of another type is that of a check, which may look at anything.
+		!slices.ContainsFunc(results, func(r health.Result) bool {
+			return r.ConditionType != v1alpha1.ConditionWorkloadsHealthy || r.Status != gardencorev1beta1.ConditionTrue
+		})
 }
 
 // nextLookAtPods returns when to look again at a rollout, or zero. Pods are not watched, and one that starts to crash
