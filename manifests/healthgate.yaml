@@ -362,11 +362,11 @@ spec:
         - --owner-cluster-role=healthgate
         - --shutdown-delay=5s
         - --report-spool=/var/spool/healthgate/report.json
-        - --rush-memory-mib=288
+        - --rush-memory-mib=312
         - --service-port=443
         env:
         - {name: GOGC, value: "400"}
-        - {name: GOMEMLIMIT, value: 108MiB}
+        - {name: GOMEMLIMIT, value: 117MiB}
         ports:
         - {name: webhook, containerPort: 9443}
         - {name: metrics, containerPort: 8080}
@@ -380,7 +380,7 @@ spec:
           initialDelaySeconds: 15
           timeoutSeconds: 5
         resources:
-          requests: {cpu: "100m", memory: 144Mi}
+          requests: {cpu: "100m", memory: 156Mi}
           limits: {memory: 1024Mi}
         securityContext:
           allowPrivilegeEscalation: false

@@ -21,7 +21,7 @@ resources:
   cpu: 100m
   # The request. GOMEMLIMIT is three quarters of it, which leaves room for the program itself. Below that, a
   # high GOGC spends the memory on fewer collections.
-  memoryMiB: 144
+  memoryMiB: 156
   memoryLimitMiB: 1024
 # Under Gardener, by default its class for extensions.
 priorityClassName: ""
