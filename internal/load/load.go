@@ -30,7 +30,8 @@ func (m *Monitor) isHigh() bool { return time.Now().UnixNano() < m.highUntil.Loa
 
 // RaiseMemoryLimit adjusts Go's memory limit until the context ends. It adds what the budget's leases hold, and makes
 // it at least underLoad while the load is high. Under a limit that fits a full seed at rest, a large payload or a burst
-// of reviews would spend most of its CPU on collecting garbage.
+// of reviews would spend most of its CPU on collecting garbage. So would a larger seed, for which it rises up to
+// underLoad too.
 func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget *Budget) {
 	const lingers = 10 * time.Second
 	atRest := debug.SetMemoryLimit(-1)
@@ -57,7 +58,7 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 		}
 		// A single large allocation can overshoot the limit, so a full budget does not add all of its size.
 		limit := atRest + min(leased, budget.largestLease())
-		if time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
+		if limit = max(limit, min(limitWithRoom(), underLoad)); time.Since(time.Unix(0, m.highUntil.Load())) < lingers {
 			limit = max(limit, underLoad)
 		}
 		// Setting it stops the world.

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"testing"
 	"testing/synctest"
@@ -65,5 +66,25 @@ func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
 		lease.Close()
 		expect(time.Second, atRest+100<<20)
 		expect(time.Minute, atRest)
+	})
+}
+
+func TestAHeapThatOutgrowsItsLimitKeepsSomeRoom(t *testing.T) {
+	const atRest, underLoad, kept = 32 << 20, 1 << 30, 64 << 20
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(atRest))
+	synctest.Test(t, func(t *testing.T) {
+		go new(Monitor).RaiseMemoryLimit(t.Context(), underLoad, NewBudget(budgetBytes))
+		heap := make([]byte, kept)
+		runtime.GC()
+		time.Sleep(time.Minute)
+		if limit := debug.SetMemoryLimit(-1); limit < kept+leastRoom || limit > 2*kept {
+			t.Errorf("the limit is %d MiB", limit>>20)
+		}
+		runtime.KeepAlive(heap)
+		debug.FreeOSMemory()
+		time.Sleep(time.Minute)
+		if limit := debug.SetMemoryLimit(-1); limit != atRest {
+			t.Errorf("the limit stays at %d MiB", limit>>20)
+		}
 	})
 }
