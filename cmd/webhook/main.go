@@ -10,11 +10,7 @@ import (
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	seedmanagementv1alpha1 "github.com/gardener/gardener/pkg/apis/seedmanagement/v1alpha1"
-	"github.com/go-logr/zapr"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -52,18 +48,6 @@ func main() {
 		ctrl.Log.Error(err, "Exiting")
 		os.Exit(1)
 	}
-}
-
-func setUpLogging(o *options) {
-	encoding := zap.NewProductionEncoderConfig()
-	encoding.EncodeTime = zapcore.ISO8601TimeEncoder
-	encoder := zapcore.NewJSONEncoder(encoding)
-	if o.logFormat == "console" {
-		encoder = zapcore.NewConsoleEncoder(encoding)
-	}
-	logger := zapr.NewLogger(zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), o.logLevel)))
-	ctrl.SetLogger(logger)
-	klog.SetLogger(logger)
 }
 
 func run(ctx context.Context, o *options) error {

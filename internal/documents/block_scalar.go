@@ -76,7 +76,7 @@ func (s *blockScanner) quotedScalar(parent int) bool {
 	for text := s.text[1:]; ; text = s.text {
 		for i := 0; i < len(text); i++ {
 			switch c := text[i]; {
-			case c == '\'' && c == quote && i+1 < len(text) && text[i+1] == quote:
+			case quote == '\'' && c == quote && i+1 < len(text) && text[i+1] == quote:
 				i++
 			case c == quote:
 				s.nextLine()

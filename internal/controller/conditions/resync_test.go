@@ -189,14 +189,14 @@ func aResyncReadsAShootsWorkloadsTogether(t *testing.T) {
 	f.Reconcile(r, keys...)
 	f.ExpectWrites("at first", 2*count)
 
-	refreshAfter := func(wait time.Duration, when string, lists, gets int32, writes int) {
+	refreshAfter := func(wait time.Duration, when string, gets int32, writes int) {
 		t.Helper()
 		time.Sleep(wait)
 		shoot.lists.Store(0)
 		shoot.gets.Store(0)
 		f.Reconcile(r, keys...)
-		if shoot.lists.Load() != lists || shoot.gets.Load() != gets {
-			t.Errorf("%s: want %d lists and %d gets, got %d and %d", when, lists, gets, shoot.lists.Load(), shoot.gets.Load())
+		if shoot.lists.Load() != 1 || shoot.gets.Load() != gets {
+			t.Errorf("%s: want one list and %d gets, got %d and %d", when, gets, shoot.lists.Load(), shoot.gets.Load())
 		}
 		f.ExpectWrites(when, writes)
 	}
@@ -205,23 +205,23 @@ func aResyncReadsAShootsWorkloadsTogether(t *testing.T) {
 	if other := r.nextResync(keys[1], syncPeriod, false, time.Now()); other != moment {
 		t.Errorf("one namespace has the moments %s and %s", moment, other)
 	}
-	refreshAfter(moment, "at rest", 1, 0, 0)
+	refreshAfter(moment, "at rest", 0, 0)
 
 	shoot.listErr = errors.New("forbidden")
-	refreshAfter(syncPeriod, "without a list", 1, count, 0)
+	refreshAfter(syncPeriod, "without a list", count, 0)
 	shoot.listErr = nil
 
 	unlabelled := available("addon-0")
 	unlabelled.Labels = nil
 	f.Must(shoot.Update(t.Context(), unlabelled))
-	refreshAfter(syncPeriod, "with one that the list lacks", 1, 1, 0)
+	refreshAfter(syncPeriod, "with one that the list lacks", 1, 0)
 	f.Must(shoot.Update(t.Context(), available("addon-0")))
 
 	rolling := available("addon-1")
 	rolling.Status.UpdatedReplicas = 0
 	f.Must(shoot.Status().Update(t.Context(), rolling))
-	refreshAfter(syncPeriod, "after a change", 1, 0, 0)
-	refreshAfter(listOutlasted, "before the write", 1, 1, 2)
+	refreshAfter(syncPeriod, "after a change", 0, 0)
+	refreshAfter(listOutlasted, "before the write", 1, 2)
 	var stored resourcesv1alpha1.ManagedResource
 	f.Must(f.API.Get(t.Context(), keys[1], &stored))
 	if c := health.FindCondition(stored.Status.Conditions, v1alpha1.ConditionWorkloadsHealthy); c.Status != gardencorev1beta1.ConditionProgressing {
