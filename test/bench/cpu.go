@@ -38,10 +38,10 @@ func (s spent) over(rest spent, process int) float64 {
 // add includes a pause, in which what the work has set off ends.
 func (s *spent) add(processes [3]func() (sandbox.Usage, error), pause time.Duration, work func() error) error {
 	var errs []error
-	read := func(sign time.Duration) {
+	read := func(sign int64) {
 		for i, process := range processes {
 			usage, err := process()
-			s.cpu[i], errs = s.cpu[i]+sign*usage.CPU, append(errs, err)
+			s.cpu[i], errs = s.cpu[i]+time.Duration(sign)*usage.CPU, append(errs, err)
 		}
 	}
 	start := time.Now()
