@@ -90,10 +90,10 @@ func TestStatusListsTheWorstFirstAndShowsOneInFull(t *testing.T) {
 
 	table := e.kubectl(1, "", "healthgate", "status")
 	t.Log("\n" + table)
-	if !regexp.MustCompile(`^NAMESPACE +OBJECT +STATE +SINCE +HELD +VERSION +SEED +WHY
-\S+ +Shoot/a +Unhealthy +30m +yes +1\.\d+\.\d+ +\S+ +unhealthy-upgrade: .*EveryNodeReady.*
-\S+ +ManagedResource/addon +Unhealthy +\d+s +yes +- +- +unhealthy-rollout: Deployment "worker".*0 of 2 replicas available: pod "worker-\S+" is in CrashLoopBackOff .*
-\S+ +ManagedResource/a-fine-one +Healthy +\d+s +no +- +-
+	if !regexp.MustCompile(`^NAMESPACE +OBJECT +STATE +SINCE +HELD +VERSION +SEED +NEXT-MINOR +WHY
+\S+ +Shoot/a +Unhealthy +30m +yes +1\.\d+\.\d+ +\S+ +no +unhealthy-upgrade: .*EveryNodeReady.*
+\S+ +ManagedResource/addon +Unhealthy +\d+s +yes +- +- +- +unhealthy-rollout: Deployment "worker".*0 of 2 replicas available: pod "worker-\S+" is in CrashLoopBackOff .*
+\S+ +ManagedResource/a-fine-one +Healthy +\d+s +no +- +- +-
 $`).MatchString(table) {
 		t.Error("that is not the table")
 	}
