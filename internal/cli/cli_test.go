@@ -47,25 +47,31 @@ func inRepository(path string) string { return filepath.Join("..", "..", path) }
 
 func read(path string) string { return string(must(os.ReadFile(inRepository(path)))) }
 
+// expectCase runs a command on the case's state, and returns its verdict.
+func expectCase(t *testing.T, c acceptance.Case, args ...string) checkResult {
+	t.Helper()
+	got := call(t, "", append(args, "--state", c.State, "-o", "json")...)
+	var verdict checkResult
+	if err := json.Unmarshal([]byte(got.Stdout), &verdict); err != nil || (got.ExitCode == exitFine) != verdict.Allowed || strings.Contains(got.Stdout, "null") {
+		t.Fatalf("%s: %+v", c.Name, got)
+	}
+	rules := map[gate.Action][]string{}
+	for _, f := range verdict.Findings {
+		rules[f.Action] = append(rules[f.Action], string(f.Rule))
+	}
+	for _, fault := range c.Faults(acceptance.Outcome{Allowed: verdict.Allowed, Denied: rules[gate.Deny], Warned: rules[gate.Warn], Text: got.Stdout}) {
+		t.Errorf("%s: %s:\n%s", c.Name, fault, got.Stdout)
+	}
+	return verdict
+}
+
 func TestAdmissionCases(t *testing.T) {
 	var messages strings.Builder
 	for _, c := range must(acceptance.Load(inRepository("testdata/admission"))) {
 		if c.Needs != "" {
 			continue // test/e2e replays all of them on API servers.
 		}
-		got := call(t, "", "check", "-f", c.Update, "--state", c.State, "-o", "json")
-		var verdict checkResult
-		if err := json.Unmarshal([]byte(got.Stdout), &verdict); err != nil || (got.ExitCode == exitFine) != verdict.Allowed || strings.Contains(got.Stdout, "null") {
-			t.Fatalf("%s: %+v", c.Name, got)
-		}
-		rules := map[gate.Action][]string{}
-		for _, f := range verdict.Findings {
-			rules[f.Action] = append(rules[f.Action], string(f.Rule))
-		}
-		for _, fault := range c.Faults(acceptance.Outcome{Allowed: verdict.Allowed, Denied: rules[gate.Deny], Warned: rules[gate.Warn], Text: got.Stdout}) {
-			t.Errorf("%s: %s:\n%s", c.Name, fault, got.Stdout)
-		}
-		if len(verdict.Findings) > 0 {
+		if verdict := expectCase(t, c, "check", "-f", c.Update); len(verdict.Findings) > 0 {
 			fmt.Fprintf(&messages, "# %s\n%s\n", c.Name, call(t, "", "check", "-f", c.Update, "--state", c.State).Stdout)
 		}
 	}

@@ -114,15 +114,7 @@ func (c *preflightCommand) readCluster(ctx context.Context, in *preflightInput) 
 	}
 	source.Namespace = *c.kube.Namespace
 	in.cluster = inventory.Read(ctx, source)
-	// The others go to a shoot.
-	err = resourcemanager.Each(ctx, source, source.Namespace, func(mr *resourcesv1alpha1.ManagedResource) {
-		if target, _ := resourcemanager.TargetOf(mr); target == health.TargetSeed {
-			in.cluster.AddPayload(mr, mr.Status.Resources)
-		}
-	})
-	if err != nil {
-		in.cluster.Unread[inventory.Payloads] = err
-	}
+	in.cluster.ReadPayloads(ctx, source, source.Namespace, health.TargetSeed) // The others go to a shoot.
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/healthgate/healthgate/internal/acceptance"
-	"github.com/healthgate/healthgate/internal/gate"
 	"github.com/healthgate/healthgate/internal/generated"
 )
 
@@ -20,18 +19,7 @@ var preflightExample = "preflight --to 1.38 --state " + inRepository("examples/p
 func TestPreflightCases(t *testing.T) {
 	var messages strings.Builder
 	for _, c := range must(acceptance.Load(inRepository("testdata/preflight"))) {
-		got := call(t, "", "preflight", "--to", c.To, "--state", c.State, "-o", "json")
-		var verdict checkResult
-		if err := json.Unmarshal([]byte(got.Stdout), &verdict); err != nil || (got.ExitCode == exitFine) != verdict.Allowed || strings.Contains(got.Stdout, "null") {
-			t.Fatalf("%s: %+v", c.Name, got)
-		}
-		rules := map[gate.Action][]string{}
-		for _, f := range verdict.Findings {
-			rules[f.Action] = append(rules[f.Action], string(f.Rule))
-		}
-		for _, fault := range c.Faults(acceptance.Outcome{Allowed: verdict.Allowed, Denied: rules[gate.Deny], Warned: rules[gate.Warn], Text: got.Stdout}) {
-			t.Errorf("%s: %s:\n%s", c.Name, fault, got.Stdout)
-		}
+		expectCase(t, c, "preflight", "--to", c.To)
 		fmt.Fprintf(&messages, "# %s\n%s\n", c.Name, call(t, string(must(os.ReadFile(c.State))), "preflight", "--to", c.To, "--state", "-").Stdout)
 	}
 	fmt.Fprintf(&messages, "# the example\n%s", call(t, read("examples/preflight/state.yaml"), "preflight", "--to", "1.38", "--state", "-").Stdout)

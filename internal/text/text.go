@@ -34,6 +34,14 @@ func Shorten(s string) string {
 	return Truncate(s, longest)
 }
 
+// Key names an object in the field Object of a finding. The namespace may be empty.
+func Key(kind, namespace, name string) string {
+	if namespace == "" {
+		return Shorten(kind) + "/" + Shorten(name)
+	}
+	return Shorten(kind) + "/" + Shorten(namespace) + "/" + Shorten(name)
+}
+
 // Truncate keeps at most that many bytes, and adds "..." if it has cut any.
 func Truncate(s string, limit int) string {
 	if len(s) > limit {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -24,7 +23,6 @@ import (
 	"github.com/healthgate/healthgate/internal/policy"
 	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
-	"github.com/healthgate/healthgate/internal/resourcemanager"
 	"github.com/healthgate/healthgate/internal/text"
 )
 
@@ -137,7 +135,7 @@ func (r *reconciler) check(ctx context.Context, namespace string, current *polic
 	}
 
 	cluster := inventory.Read(ctx, source)
-	r.addPayloads(ctx, namespace, cluster)
+	cluster.ReadPayloads(ctx, r.Cluster.Reader, namespace, health.TargetShoot)
 	for part, unread := range cluster.Unread {
 		// Such an error may name an address in the seed, which is not for tenants, and changes from try to try.
 		if !isLasting(unread) {
@@ -154,16 +152,4 @@ func nextMinor(of *gardencorev1beta1.Shoot) int {
 
 func isLasting(err error) bool {
 	return apierrors.IsForbidden(err) || errors.Is(err, errTooLarge) || errors.Is(err, inventory.ErrPageTooLarge)
-}
-
-// addPayloads goes by what the resource manager has applied, and so reads no Secret.
-func (r *reconciler) addPayloads(ctx context.Context, namespace string, cluster *inventory.Cluster) {
-	err := r.Cluster.EachManagedResource(ctx, namespace, func(mr *resourcesv1alpha1.ManagedResource) {
-		if target, _ := resourcemanager.TargetOf(mr); target == health.TargetShoot {
-			cluster.AddPayload(mr, mr.Status.Resources)
-		}
-	})
-	if err != nil {
-		cluster.Unread[inventory.Payloads] = err
-	}
 }

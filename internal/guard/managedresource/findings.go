@@ -46,12 +46,7 @@ func refsOf(workloads []desired.Workload) []managedresources.Ref {
 }
 
 // key names an object in the field Object of a finding and in the stamp, as Kind/namespace/name or Kind/name.
-func key(ref managedresources.Ref) string {
-	if ref.Namespace == "" {
-		return text.Shorten(ref.Kind) + "/" + text.Shorten(ref.Name)
-	}
-	return text.Shorten(ref.Kind) + "/" + text.Shorten(ref.Namespace) + "/" + text.Shorten(ref.Name)
-}
+func key(ref managedresources.Ref) string { return text.Key(ref.Kind, ref.Namespace, ref.Name) }
 
 const storedUnread = "the stored payload could not be read, and may have the same defect"
 

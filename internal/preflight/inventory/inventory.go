@@ -85,12 +85,7 @@ func (p Part) Kind() schema.GroupKind {
 type Ref struct{ Kind, Namespace, Name string }
 
 // Key is for the field Object of a finding.
-func (r Ref) Key() string {
-	if r.Namespace == "" {
-		return text.Shorten(r.Kind) + "/" + text.Shorten(r.Name)
-	}
-	return text.Shorten(r.Kind) + "/" + text.Shorten(r.Namespace) + "/" + text.Shorten(r.Name)
-}
+func (r Ref) Key() string { return text.Key(r.Kind, r.Namespace, r.Name) }
 
 // String is for a sentence.
 func (r Ref) String() string {

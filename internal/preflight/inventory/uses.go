@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/healthgate/healthgate/health"
 	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/resourcemanager"
 )
@@ -115,6 +116,19 @@ func (r *reader) readWritersOf(ctx context.Context, listed schema.GroupVersionKi
 		r.cluster.Uses = append(r.cluster.Uses, use)
 	}
 	return err
+}
+
+// ReadPayloads adds those of a namespace's ManagedResources that go to the target. It goes by what the resource manager
+// has applied, and so reads no Secret.
+func (c *Cluster) ReadPayloads(ctx context.Context, seed client.Reader, namespace string, target health.Target) {
+	err := resourcemanager.Each(ctx, seed, namespace, func(mr *resourcesv1alpha1.ManagedResource) {
+		if its, _ := resourcemanager.TargetOf(mr); its == target {
+			c.AddPayload(mr, mr.Status.Resources)
+		}
+	})
+	if err != nil {
+		c.Unread[Payloads] = err
+	}
 }
 
 // AddPayload notes the APIs in which a ManagedResource has its objects.
