@@ -20,6 +20,7 @@ var (
 	Namespace                = schema.GroupKind{Kind: "Namespace"}
 	PersistentVolumeClaim    = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Pod                      = schema.GroupKind{Kind: "Pod"}
+	ResourceQuota            = schema.GroupKind{Kind: "ResourceQuota"}
 	Secret                   = schema.GroupKind{Kind: "Secret"}
 	Service                  = schema.GroupKind{Kind: "Service"}
 	ServiceAccount           = schema.GroupKind{Kind: "ServiceAccount"}

@@ -88,10 +88,12 @@ func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructur
 // Each implements plan.Target. It reads small pages, since nothing bounds the size of the objects on one.
 func (t *Target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
 	const pageSize = 50
+	if selection.GroupKind() == kinds.ResourceQuota && t.hasCachedNone(ctx, selection) {
+		return nil
+	}
 	options := &client.ListOptions{Namespace: selection.Namespace, Limit: pageSize, Raw: &metav1.ListOptions{LabelSelector: selection.Labels}}
 	for range plan.MaxSelected / pageSize {
-		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(selection.GroupVersion().WithKind(selection.Kind + "List"))
+		page := newPage(selection)
 		if err := t.Reader().List(ctx, page, options); meta.IsNoMatchError(err) {
 			return nil
 		} else if err != nil {
@@ -109,6 +111,22 @@ func (t *Target) Each(ctx context.Context, selection plan.Selection, visit func(
 		}
 	}
 	return plan.ErrTooMany
+}
+
+// hasCachedNone asks the API server's watch cache as it is. Every rollout lists its namespace's quotas, and there are
+// seldom any. A list that must be current waits up to 100 ms for the cache to catch up with etcd.
+func (t *Target) hasCachedNone(ctx context.Context, selection plan.Selection) bool {
+	// Any version will do, but with "0" the cache would ignore the limit.
+	anyVersion := &metav1.ListOptions{LabelSelector: selection.Labels, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	page := newPage(selection)
+	err := t.Reader().List(ctx, page, &client.ListOptions{Namespace: selection.Namespace, Limit: 1, Raw: anyVersion})
+	return err == nil && len(page.Items) == 0 && page.GetContinue() == ""
+}
+
+func newPage(selection plan.Selection) *unstructured.UnstructuredList {
+	page := &unstructured.UnstructuredList{}
+	page.SetGroupVersionKind(selection.GroupVersion().WithKind(selection.Kind + "List"))
+	return page
 }
 
 // IsAutoscaled implements plan.Target.

@@ -17,11 +17,12 @@ import (
 	"github.com/healthgate/healthgate/internal/resourcemanager/plan"
 )
 
-// serving returns a target that has ConfigMaps as its only kind, and the handlers by their patterns.
+// serving returns a target that has only ConfigMaps and ResourceQuotas, and the handlers by their patterns.
 func serving(t *testing.T, handlers map[string]http.HandlerFunc) *Target {
 	t.Helper()
 	mux := http.NewServeMux()
-	mux.Handle("/api/v1", answering(`{"kind": "APIResourceList", "resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}]}`))
+	mux.Handle("/api/v1", answering(`{"kind": "APIResourceList", "resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true},
+		{"name": "resourcequotas", "kind": "ResourceQuota", "namespaced": true}]}`))
 	for pattern, handler := range handlers {
 		mux.Handle(pattern, handler)
 	}
@@ -112,6 +113,36 @@ func TestAnAPICountsAsRemovedOnlyByTheClustersOwnVersion(t *testing.T) {
 		kind, err := serving(t, map[string]http.HandlerFunc{"/version": answering(c.version)}).Kind(t.Context(), *gvk)
 		if err != nil || kind != (plan.Kind{Removed: c.removed}) {
 			t.Errorf("%+v: got %+v, %v", c, kind, err)
+		}
+	}
+}
+
+func TestQuotasAreReadAsTheyAreNowUnlessTheAPIServersCacheHasNone(t *testing.T) {
+	list := func(items string) http.HandlerFunc {
+		return answering(`{"apiVersion": "v1", "kind": "ResourceQuotaList", "items": [` + items + `]}`)
+	}
+	for name, c := range map[string]struct {
+		cache http.HandlerFunc
+		want  string
+	}{
+		"none":      {list(""), ""},
+		"some":      {list(`{"metadata": {"name": "cached"}}`), "current"},
+		"no answer": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }, "current"},
+	} {
+		target := serving(t, map[string]http.HandlerFunc{"/api/v1/namespaces/a/resourcequotas": func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("resourceVersionMatch") == "NotOlderThan" && r.FormValue("limit") == "1" {
+				c.cache(w, r)
+			} else {
+				list(`{"metadata": {"name": "current"}}`)(w, r)
+			}
+		}})
+		got := ""
+		err := target.Each(t.Context(), plan.Selection{GroupVersionKind: kinds.ResourceQuota.WithVersion("v1"), Namespace: "a"}, func(quota *unstructured.Unstructured) error {
+			got += quota.GetName()
+			return nil
+		})
+		if got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
 }

@@ -55,7 +55,8 @@ type Cluster struct {
 	Self plan.Target
 	// Shoots is nil if they cannot be reached.
 	Shoots Shoots
-	// Watched answers for a namespace if Reader does not, so that a denial never hangs on one read. It may be nil.
+	// Watched answers for a namespace if Reader does not, so that a denial never hangs on one read. It also tells that a
+	// shoot is awake. It may be nil.
 	Watched client.Reader
 	// Preflights may be nil, and Reader then answers for it.
 	Preflights Preflights
@@ -101,18 +102,20 @@ func (c Cluster) EachManagedResource(ctx context.Context, namespace string, visi
 // NamespaceLabels implements guard.Cluster.
 func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
 	namespace, err := Get[corev1.Namespace](ctx, c.Reader, "", name)
-	if err != nil && c.Watched != nil {
-		// A cache answers at once, unless it has yet to sync.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 50*time.Millisecond)
-		defer cancel()
-		if watched, _ := Get[corev1.Namespace](ctx, c.Watched, "", name); watched != nil {
-			return watched.Labels, nil
-		}
+	if watched := new(corev1.Namespace); err != nil && c.getWatched(ctx, name, watched) {
+		return watched.Labels, nil
 	}
 	if namespace == nil {
 		return nil, err
 	}
 	return namespace.Labels, nil
+}
+
+// getWatched reports whether the cache has a cluster-scoped object. It answers at once, unless it has yet to sync.
+func (c Cluster) getWatched(ctx context.Context, name string, into client.Object) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 50*time.Millisecond)
+	defer cancel()
+	return c.Watched != nil && c.Watched.Get(ctx, client.ObjectKey{Name: name}, into) == nil
 }
 
 // ShootOf implements guard.Cluster.

@@ -53,9 +53,19 @@ func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, cl
 	return c.Shoots.Connect(ctx, namespace)
 }
 
-// hibernates decodes one field of the namespace's Shoot, since it runs before every read of a shoot. If the Cluster cannot
-// be read, the shoot is tried anyway. If it is hibernated, the request just fails.
+// hibernates runs before every read of a shoot, and a Cluster holds a whole cloud profile. So the cache may say no, and
+// so may a failed read: if that is wrong, the request to the shoot just fails. Only the current state may say yes, which
+// skips checks without a warning.
 func (c Cluster) hibernates(ctx context.Context, namespace string) bool {
+	if watched := new(extensionsv1alpha1.Cluster); c.getWatched(ctx, namespace, watched) && !saysHibernated(watched) {
+		return false
+	}
+	cluster, _ := Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
+	return cluster != nil && saysHibernated(cluster)
+}
+
+// saysHibernated is IsHibernating without decoding the whole Shoot.
+func saysHibernated(cluster *extensionsv1alpha1.Cluster) bool {
 	var shoot struct {
 		Spec struct {
 			Hibernation struct {
@@ -63,8 +73,7 @@ func (c Cluster) hibernates(ctx context.Context, namespace string) bool {
 			} `json:"hibernation"`
 		} `json:"spec"`
 	}
-	cluster, _ := Get[extensionsv1alpha1.Cluster](ctx, c.Reader, "", namespace)
-	return cluster != nil && json.Unmarshal(cluster.Spec.Shoot.Raw, &shoot) == nil && shoot.Spec.Hibernation.Enabled
+	return json.Unmarshal(cluster.Spec.Shoot.Raw, &shoot) == nil && shoot.Spec.Hibernation.Enabled
 }
 
 // IsHibernating goes by the spec, and so includes a Shoot whose API server is only about to go.

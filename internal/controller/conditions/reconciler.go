@@ -88,6 +88,7 @@ func (r *reconciler) get(ctx context.Context, reader client.Reader, key client.O
 func (r *reconciler) cachedEnv(current *policy.Policy) *guard.Env {
 	env, cluster := r.Env(current), r.Cluster
 	cluster.Reader, cluster.Shoots = cached.Reader{Cache: r.Cache, Direct: r.Cluster.Reader}, r.sharedShoots
+	cluster.Watched = nil // Reader is the cache already.
 	env.Cluster = cluster
 	return env
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/parallel"
 )
 
@@ -18,7 +19,7 @@ func (u *update) ReadAhead(ctx context.Context) {
 	}
 	if u.Gate().ModeOf(v1alpha1.RulePodsRefused) != v1alpha1.ModeOff {
 		parallel.Ahead(func() {
-			parallel.Each(namespacesOfPods(u), func(_ int, namespace string) { _, _ = u.Desired().After.List(ctx, quotaKind, namespace) })
+			parallel.Each(namespacesOfPods(u), func(_ int, namespace string) { _, _ = u.Desired().After.List(ctx, kinds.ResourceQuota, namespace) })
 		})
 	}
 }

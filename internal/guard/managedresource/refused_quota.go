@@ -23,10 +23,7 @@ import (
 	"github.com/healthgate/healthgate/managedresources"
 )
 
-var (
-	quotaKind      = schema.GroupKind{Kind: "ResourceQuota"}
-	limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
-)
+var limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
 
 // demand is what one workload asks of quotas, now and after the update.
 type demand struct {
@@ -56,7 +53,7 @@ func (c podCount) omits(q *corev1.ResourceQuota, name corev1.ResourceName) bool 
 // refusedByQuota adds what the update changes to what each quota's status counts.
 func refusedByQuota(ctx context.Context, u *update, namespace string) (findings []gate.Finding, _ error) {
 	d := u.Desired()
-	quotas, err := d.After.List(ctx, quotaKind, namespace)
+	quotas, err := d.After.List(ctx, kinds.ResourceQuota, namespace)
 	if len(quotas) == 0 || err != nil {
 		return nil, err
 	}

@@ -19,7 +19,6 @@ var podsRefused = rule{
 }
 
 func checkPodsRefused(ctx context.Context, u *update) []gate.Finding {
-
 	type question struct {
 		namespace string
 		ask       func(context.Context, *update, string) ([]gate.Finding, error)
@@ -38,7 +37,7 @@ func checkPodsRefused(ctx context.Context, u *update) []gate.Finding {
 // namespacesOfPods returns those in which the update changes a workload, or what admits pods.
 func namespacesOfPods(u *update) []string {
 	d := u.Desired()
-	namespaces := d.Namespaces(append(slices.Clip(desired.WorkloadKinds), quotaKind)...)
+	namespaces := d.Namespaces(append(slices.Clip(desired.WorkloadKinds), kinds.ResourceQuota)...)
 	for _, ref := range d.Changed(kinds.Namespace) {
 		namespaces = append(namespaces, ref.Name)
 	}
