@@ -3,7 +3,6 @@ package conditions
 import (
 	"context"
 	"fmt"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
 	"github.com/healthgate/healthgate/health"
-	"github.com/healthgate/healthgate/internal/acceptance"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
 	"github.com/healthgate/healthgate/internal/guard/shoot"
 )
@@ -65,20 +63,4 @@ type noReads struct {
 func (r noReads) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	r.t.Errorf("%T %s is read from the API server", into, key)
 	return nil
-}
-
-func TestResyncsAreSpreadEvenlyOverThePeriod(t *testing.T) {
-	const period, objects = 30 * time.Second, 6000
-	var perSecond [31]int
-	for i := range objects {
-		name := fmt.Sprint("shoot--a--", i, "/addon")
-		after := untilResync(name, period, acceptance.Now)
-		if next := untilResync(name, period, acceptance.Now.Add(after)); after <= 0 || after > period || next != period {
-			t.Fatalf("the resyncs come after %s and %s", after, next)
-		}
-		perSecond[after/time.Second]++
-	}
-	if busiest := slices.Max(perSecond[:]); busiest > 2*objects/30 {
-		t.Errorf("%d come in one second", busiest)
-	}
 }

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/controller/controllertest"
 	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/preflight/inventory"
@@ -59,6 +60,11 @@ func newSeed(t *testing.T) *seed {
 		return inventory.Source{Reader: emptyShoot{seed: s}}, func() { s.closed++ }, nil
 	}
 	return s
+}
+
+// awaitItsMoment makes the pause after a check a whole period.
+func (s *seed) awaitItsMoment() {
+	time.Sleep(controller.UntilMoment(preflight.HashOf(client.ObjectKeyFromObject(s.shoot)), period, time.Now()))
 }
 
 // run writes the Cluster, and reconciles it.
@@ -119,6 +125,7 @@ func TestWhatACheckBrings(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := newSeed(t)
 				c.edit(s)
+				s.awaitItsMoment()
 				s.run(t.Context())
 				if next := s.run(t.Context()).RequeueAfter; next != c.next || s.opened != c.opened || s.closed != c.opened || s.states() != c.state {
 					t.Errorf("it is %q and due in %s, after %d checks of which %d were closed", s.states(), next, s.opened, s.closed)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
+	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/preflight"
 	"github.com/healthgate/healthgate/internal/status"
 )
@@ -108,12 +109,13 @@ func (s *Store) untilDue(of subject, period time.Duration, now time.Time) (wait,
 	if e == nil || e.tried.IsZero() {
 		return 0, 0
 	}
-	// A new spec is not checked at once, since a tenant can change it as often as it likes. Nor does hurry give a shoot
-	// more than a tenth of a worker's time.
+	pause := controller.UntilMoment(of.hash, period, e.tried)
+	// A new spec is not checked at once, since a tenant can change it as often as it likes.
 	if e.urgent || e.generation != of.generation {
-		period = min(period, max(period/sooner, 10*e.took))
+		pause = period / sooner
 	}
-	return e.tried.Add(period).Sub(now), e.took
+	// Neither way of coming early gives a shoot more than a tenth of a worker's time.
+	return e.tried.Add(min(max(pause, 10*e.took), period)).Sub(now), e.took
 }
 
 // put leaves the last result until that goes stale if the check has failed, or has seen less than the last.

@@ -13,6 +13,7 @@ import (
 
 	releasesv1alpha1 "github.com/healthgate/healthgate/api/releases/v1alpha1"
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/preflight"
 )
 
@@ -157,21 +158,23 @@ func TestWhenAShootIsDue(t *testing.T) {
 		o.took = took
 		return o
 	}
+	now := time.Now()
+	itsMoment := controller.UntilMoment(one.hash, period, now)
 	for name, c := range map[string]struct {
 		outcome    outcome
 		generation int64
 		want       time.Duration
 	}{
-		"a sound one":          {found(true), 1, period},
+		"a sound one":          {found(true), 1, itsMoment},
 		"a finding":            {found(true, blocked), 1, 2 * time.Minute},
-		"a later removal":      {found(true, preflight.Risk{Minor: 36}), 1, period},
-		"a missing right":      {found(true, unchecked), 1, period},
+		"a later removal":      {found(true, preflight.Risk{Minor: 36}), 1, itsMoment},
+		"a missing right":      {found(true, unchecked), 1, itsMoment},
 		"a failure":            {outcome{}, 1, 2 * time.Minute},
 		"a new spec":           {found(true), 2, 2 * time.Minute},
 		"a slow one":           {taking(30 * time.Second), 1, 5 * time.Minute},
 		"one that takes hours": {taking(time.Hour), 1, period},
 	} {
-		s, now, next := NewStore(), time.Now(), one
+		s, next := NewStore(), one
 		s.put(one, c.outcome, period, now)
 		next.generation = c.generation
 		if got, _ := s.untilDue(next, period, now); got != c.want {
