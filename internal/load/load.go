@@ -28,12 +28,15 @@ func (m *Monitor) StartReview() (done func()) {
 
 func (m *Monitor) isHigh() bool { return time.Now().UnixNano() < m.highUntil.Load() }
 
-// RaiseMemoryLimit adjusts Go's memory limit until the context ends. It adds what the budget's leases hold, and makes
-// it at least underLoad while the load is high. Under a limit that fits a full seed at rest, a large payload or a burst
-// of reviews would spend most of its CPU on collecting garbage. So would a larger seed, for which it rises up to
-// underLoad too.
+// RaiseMemoryLimit adjusts Go's memory limit until the context ends. It adds what the budget's leases hold if that is
+// much, and makes it at least underLoad while the load is high.
+//
+// Under a limit that fits a seed at rest, a large payload or a burst of reviews would spend most of its CPU on collecting
+// garbage. So would a larger seed, for which it rises up to underLoad too.
 func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget *Budget) {
 	const lingers = 10 * time.Second
+	// Leases are estimates from above. The pre-flight checks, which follow each other within seconds, need no higher limit.
+	const fitsAtRest = 32 << 20
 	atRest := debug.SetMemoryLimit(-1)
 	if atRest == math.MaxInt64 {
 		return
@@ -53,7 +56,11 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 		case <-ticker.C:
 		case <-budget.grown:
 		}
-		if peak := budget.takePeak(); peak >= leased || time.Since(leasedAt) > lingers {
+		peak := budget.takePeak()
+		if peak < fitsAtRest {
+			peak = 0
+		}
+		if peak >= leased || time.Since(leasedAt) > lingers {
 			leased, leasedAt = peak, time.Now()
 		}
 		// A single large allocation can overshoot the limit, so a full budget does not add all of its size.

@@ -57,6 +57,13 @@ func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
 		expect(time.Second, underLoad)
 		expect(time.Minute, atRest)
 
+		small := budget.Lease(Background, "a")
+		if err := small.Use(16 << 20); err != nil {
+			t.Fatal(err)
+		}
+		expect(time.Second, atRest)
+		small.Close()
+
 		lease := budget.Lease(Review, "a")
 		if err := lease.Use(100 << 20); err != nil {
 			t.Fatal(err)

@@ -2,9 +2,9 @@ package load
 
 import "runtime/metrics"
 
-// leastRoom is how far the heap may always grow between two collections. With less, a seed that is a little too large
-// for its memory limit would spend half a core on collecting garbage.
-const leastRoom = 8 << 20
+// leastRoom is how far the heap may always grow between two collections. A full seed makes 10 MiB of garbage a second,
+// and with less room would spend more CPU on collecting it than on its work.
+const leastRoom = 20 << 20
 
 // limitWithRoom returns the lowest memory limit for Go that leaves that room.
 func limitWithRoom() int64 {

@@ -1,11 +1,9 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net/http"
 	"path"
 	"sync"
@@ -78,16 +76,13 @@ func (b *breaker) send(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
 	limit := int64(maxResponse)
 	if path.Base(req.URL.Path) == "pods" {
 		limit = maxPodsResponse
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit))
-	if err != nil {
+	if response.Body, err = readBody(response.Body, limit); err != nil {
 		return nil, err
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 

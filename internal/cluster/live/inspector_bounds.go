@@ -2,7 +2,6 @@ package live
 
 import (
 	"bytes"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -36,17 +35,16 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 		response.Body = http.MaxBytesReader(nil, response.Body, mostMetricsBytes)
 		return response, nil
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, mostPageBytes+1))
+	body, err := readBody(response.Body, mostPageBytes+1)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(body) > mostPageBytes:
+	case body.Len() > mostPageBytes:
 		return nil, inventory.ErrPageTooLarge
 	}
 	// Only the server has a lease, and other tenants to look after.
 	if lease := load.LeaseOf(req.Context()); lease != nil {
-		size := decodedSize(response.Header.Get("Content-Type"), body)
+		size := decodedSize(response.Header.Get("Content-Type"), body.Bytes())
 		if objects, _ := strconv.Atoi(req.URL.Query().Get("limit")); size > mostDecodedObject || size > mostDecodedPage && objects > 1 {
 			return nil, inventory.ErrPageTooLarge
 		}
@@ -54,7 +52,7 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.Body = body
 	return response, nil
 }
 

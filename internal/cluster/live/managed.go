@@ -31,11 +31,17 @@ func (r reader) ListManaged(ctx context.Context, gvk schema.GroupVersionKind, na
 		return nil, err
 	}
 	// The label's value depends on the resource manager's configuration.
-	encoded, err := request.Param("labelSelector", resourcesv1alpha1.ManagedBy).Param("limit", strconv.Itoa(mostManaged)).
-		SetHeader("Accept", runtime.ContentTypeProtobuf).MaxRetries(0).Do(context.WithValue(ctx, cutAfter{}, int64(mostManagedBytes+1))).Raw()
+	answer, err := request.Param("labelSelector", resourcesv1alpha1.ManagedBy).Param("limit", strconv.Itoa(mostManaged)).
+		SetHeader("Accept", runtime.ContentTypeProtobuf).MaxRetries(0).Stream(context.WithValue(ctx, cutAfter{}, int64(mostManagedBytes+1)))
 	if err != nil {
 		return nil, err
 	}
+	body, err := readBody(answer, mostManagedBytes+1)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	encoded := body.Bytes()
 	if len(encoded) > mostManagedBytes || decodedSize(runtime.ContentTypeProtobuf, encoded) > mostDecodedPage {
 		return nil, errListTooLarge
 	}
