@@ -18,11 +18,12 @@ func validateHook(kind *guard.Kind) hook {
 	h := hook{
 		api: oneVersion(kind.GVK, kind.Resource, kind.Role), operations: onUpdate, mayFailClosed: true,
 		matches: func(r Registration) []match.Condition {
-			conditions := append(kind.MatchObjects(r.Own), match.Condition{Name: "starts-rollout", Expression: kind.MatchRollout})
-			if r.FailClosed {
-				return conditions
+			due := match.Condition{Name: "starts-rollout", Expression: kind.MatchRollout}
+			if !r.FailClosed {
+				// The API server evaluates every condition. In one, a clean update is spared the comparison of the specs.
+				due = match.Condition{Name: "starts-rollout-and-not-passed", Expression: "!(" + rollout.HasPassedCEL + ") && (" + kind.MatchRollout + ")"}
 			}
-			return append(conditions, match.Condition{Name: "not-passed", Expression: "!(" + rollout.HasPassedCEL + ")"})
+			return append(kind.MatchObjects(r.Own), due)
 		},
 		handle: func(ctx context.Context, r request) (admission.Response, error) { return validate(ctx, r, kind) },
 	}

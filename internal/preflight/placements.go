@@ -34,6 +34,9 @@ func (u *Upgrade) Placements() (placements []releasesv1alpha1.Placement) {
 // Displaced returns a risk for each placement that a pool takes before an update, and none after it. It goes by the
 // two specs alone, and so takes any label that neither mentions for one that every node may have.
 func Displaced(placements []releasesv1alpha1.Placement, before, after Pools) (risks []Risk) {
+	if !before.Differ(after) {
+		return nil
+	}
 	both := slices.Concat(before, after)
 	sitesOf := func(pools Pools) (sites []site) {
 		for _, pool := range pools {

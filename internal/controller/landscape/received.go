@@ -58,6 +58,10 @@ func receive(report *releasesv1alpha1.SeedReport, garbled error, last *received)
 	if r.defect != nil {
 		report.Spec.Releases = nil
 	}
+	// The garden keeps every seed's rollouts, and the decoder leaves up to half of each list unused.
+	for i := range report.Spec.Releases {
+		report.Spec.Releases[i].Rollouts = slices.Clone(report.Spec.Releases[i].Rollouts)
+	}
 	if last != nil {
 		r.answered = last.answered
 	}

@@ -31,6 +31,7 @@ type update struct {
 
 	// preflight holds the findings of all pre-flight rules.
 	preflight parallel.Lazy[[]gate.Finding]
+	history   parallel.Lazy[rollout.History]
 }
 
 // read passes over a Shoot that is being deleted.
@@ -97,7 +98,9 @@ func (u *update) Stamp(context.Context) *v1alpha1.Rollout {
 
 // History implements guard.ReleaseUpdate. A Shoot's generation rises for many reasons, and so cannot tell of a rollout
 // that has gone unstamped.
-func (u *update) History() rollout.History { return rollout.HistoryOf(u.Old) }
+func (u *update) History() rollout.History {
+	return u.history.Get(func() rollout.History { return rollout.HistoryOf(u.Old) })
+}
 
 // Ailment implements guard.ReleaseUpdate.
 func (u *update) Ailment(context.Context) string {
@@ -118,6 +121,9 @@ func minorUpgrade(u *update) (string, bool) {
 
 // compareMinor compares two versions without their patch level. Versions that do not parse count as equal.
 func compareMinor(a, b string) int {
+	if a == b {
+		return 0
+	}
 	first, errFirst := semver.NewVersion(a)
 	second, errSecond := semver.NewVersion(b)
 	if errFirst != nil || errSecond != nil {
