@@ -56,7 +56,8 @@ test-long: ## Run the end-to-end tests in files with the build tag "long"
 FUZZTIME ?= 5m
 
 .PHONY: fuzz
-fuzz: ## Fuzz the readers of payloads, Brotli streams, AdmissionReviews, stamps and reports
+fuzz: ## Fuzz the readers of payloads, AdmissionReviews, stamps, histories and reports
+	go test ./internal/configuration -run '^$$' -fuzz FuzzAlign -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./internal/guard/managedresource -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./internal/documents -run '^$$' -fuzz FuzzWithout -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./managedresources -run '^$$' -fuzz FuzzBrotli -fuzztime $(FUZZTIME) -fuzzminimizetime 10x

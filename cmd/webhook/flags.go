@@ -64,7 +64,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.StringVar(&o.owner, "owner-cluster-role", "", "ClusterRole with whose deletion the webhook configurations go too")
 	flags.Var(&r.Roles, "roles", "Which roles to take on, with commas between them")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "How long to go on answering, unready, after SIGTERM")
-	flags.Int64Var(&o.rushMemoryMiB, "rush-memory-mib", 0, "Raise GOMEMLIMIT to this while many reviews are under way, or 0 for never")
+	flags.Int64Var(&o.rushMemoryMiB, "rush-memory-mib", 0, "Raise GOMEMLIMIT to this while many reviews are under way, and up to this if the caches outgrow it; 0 for never")
 	flags.BoolVar(&o.printVersion, "version", false, "Print the version and exit")
 	flags.StringVar(&r.URL, "url", "", "Register by this https URL instead of by Service")
 	flags.StringVar(&r.Service.Name, "service-name", "healthgate", "Service through which the API server calls")

@@ -36,10 +36,10 @@ func addProbes(mgr manager.Manager, o *options, l *listener, policySynced func()
 		}
 		return conn.Close()
 	}
-	// Admission reads no other cache. Waiting for the reconcilers' would take the gate down with any one of their APIs.
+	// Admission needs no other cache. Waiting for the reconcilers' would take the gate down with any one of their APIs.
 	synced := func(*http.Request) error {
 		if !policySynced() {
-			return errors.New("the policy's cache has not synced")
+			return errors.New("the policy or the Releases have not been read yet")
 		}
 		return nil
 	}

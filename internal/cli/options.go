@@ -51,6 +51,7 @@ func newOptions(root *cobra.Command, streams genericiooptions.IOStreams) *option
 	}
 	flags := root.PersistentFlags()
 	o.kube.AddFlags(flags)
+	flags.Lookup("request-timeout").Usage = "How long to wait for one request to the server, as in 1m. Zero stands for 30s"
 	flags.StringVarP(&o.format, "output", "o", "", "Output format: json, or text if left out")
 	now := flags.String("now", "", "Take this RFC 3339 time as the present")
 

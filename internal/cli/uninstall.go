@@ -27,7 +27,7 @@ func newUninstallCommand(o *options) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
-	cmd.Flags().Var(&c.roles, "roles", "Clean up after these roles only, with commas")
+	cmd.Flags().Var(&c.roles, "roles", "Clean only the objects of these roles, with commas. The policy is turned off, and the webhooks go, for all")
 	return cmd
 }
 

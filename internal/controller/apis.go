@@ -30,12 +30,14 @@ type APIs struct {
 type waiter struct {
 	needs schema.GroupVersionKind
 	start func(context.Context) error
+	// logged is set once the log has said that the kind is missing.
+	logged bool
 }
 
 // When calls start once the kind is served, and again until it succeeds. It may be called before Start, and by a start
 // function.
 func (a *APIs) When(needs schema.GroupVersionKind, start func(context.Context) error) {
-	a.waiting = append(a.waiting, waiter{needs, start})
+	a.waiting = append(a.waiting, waiter{needs: needs, start: start})
 }
 
 // Seen reports whether something that waited for the kind has started.
@@ -66,6 +68,10 @@ func (a *APIs) startServed(ctx context.Context) {
 			}
 		}
 		if !served[gv].Has(w.needs.Kind) {
+			if !w.logged {
+				log.FromContext(ctx).Info("Waiting for the cluster to serve a kind", "groupVersion", gv, "kind", w.needs.Kind)
+				a.waiting[i].logged = true
+			}
 			continue
 		}
 		if err := w.start(ctx); err != nil {

@@ -1,5 +1,5 @@
-// Package controller holds what healthgate's reconcilers have in common. Each is in a package below this one, and runs
-// in the leader only.
+// Package controller holds what healthgate's reconcilers have in common. Each is in a package below this one. All but
+// that of the report run in the leader only.
 package controller
 
 import (

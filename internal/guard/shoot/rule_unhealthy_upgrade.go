@@ -13,7 +13,7 @@ import (
 // A minor upgrade cannot be undone, so it never counts as a repair.
 var unhealthyUpgrade = rule{
 	ID: "unhealthy-upgrade", Default: gate.Deny, Class: gate.Health,
-	Description: "The Kubernetes minor version rises while a gating condition is False, the Shoot's own or that of the Seed it is registered as. Unknown warns, and so does a pardoned `APIServerDown`",
+	Description: "The Kubernetes minor version rises while a gating condition is False, the Shoot's own or that of the Seed it is registered as. Unknown warns, and so does a pardoned outage of the API server",
 	Check:       checkUnhealthyUpgrade,
 }
 
