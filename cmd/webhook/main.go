@@ -95,18 +95,14 @@ func run(ctx context.Context, o *options) error {
 	if err := o.policy.Apply(ctx, direct, o.namespace); err != nil {
 		return fmt.Errorf("writing --policy: %w", err)
 	}
-	if o.registration.Roles.Has(roles.Seed) || o.registration.Roles.Has(roles.Garden) {
-		if err := mgr.Add(namespaceWatch{mgr.GetCache()}); err != nil {
-			return err
-		}
-	}
+	watches := newWatched(mgr.GetCache(), self, o.registration.Roles)
 	const documentCacheBytes = 512 << 10
 	shoots := live.NewShoots(direct, o.shoots)
 	server := &controller.Server{
 		Client:    client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
 		Cache:     mgr.GetCache(),
 		Direct:    direct,
-		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: shoots, Watched: mgr.GetCache()},
+		Cluster:   lookup.Cluster{Reader: direct, Self: self, Shoots: shoots, Watched: watches},
 		Recorder:  mgr.GetEventRecorder("healthgate"),
 		Policies:  &policy.Source{Reader: mgr.GetCache()},
 		Documents: managedresources.NewCache(documentCacheBytes),
@@ -131,6 +127,7 @@ func run(ctx context.Context, o *options) error {
 	webhooks.Serve(mgr, server, o.registration)
 	if err := errors.Join(
 		mgr.Add(listener.keeper),
+		mgr.Add(watches),
 		addStampKey(ctx, mgr, server, o.namespace),
 		addControllers(mgr, server, o, self, shoots, registration.Config{
 			Webhooks: o.webhooks, CABundle: listener.keeper.CABundle, InjectCAFrom: o.injectCAFrom, Owner: o.owner,

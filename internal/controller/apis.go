@@ -25,19 +25,19 @@ type APIs struct {
 
 	waiting []waiter
 	seen    sync.Map
+	// missing holds the kinds of which the log has said that they are not served.
+	missing sets.Set[schema.GroupVersionKind]
 }
 
 type waiter struct {
 	needs schema.GroupVersionKind
 	start func(context.Context) error
-	// logged is set once the log has said that the kind is missing.
-	logged bool
 }
 
 // When calls start once the kind is served, and again until it succeeds. It may be called before Start, and by a start
 // function.
 func (a *APIs) When(needs schema.GroupVersionKind, start func(context.Context) error) {
-	a.waiting = append(a.waiting, waiter{needs: needs, start: start})
+	a.waiting = append(a.waiting, waiter{needs, start})
 }
 
 // Seen reports whether something that waited for the kind has started.
@@ -56,7 +56,7 @@ func (a *APIs) Start(ctx context.Context) error {
 }
 
 func (a *APIs) startServed(ctx context.Context) {
-	served := map[schema.GroupVersion]sets.Set[string]{}
+	served, failed := map[schema.GroupVersion]sets.Set[string]{}, map[schema.GroupVersion]bool{}
 	// The list may grow during the loop.
 	for i := 0; i < len(a.waiting); i++ {
 		w := a.waiting[i]
@@ -66,11 +66,12 @@ func (a *APIs) startServed(ctx context.Context) {
 			if served[gv], err = a.Kinds(ctx, gv); err != nil && ctx.Err() == nil {
 				log.FromContext(ctx).Error(err, "Discovery failed", "groupVersion", gv)
 			}
+			failed[gv] = err != nil
 		}
 		if !served[gv].Has(w.needs.Kind) {
-			if !w.logged {
+			if !failed[gv] && !a.missing.Has(w.needs) {
 				log.FromContext(ctx).Info("Waiting for the cluster to serve a kind", "groupVersion", gv, "kind", w.needs.Kind)
-				a.waiting[i].logged = true
+				a.missing = sets.New(w.needs).Union(a.missing)
 			}
 			continue
 		}

@@ -35,7 +35,8 @@ func (m *Monitor) isHigh() bool { return time.Now().UnixNano() < m.highUntil.Loa
 // garbage. So would a larger seed, for which it rises up to underLoad too.
 func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget *Budget) {
 	const lingers = 10 * time.Second
-	// Leases are estimates from above. The pre-flight checks, which follow each other within seconds, need no higher limit.
+	// Leases are estimates from above. The pre-flight checks, which follow each other within seconds, need no higher limit
+	// as long as it can rise for what they really take.
 	const fitsAtRest = 32 << 20
 	atRest := debug.SetMemoryLimit(-1)
 	if atRest == math.MaxInt64 {
@@ -57,7 +58,7 @@ func (m *Monitor) RaiseMemoryLimit(ctx context.Context, underLoad int64, budget 
 		case <-budget.grown:
 		}
 		peak := budget.takePeak()
-		if peak < fitsAtRest {
+		if peak < fitsAtRest && underLoad > atRest {
 			peak = 0
 		}
 		if peak >= leased || time.Since(leasedAt) > lingers {

@@ -77,7 +77,7 @@ func TestTheMemoryLimitRisesUnderLoadAndFallsAgain(t *testing.T) {
 }
 
 func TestAHeapThatOutgrowsItsLimitKeepsSomeRoom(t *testing.T) {
-	const atRest, underLoad, kept = 32 << 20, 1 << 30, 64 << 20
+	const atRest, underLoad, kept = 48 << 20, 1 << 30, 64 << 20
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(atRest))
 	synctest.Test(t, func(t *testing.T) {
 		go new(Monitor).RaiseMemoryLimit(t.Context(), underLoad, NewBudget(budgetBytes))

@@ -88,8 +88,10 @@ func (t *Target) Get(ctx context.Context, ref managedresources.Ref) (*unstructur
 // Each implements plan.Target. It reads small pages, since nothing bounds the size of the objects on one.
 func (t *Target) Each(ctx context.Context, selection plan.Selection, visit func(*unstructured.Unstructured) error) error {
 	const pageSize = 50
-	if selection.GroupKind() == kinds.ResourceQuota && t.hasCachedNone(ctx, selection) {
-		return nil
+	if selection.GroupKind() == kinds.ResourceQuota {
+		if none, err := t.hasCachedNone(ctx, selection); none || err != nil {
+			return err
+		}
 	}
 	options := &client.ListOptions{Namespace: selection.Namespace, Limit: pageSize, Raw: &metav1.ListOptions{LabelSelector: selection.Labels}}
 	for range plan.MaxSelected / pageSize {
@@ -115,12 +117,15 @@ func (t *Target) Each(ctx context.Context, selection plan.Selection, visit func(
 
 // hasCachedNone asks the API server's watch cache as it is. Every rollout lists its namespace's quotas, and there are
 // seldom any. A list that must be current waits up to 100 ms for the cache to catch up with etcd.
-func (t *Target) hasCachedNone(ctx context.Context, selection plan.Selection) bool {
+func (t *Target) hasCachedNone(ctx context.Context, selection plan.Selection) (bool, error) {
 	// Any version will do, but with "0" the cache would ignore the limit.
 	anyVersion := &metav1.ListOptions{LabelSelector: selection.Labels, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
 	page := newPage(selection)
 	err := t.Reader().List(ctx, page, &client.ListOptions{Namespace: selection.Namespace, Limit: 1, Raw: anyVersion})
-	return err == nil && len(page.Items) == 0 && page.GetContinue() == ""
+	if meta.IsNoMatchError(err) {
+		return true, nil
+	}
+	return len(page.Items) == 0 && page.GetContinue() == "", err
 }
 
 func newPage(selection plan.Selection) *unstructured.UnstructuredList {

@@ -124,10 +124,11 @@ func TestQuotasAreReadAsTheyAreNowUnlessTheAPIServersCacheHasNone(t *testing.T) 
 	for name, c := range map[string]struct {
 		cache http.HandlerFunc
 		want  string
+		fails bool
 	}{
-		"none":      {list(""), ""},
-		"some":      {list(`{"metadata": {"name": "cached"}}`), "current"},
-		"no answer": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }, "current"},
+		"none":      {cache: list("")},
+		"some":      {cache: list(`{"metadata": {"name": "cached"}}`), want: "current"},
+		"forbidden": {cache: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, fails: true},
 	} {
 		target := serving(t, map[string]http.HandlerFunc{"/api/v1/namespaces/a/resourcequotas": func(w http.ResponseWriter, r *http.Request) {
 			if r.FormValue("resourceVersionMatch") == "NotOlderThan" && r.FormValue("limit") == "1" {
@@ -141,7 +142,7 @@ func TestQuotasAreReadAsTheyAreNowUnlessTheAPIServersCacheHasNone(t *testing.T) 
 			got += quota.GetName()
 			return nil
 		})
-		if got != c.want || err != nil {
+		if got != c.want || (err != nil) != c.fails {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}

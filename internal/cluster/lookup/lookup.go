@@ -57,9 +57,14 @@ type Cluster struct {
 	Shoots Shoots
 	// Watched answers for a namespace if Reader does not, so that a denial never hangs on one read. It also tells that a
 	// shoot is awake. It may be nil.
-	Watched client.Reader
+	Watched Getter
 	// Preflights may be nil, and Reader then answers for it.
 	Preflights Preflights
+}
+
+// Getter is the half of a client.Reader that reads one object.
+type Getter interface {
+	Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error
 }
 
 // Get returns the object, or nil if it or its kind does not exist.

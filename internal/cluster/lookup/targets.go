@@ -54,8 +54,8 @@ func (c Cluster) connect(ctx context.Context, namespace string) (plan.Target, cl
 }
 
 // hibernates runs before every read of a shoot, and a Cluster holds a whole cloud profile. So the cache may say no, and
-// so may a failed read: if that is wrong, the request to the shoot just fails. Only the current state may say yes, which
-// skips checks without a warning.
+// so may a failed read: if that is wrong, the shoot is only asked in vain, or once more than it had to be. Only the
+// current state may say yes, which skips checks without a warning.
 func (c Cluster) hibernates(ctx context.Context, namespace string) bool {
 	if watched := new(extensionsv1alpha1.Cluster); c.getWatched(ctx, namespace, watched) && !saysHibernated(watched) {
 		return false
