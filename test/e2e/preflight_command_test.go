@@ -16,9 +16,11 @@ import (
 	"github.com/healthgate/healthgate/test/sandbox"
 )
 
-// betaAPI is removed in comingKubernetes.
-// Kubernetes serves both from 1.33 on, and removes newerAPI after comingKubernetes.
+// Kubernetes serves both from 1.33 on. It removes betaAPI in comingKubernetes, and newerAPI after that.
 const betaAPI, newerAPI = "resource.k8s.io/v1beta1", "resource.k8s.io/v1beta2"
+
+// betaDeprecatedIn is the first Kubernetes 1.x whose metrics count requests for betaAPI.
+const betaDeprecatedIn = 35
 
 // The cluster has no CRD of Gardener or healthgate. Each step builds on those before it.
 func TestPreflightOnAPlainCluster(t *testing.T) {
@@ -53,6 +55,14 @@ func (e env) deprecatedRequests() (series []string) {
 	return series
 }
 
+// minorOfKubernetes returns the x of the sandbox's Kubernetes 1.x.
+func (e env) minorOfKubernetes() int {
+	e.Helper()
+	version, err := discovery.NewDiscoveryClientForConfigOrDie(e.Config).ServerVersion()
+	e.must(err)
+	return inventory.MinorOf(version.GitVersion)
+}
+
 func onlyReads(e env) {
 	e.runReplicas("web", "1", 1)
 	requests, before := e.logRequests(), e.deprecatedRequests()
@@ -69,8 +79,14 @@ func onlyReads(e env) {
 
 func namesTheReadAPI(e env) {
 	e.kubectl(0, "", "get", "--raw", "/apis/"+betaAPI+"/deviceclasses")
-	e.expectText(e.everywhere().preflight().of(v1alpha1.RuleAPIRemoved),
-		betaAPI+" deviceclasses is removed in Kubernetes "+comingKubernetes, inventory.DeprecatedAPIsMetric, "move it to resource.k8s.io/v1.")
+	found := e.everywhere().preflight().of(v1alpha1.RuleAPIRemoved)
+	if e.minorOfKubernetes() < betaDeprecatedIn {
+		if series := strings.Join(e.deprecatedRequests(), ""); found != "" || strings.Contains(series, "deviceclasses") {
+			e.Errorf("got %q from the metrics %q", found, series)
+		}
+		return
+	}
+	e.expectText(found, betaAPI+" deviceclasses is removed in Kubernetes "+comingKubernetes, inventory.DeprecatedAPIsMetric, "move it to resource.k8s.io/v1.")
 }
 
 func namesTheWriter(e env) {
@@ -91,7 +107,8 @@ func namesTheWriter(e env) {
 
 	e.Log("Once the client has moved, only the metrics remember it, and they deny nothing.")
 	apply(newerAPI, "{name: gpu, exactly: {deviceClassName: gpu}}")
-	if found := e.preflight("--policy", enforcing).of(v1alpha1.RuleAPIRemoved); strings.Contains(found, finding) || !strings.Contains(found, "resourceclaimtemplates") {
+	found := e.preflight("--policy", enforcing).of(v1alpha1.RuleAPIRemoved)
+	if strings.Contains(found, finding) || strings.Contains(found, "resourceclaimtemplates") != (e.minorOfKubernetes() >= betaDeprecatedIn) {
 		e.Errorf("got %s", found)
 	}
 }

@@ -121,7 +121,6 @@ func TestADenialDoesNotDependOnThePayloadsValues(t *testing.T) {
 		{container("volumeMounts: [{name: ¤¤¤¤¤¤, mountPath: /a}]"), "volumeMounts[0].name names something that does not exist"},
 		{job("completionMode: Indexed, completions: 1§§, backoffLimitPerIndex: 1, maxFailedIndexes: 2§§"), "spec.maxFailedIndexes is invalid"},
 		{job("completionMode: Indexed, completions: 1§§, successPolicy: {rules: [{succeededIndexes: '0,2§§'}]}"), "succeededIndexes is invalid"},
-		{ipBlock("{cidr: 192.0.2.1§§/8}"), "cidr is invalid (must be the first address of its network)"},
 		{ipBlock(`{cidr: "2001:db8:§§§§::/48", except: ["2001:db8::/32"]}`), "except[0] is invalid (must lie within cidr)"},
 		{service(e.ns, "a", "{clusterIP: '2001:DB8:0::§§§§', ports: [{port: 80}]}"), "spec."},
 		{service(e.ns, "a", "{clusterIP: 192.0.2.1§§, ports: [{port: 80}]}"), "is invalid (is outside the cluster's range)"},
@@ -136,4 +135,10 @@ func TestADenialDoesNotDependOnThePayloadsValues(t *testing.T) {
 	} {
 		e.expectText(e.expectSameAnswer(r, c.document), "object-invalid: ", c.want, "To go ahead anyway")
 	}
+	// Kubernetes refuses such a CIDR from 1.36 on, and only warns of it before.
+	want := "cidr is invalid (must be the first address of its network)"
+	if e.minorOfKubernetes() < 36 {
+		want = "cidr is not in canonical form"
+	}
+	e.expectText(e.expectSameAnswer(r, ipBlock("{cidr: 192.0.2.1§§/8}")), want)
 }

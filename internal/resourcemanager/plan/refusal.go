@@ -110,6 +110,9 @@ func refusalFor(kind schema.GroupKind, cause metav1.StatusCause, detail string) 
 	return r
 }
 
+// goStrings is how Kubernetes up to 1.33 prints a list of strings. Later versions print JSON.
+var goStrings = regexp.MustCompile(`^\[\]string\{(?:"(?:[^"\\]|\\.)*"(?:, )?)*\}`)
+
 // detailOf cuts a cause of the form "Invalid value: VALUE: detail" down to the first line of its detail. It returns
 // nothing if it cannot tell where the value ends.
 func detailOf(cause metav1.StatusCause) string {
@@ -120,6 +123,8 @@ func detailOf(cause metav1.StatusCause) string {
 		decoder := json.NewDecoder(strings.NewReader(rest))
 		if quoted, err := strconv.QuotedPrefix(rest); err == nil {
 			rest = rest[len(quoted):]
+		} else if list := goStrings.FindString(rest); list != "" {
+			rest = rest[len(list):]
 		} else if decoder.Decode(&json.RawMessage{}) == nil {
 			rest = rest[decoder.InputOffset():]
 		} else if !resourcemanager.SaysImmutable(rest) {

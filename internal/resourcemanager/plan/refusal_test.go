@@ -65,3 +65,12 @@ func TestAdmissionIsToldFromValidation(t *testing.T) {
 		}
 	}
 }
+
+func TestAListInGoSyntaxIsCutFromADetailWhateverItHolds(t *testing.T) {
+	for _, list := range [][]string{{}, {"a"}, {"a", `"}: S3CR3T`, `\`}} {
+		cause := metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Message: fmt.Sprintf("Invalid value: %#v: the detail", list)}
+		if got := detailOf(cause); got != "the detail" {
+			t.Errorf("of %s is left %q", cause.Message, got)
+		}
+	}
+}
