@@ -136,9 +136,9 @@ func TestADenialDoesNotDependOnThePayloadsValues(t *testing.T) {
 		e.expectText(e.expectSameAnswer(r, c.document), "object-invalid: ", c.want, "To go ahead anyway")
 	}
 	// Kubernetes refuses such a CIDR from 1.36 on, and only warns of it before.
-	want := "cidr is invalid (must be the first address of its network)"
+	want := []string{"object-invalid: ", "cidr is invalid (must be the first address of its network)", "To go ahead anyway"}
 	if e.minorOfKubernetes() < 36 {
-		want = "cidr is not in canonical form"
+		want = []string{"api-warning: ", "cidr is not in canonical form"}
 	}
-	e.expectText(e.expectSameAnswer(r, ipBlock("{cidr: 192.0.2.1§§/8}")), want)
+	e.expectText(e.expectSameAnswer(r, ipBlock("{cidr: 192.0.2.1§§/8}")), want...)
 }
