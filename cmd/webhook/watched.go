@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +29,7 @@ func newWatched(from cache.Cache, self *live.Target, taken roles.Set) watched {
 		w.add(kinds.Namespace.WithVersion("v1"))
 	}
 	if taken.Has(roles.Seed) {
-		w.add(extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster"))
+		w.add(kinds.Cluster)
 	}
 	return w
 }

@@ -38,6 +38,9 @@ var (
 	Shoot           = schema.GroupVersionKind{Group: "core.gardener.cloud", Version: "v1beta1", Kind: "Shoot"}
 )
 
+// Cluster is how a seed knows the Shoot of a namespace.
+var Cluster = schema.GroupVersionKind{Group: "extensions.gardener.cloud", Version: "v1alpha1", Kind: "Cluster"}
+
 // SeedReport is healthgate's own.
 var SeedReport = schema.GroupVersionKind{Group: "healthgate.dev", Version: "v1alpha1", Kind: "SeedReport"}
 

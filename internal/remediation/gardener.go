@@ -17,12 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/healthgate/healthgate/api/v1alpha1"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
-var (
-	gardenerClusterKind = extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster")
-	workerKind          = extensionsv1alpha1.SchemeGroupVersion.WithKind("Worker")
-)
+var workerKind = extensionsv1alpha1.SchemeGroupVersion.WithKind("Worker")
 
 // Gardener upgrades while the Shoot in a namespace's Cluster has a Kubernetes or image version that its machines have
 // not settled on. No machine says what it runs, so the versions that they last settled on are noted on the Cluster.
@@ -31,7 +29,7 @@ var (
 var Gardener = &Platform{
 	Name: "gardener", Group: "machine.sapcloud.io", Versions: []string{"v1alpha1"},
 	Targets: []Target{{"MachineDeployment", "machinedeployments"}, {"MachineSet", "machinesets"}},
-	Sources: []schema.GroupVersionKind{gardenerClusterKind, workerKind},
+	Sources: []schema.GroupVersionKind{kinds.Cluster, workerKind},
 	Switch:  "%s.?spec.?template.?spec.?disableHealthTimeout", strategy: pauseByHealthTimeout{},
 	optIn:   func(r v1alpha1.Remediation) bool { return r.GardenerMachines },
 	upgrade: gardenerUpgrade, downMachines: gardenerDownMachines,
@@ -63,7 +61,7 @@ func (v poolVersions) changedFrom(earlier poolVersions) []string {
 }
 
 func gardenerUpgrade(ctx context.Context, s Scope) (Upgrade, error) {
-	cluster, err := get[gardenerCluster](ctx, s.client, gardenerClusterKind, "", s.Namespace)
+	cluster, err := get[gardenerCluster](ctx, s.client, kinds.Cluster, "", s.Namespace)
 	if cluster == nil {
 		return Upgrade{}, err
 	}
@@ -172,7 +170,7 @@ func noteSettled(ctx context.Context, c client.Writer, name string, settled pool
 		return err
 	}
 	cluster := &unstructured.Unstructured{}
-	cluster.SetGroupVersionKind(gardenerClusterKind)
+	cluster.SetGroupVersionKind(kinds.Cluster)
 	cluster.SetName(name)
 	patch := client.MergeFrom(cluster.DeepCopy())
 	setAnnotation(cluster, v1alpha1.AnnotationSettledVersions, string(encoded))

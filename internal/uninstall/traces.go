@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	gardencorev1beta1 "github.com/gardener/gardener/pkg/apis/core/v1beta1"
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	resourcesv1alpha1 "github.com/gardener/gardener/pkg/apis/resources/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,7 +31,7 @@ func (u *uninstaller) removeTraces(ctx context.Context) error {
 	for _, kind := range registry.Observed() {
 		clean(kind.Role, kind.GVK, kind.RemoveOwn)
 	}
-	clean(roles.Remediation, extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster"), status.RemoveOwn)
+	clean(roles.Remediation, kinds.Cluster, status.RemoveOwn)
 	return errors.Join(errs...)
 }
 

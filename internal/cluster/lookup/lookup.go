@@ -118,9 +118,12 @@ func (c Cluster) NamespaceLabels(ctx context.Context, name string) (map[string]s
 
 // getWatched reports whether the cache has a cluster-scoped object. It answers at once, unless it has yet to sync.
 func (c Cluster) getWatched(ctx context.Context, name string, into client.Object) bool {
+	if c.Watched == nil {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 50*time.Millisecond)
 	defer cancel()
-	return c.Watched != nil && c.Watched.Get(ctx, client.ObjectKey{Name: name}, into) == nil
+	return c.Watched.Get(ctx, client.ObjectKey{Name: name}, into) == nil
 }
 
 // ShootOf implements guard.Cluster.

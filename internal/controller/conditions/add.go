@@ -3,7 +3,6 @@ package conditions
 import (
 	"context"
 
-	extensionsv1alpha1 "github.com/gardener/gardener/pkg/apis/extensions/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -19,6 +18,7 @@ import (
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
 	"github.com/healthgate/healthgate/internal/guard/registry"
+	"github.com/healthgate/healthgate/internal/kinds"
 	"github.com/healthgate/healthgate/internal/metrics"
 	"github.com/healthgate/healthgate/managedresources"
 )
@@ -89,7 +89,7 @@ func (r *reconciler) checkWatches() (watches []guard.Watch) {
 		}})
 	}
 	return append(watches, guard.Watch{
-		GVK: extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster"),
+		GVK: kinds.Cluster,
 		Affected: func(ctx context.Context, cache client.Reader, cluster client.Object) ([]client.ObjectKey, error) {
 			return guard.ListKeys(ctx, cache, r.kind.NewList(), client.InNamespace(cluster.GetName()))
 		},

@@ -20,6 +20,7 @@ import (
 	"github.com/healthgate/healthgate/internal/cluster/live"
 	"github.com/healthgate/healthgate/internal/controller"
 	"github.com/healthgate/healthgate/internal/guard"
+	"github.com/healthgate/healthgate/internal/kinds"
 )
 
 // atOnce is how many shoots are read at a time.
@@ -28,7 +29,7 @@ const atOnce = 4
 // Add starts the reconciler once the cluster serves Clusters, and returns where its results are.
 func Add(mgr manager.Manager, server *controller.Server, apis *controller.APIs, shoots *live.Shoots) *Store {
 	r := &reconciler{Server: server, store: NewStore(), open: opener(shoots), limiter: server.Load.NewLimiter()}
-	apis.When(extensionsv1alpha1.SchemeGroupVersion.WithKind("Cluster"), func(context.Context) error {
+	apis.When(kinds.Cluster, func(context.Context) error {
 		err := builder.ControllerManagedBy(mgr).
 			Named("preflight").
 			WithOptions(controller.Options(atOnce)).

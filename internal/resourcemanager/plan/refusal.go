@@ -110,7 +110,7 @@ func refusalFor(kind schema.GroupKind, cause metav1.StatusCause, detail string) 
 	return r
 }
 
-// goStrings is how Kubernetes up to 1.33 prints a list of strings. Later versions print JSON.
+// goStrings is how Kubernetes 1.33 prints a list of strings, where 1.37 prints JSON.
 var goStrings = regexp.MustCompile(`^\[\]string\{(?:"(?:[^"\\]|\\.)*"(?:, )?)*\}`)
 
 // detailOf cuts a cause of the form "Invalid value: VALUE: detail" down to the first line of its detail. It returns
