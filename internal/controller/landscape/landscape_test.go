@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -93,7 +94,7 @@ func inWorld(t *testing.T, test func(*world)) {
 	})
 }
 
-// gardenAPI counts generations, which the fake client does not.
+// gardenAPI gives out UIDs and counts generations, which the fake client does not.
 func gardenAPI(t *testing.T) client.Client {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(v1alpha1.AddToScheme(scheme), releasesv1alpha1.AddToScheme(scheme)); err != nil {
@@ -101,6 +102,11 @@ func gardenAPI(t *testing.T) client.Client {
 	}
 	stored := &v1alpha1.HealthGatePolicy{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}}
 	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithStatusSubresource(stored, &releasesv1alpha1.SeedReport{}).WithInterceptorFuncs(interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
+			obj.SetUID(uuid.NewUUID())
+			obj.SetGeneration(1)
+			return c.Create(ctx, obj, opts...)
+		},
 		Update: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {
 			obj.SetGeneration(obj.GetGeneration() + 1)
 			return c.Update(ctx, obj, opts...)
@@ -241,8 +247,10 @@ func TestASeedMendsItsReport(t *testing.T) {
 		if w.run(2 * probeEvery); len(w.report("seed-one").Spec.Releases) > 0 {
 			t.Error("the report is still garbled")
 		}
+		// The report is back before the garden's next round, so only its UID shows that it is another.
 		w.garden.Must(w.api.Delete(w.Context(), report))
-		w.run(2 * probeEvery)
+		time.Sleep(2 * probeEvery)
+		w.run(releases.RoundEvery)
 		w.expectCondition(w.report("seed-one").Status.Conditions, releasesv1alpha1.ConditionAccepted, reasonMerged, "")
 	})
 }
