@@ -60,6 +60,9 @@ func (c *blockCommand) block(ctx context.Context) error {
 		return fmt.Errorf("--image has no tag or digest; to block all of them, use %q", c.Image+":*")
 	case c.Kubernetes != "" && (strings.HasPrefix(c.Kubernetes, "v") || strings.Count(c.Kubernetes, ".") != 2 && !strings.Contains(c.Kubernetes, "*")):
 		return fmt.Errorf("--kubernetes takes a version such as 1.35.2, or a pattern such as 1.35.*, not %q", c.Kubernetes)
+	case c.Image != "" && c.Provider != "":
+		// A name does not show which of the two kinds of image it is, so this cannot be refused.
+		fmt.Fprintln(c.ErrOut, "Warning: with --provider, only a machine image is blocked. To block a container image, leave --provider out.")
 	}
 	return c.edit(ctx, func(blocks v1alpha1.Blocks) (v1alpha1.Blocks, error) {
 		return append(slices.DeleteFunc(blocks, c.isSame), c.Block), nil

@@ -33,6 +33,17 @@ func TestAnImageIsBlockedByTagDigestOrPattern(t *testing.T) {
 		e.awaitAnswer("", "", c.trying(dns(block.held)))
 	}
 
+	t.Log("An entry for one provider matches no container image, and the command says so.")
+	block := []string{"healthgate", "releases", "block", "--image", "registry.example/dns:6", "--reason", "it is slow"}
+	e.expectText(e.kubectl(0, "", append(block, "--provider", "demo")...), "only a machine image is blocked")
+	e.block("--image", "registry.example/dns:7", "it is slower")
+	e.awaitAnswer(knownBad, "", c.trying(dns("7")))
+	e.expectAdmitted(c.trying(dns("6"))())
+	if output := e.kubectl(0, "", block...); strings.Contains(output, "Warning") {
+		t.Errorf("an entry for all providers got a warning:\n%s", output)
+	}
+	e.awaitAnswer(knownBad, "", c.trying(dns("6")))
+
 	t.Log("A rollback to a blocked image only warns.")
 	shipTo([]env{c}, dns("5"))
 	e.block("--image", "registry.example/dns:1", "it has a flaw")
