@@ -189,7 +189,7 @@ func gapsIn(u *update, d disruption, found inspection, poolsDiffer bool) []gate.
 	case d.upgrades() && found.outdated(d.controlPlane.to) != "":
 		gap = gate.NotChecked(what, text.Reason(found.outdated(d.controlPlane.to)))
 	case found.Abridged, found.PlacementsAbridged && poolsDiffer:
-		gap = gate.Finding{Message: `there may be more than the seed's report has room for. "kubectl healthgate preflight" on the shoot lists all.`, Unproven: true}
+		gap = gate.Finding{Message: `there may be more than the seed's report has room for. "kubectl healthgate preflight" on the shoot lists all that is inside it.`, Unproven: true}
 	default:
 		return nil
 	}

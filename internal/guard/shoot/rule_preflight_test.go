@@ -178,10 +178,10 @@ func TestWhichPreflightFindingsAnUpdateGets(t *testing.T) {
 		"an unreadable report": {func(i *inspected) {
 			i.Policy.Preflight.Enabled, i.Unreadable = true, map[string]error{"healthgate": errors.New("refused")}
 		}, minor, warned + ": refused"},
-		"more than it had room for":  {func(i *inspected) { i.result.Abridged = true }, minor, denied + ", " + warned + ": lists all"},
-		"none left on this pool":     {func(i *inspected) { i.result.Abridged = true }, rollB, warned + ": lists all"},
+		"more than it had room for":  {func(i *inspected) { i.result.Abridged = true }, minor, denied + ", " + warned + ": lists all that is inside"},
+		"none left on this pool":     {func(i *inspected) { i.result.Abridged = true }, rollB, warned + ": lists all that is inside"},
 		"more placements, in a roll": {func(i *inspected) { i.result.PlacementsAbridged = true }, rollB, ""},
-		"more, and other pools":      {func(i *inspected) { sound(i); i.result.PlacementsAbridged = true }, resizeA, warned + ": lists all"},
+		"more, and other pools":      {func(i *inspected) { sound(i); i.result.PlacementsAbridged = true }, resizeA, warned + ": lists all that is inside"},
 		"a running operation":        {running, minor, "deny gardener-constraint: still running"},
 		"maintenance meets it":       {all(running, func(i *inspected) { i.user = stages.MaintenanceUser }), rollA, "warn gardener-constraint: cannot wait"},
 		"a roll after a failure":     {func(i *inspected) { sound(i); i.operation(gardencorev1beta1.LastOperationStateFailed) }, rollA, "warn gardener-constraint: may be the cure"},
