@@ -57,7 +57,7 @@ func upgradeReady(env *guard.Env, shoot *gardencorev1beta1.Shoot, found inspecti
 		unchecked = append(unchecked, "What an upgrade would break inside the cluster is not known, since "+found.Unknown+".")
 	}
 	if found.Abridged {
-		others = append(others, `The seed's report has no room for all that it found. "kubectl healthgate preflight" on the shoot lists all that is inside it.`)
+		others = append(others, "The seed's report has no room for all that it found. "+whereToSeeAll)
 	}
 
 	c, lines := gardencorev1beta1.Condition{Type: v1alpha1.ConstraintUpgradeReady}, slices.Concat(proven, unchecked, others)

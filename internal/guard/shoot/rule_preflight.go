@@ -173,6 +173,9 @@ func goesBack(u *update) bool {
 	}) || slices.ContainsFunc(poolsOnlyIn(u.New, u.Old), func(p pool) bool { return history.Had(p.digest()) })
 }
 
+// whereToSeeAll ends a message on an abridged result. The command cannot see the payloads in the seed.
+const whereToSeeAll = `"kubectl healthgate preflight" on the shoot lists all that is inside it.`
+
 // gapsIn says once, under the first rule that is on, what the findings do not cover. For a what-if, UpgradeReady does.
 func gapsIn(u *update, d disruption, found inspection, poolsDiffer bool) []gate.Finding {
 	const what = "what it would break inside the cluster"
@@ -189,7 +192,7 @@ func gapsIn(u *update, d disruption, found inspection, poolsDiffer bool) []gate.
 	case d.upgrades() && found.outdated(d.controlPlane.to) != "":
 		gap = gate.NotChecked(what, text.Reason(found.outdated(d.controlPlane.to)))
 	case found.Abridged, found.PlacementsAbridged && poolsDiffer:
-		gap = gate.Finding{Message: `there may be more than the seed's report has room for. "kubectl healthgate preflight" on the shoot lists all that is inside it.`, Unproven: true}
+		gap = gate.Finding{Message: "there may be more than the seed's report has room for. " + whereToSeeAll, Unproven: true}
 	default:
 		return nil
 	}
